@@ -1,0 +1,1 @@
+"""Formulas, adducts, structures and fingerprints. Private."""

@@ -1,0 +1,214 @@
+"""Standardisation: the one path by which training structures and candidates become comparable."""
+
+import re
+from dataclasses import dataclass
+
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdinchi, rdMolDescriptors
+from rdkit.Chem.MolStandardize import rdMolStandardize
+
+from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
+from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.tautomers import Mol, canonical_form, settle
+from mkl_sop.support import limits
+from mkl_sop.support.errors import ParseError, quoted
+
+# Raise this whenever a change here or in tautomers.py can alter a result: stored databases are then redone.
+STANDARDISER_VERSION = 1
+RDKIT_VERSION: str = rdBase.rdkitVersion
+
+_UNUSUAL_ATOM = Chem.MolFromSmarts("[!+0,!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
+_WILDCARD = Chem.MolFromSmarts("[#0]")
+_CARBON = Chem.MolFromSmarts("[#6]")
+_BOUND_ALKALI = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Zn,Ag;+0]-[O,S,NX3]")
+_CHARGE_SEPARATED_OXIDE = Chem.MolFromSmarts("[#16+,#15+,#34+,#33+]-[O-]")
+_ACID = Chem.MolFromSmarts("[OX2H][C,S,P]=O")
+_INCHI_LAYERS_WITHOUT_HYDROGEN = re.compile(r"InChI=1S/[^/]*(?:/c[^/]*)?")
+# Organic partners that can outweigh the compound that they form a salt with.
+_COUNTER_IONS = frozenset(
+    Chem.CanonSmiles(smiles)
+    for smiles in (
+        "CC(=O)O",
+        "O=C(O)C(F)(F)F",
+        "O=C(O)C(=O)O",
+        "O=C(O)C=CC(=O)O",
+        "O=C(O)CCC(=O)O",
+        "O=C(O)CC(O)C(=O)O",
+        "O=C(O)C(O)C(O)C(=O)O",
+        "O=C(O)CC(O)(CC(=O)O)C(=O)O",
+        "O=C(O)C(O)C(O)C(O)C(O)CO",
+        "CS(=O)(=O)O",
+        "COS(=O)(=O)O",
+        "O=S(=O)(O)C(F)(F)F",
+        "O=S(=O)(O)c1ccccc1",
+        "Cc1ccc(S(=O)(=O)O)cc1",
+        "O=[N+]([O-])c1cc([N+](=O)[O-])c(O)c([N+](=O)[O-])c1",
+        "O=C(O)c1cc2ccccc2c(Cc2c(O)c(C(=O)O)cc3ccccc23)c1O",
+        "C1CCC(NC2CCCCC2)CC1",
+        "CNCC(O)C(O)C(O)C(O)CO",
+    )
+)
+_uncharger = rdMolStandardize.Uncharger()
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """A 2D structure without salts, neutral unless its charge is permanent."""
+
+    smiles: str
+    inchikey: str
+    tautomer_key: str
+    """The first InChIKey block of the usual tautomer."""
+    formula: Formula
+    charge: int
+    fingerprint: Fingerprint
+
+    @property
+    def block(self) -> str:
+        return self.inchikey[:14]
+
+    @property
+    def formula_text(self) -> str:
+        size = str(abs(self.charge)) if abs(self.charge) > 1 else ""
+        return f"{self.formula}{'+' if self.charge > 0 else '-'}{size}" if self.charge else str(self.formula)
+
+    def is_same_compound(self, other: "Structure") -> bool:
+        return self.block == other.block or self.tautomer_key == other.tautomer_key
+
+
+def standardise(
+    text: str, definition: FingerprintDefinition, *, drop_isotopes: bool = False
+) -> tuple[Structure, bool]:
+    """Standardise a SMILES, InChI or molfile, and tell whether that took more than removing stereo.
+
+    An isotope-labelled compound has another mass than its plain form, so it is refused unless the
+    caller, who then does not select by mass, sets `drop_isotopes`.
+    """
+    with rdBase.BlockLogs():
+        try:
+            mol, altered = _parent(_parse(text), drop_isotopes)
+            return _describe(mol, definition), altered
+        except (ValueError, RuntimeError) as error:
+            raise ParseError(f"RDKit cannot standardise {quoted(text)}") from error
+
+
+def skeleton(structure: Structure) -> str:
+    """Formula and heavy-atom connections, which all tautomers that differ by a hydrogen shift share.
+
+    Isomers that differ in the place of a double bond share it too, so it errs on the safe side for
+    keeping test structures out of training, and is too coarse for merging candidates.
+    """
+    with rdBase.BlockLogs():
+        match = _INCHI_LAYERS_WITHOUT_HYDROGEN.match(_inchi(Chem.MolFromSmiles(structure.smiles)))
+    return match[0] if match else structure.tautomer_key
+
+
+def is_structure(text: str) -> bool:
+    """Whether a table cell can be read as a molecule."""
+    with rdBase.BlockLogs():
+        try:
+            _parse(text)
+        except (ParseError, ValueError, RuntimeError):
+            return False
+    return True
+
+
+def _parse(text: str) -> Mol:
+    if "M  END" in text:
+        kind, mol = "molfile", Chem.MolFromMolBlock(text, sanitize=False, strictParsing=False)
+    elif len(text) > limits.STRUCTURE_CHARACTERS:
+        raise ParseError(f"the structure is longer than {limits.STRUCTURE_CHARACTERS:,} characters")
+    elif not text.isascii() or not text.isprintable():
+        raise ParseError(f"{quoted(text)} holds characters that no SMILES or InChI has")
+    elif text[:6].lower() == "inchi=" or text.startswith(("1S/", "1/")):
+        inchi = "InChI=" + text.split("=", 1)[-1]
+        kind, mol = "InChI", Chem.MolFromInchi(inchi, sanitize=False, removeHs=False, logLevel=None)
+    else:
+        # RDKit takes what follows a space for a name, which would cut a damaged SMILES short unnoticed.
+        intact = " " not in text.split(" |")[0]
+        kind, mol = "SMILES", Chem.MolFromSmiles(text, sanitize=False) if intact else None
+    shown = "the record" if kind == "molfile" else quoted(text)
+    if mol is None or not mol.GetNumAtoms():
+        raise ParseError(f"{shown} is not a valid {kind}")
+    if mol.GetNumHeavyAtoms() > limits.HEAVY_ATOMS:
+        raise ParseError(f"the molecule has more than {limits.HEAVY_ATOMS} heavy atoms")
+    if mol.GetNumBonds() - mol.GetNumAtoms() >= limits.RINGS:
+        raise ParseError(f"the molecule has more than {limits.RINGS} rings")
+    Chem.RemoveStereochemistry(mol)
+    try:
+        return Chem.RemoveHs(mol)
+    except Chem.MolSanitizeException as error:
+        raise ParseError(f"{shown} is not a valid {kind}: {str(error).strip()}") from error
+
+
+def _parent(mol: Mol, drop_isotopes: bool) -> tuple[Mol, bool]:
+    drawn = Chem.MolToSmiles(mol, canonical=False)
+    if "*" in drawn or mol.HasSubstructMatch(_WILDCARD):
+        raise ParseError("the structure is generic: it has an R group or a wildcard atom")
+    labelled = re.search(r"\[[0-9]", drawn) is not None
+    if labelled and not drop_isotopes:
+        raise ParseError("the structure is isotope-labelled")
+    if not (labelled or "." in drawn or ":" in drawn or mol.HasSubstructMatch(_UNUSUAL_ATOM)):
+        return mol, False
+    for atom in mol.GetAtoms():
+        atom.SetIsotope(0)
+        atom.SetAtomMapNum(0)
+    mol = Chem.RemoveHs(mol)
+    if mol.HasSubstructMatch(_BOUND_ALKALI):
+        mol = rdMolStandardize.MetalDisconnector().Disconnect(mol)
+    parts = [_neutralise(part) for part in Chem.GetMolFrags(mol, asMols=True)]
+    parent = max(parts, key=_claim_to_be_the_compound) if len(parts) > 1 else parts[0]
+    recharged = Chem.GetFormalCharge(parent) != Chem.GetFormalCharge(mol)
+    return parent, labelled or len(parts) > 1 or recharged
+
+
+def _claim_to_be_the_compound(part: Mol) -> tuple[bool, bool, int, str]:
+    smiles = Chem.MolToSmiles(part)
+    return part.HasSubstructMatch(_CARBON), smiles not in _COUNTER_IONS, part.GetNumHeavyAtoms(), smiles
+
+
+def _neutralise(mol: Mol) -> Mol:
+    for centre, oxygen in mol.GetSubstructMatches(_CHARGE_SEPARATED_OXIDE):
+        atom = mol.GetAtomWithIdx(centre)
+        if atom.GetFormalCharge() == 1:
+            atom.SetFormalCharge(0)
+            mol.GetAtomWithIdx(oxygen).SetFormalCharge(0)
+            mol.GetBondBetweenAtoms(centre, oxygen).SetBondType(Chem.BondType.DOUBLE)
+    Chem.SanitizeMol(mol)
+    mol = _uncharger.uncharge(mol)
+    # A cation with an acid group shares its InChIKey block with its inner salt, so they must be one form.
+    if Chem.GetFormalCharge(mol) > 0 and (acids := mol.GetSubstructMatches(_ACID)):
+        ranks = list(Chem.CanonicalRankAtoms(mol))
+        oxygens = sorted({match[0] for match in acids}, key=ranks.__getitem__)
+        for index in oxygens[: Chem.GetFormalCharge(mol)]:
+            oxygen = mol.GetAtomWithIdx(index)
+            oxygen.SetFormalCharge(-1)
+            oxygen.SetNumExplicitHs(0)
+            oxygen.SetNoImplicit(True)
+    Chem.SanitizeMol(mol)
+    return mol
+
+
+def _inchi(mol: Mol) -> str:
+    inchi: str = rdinchi.MolToInchi(mol, "-SNon")[0]
+    if not inchi:
+        raise ParseError("the structure has no InChI")
+    return inchi
+
+
+def _describe(mol: Mol, definition: FingerprintDefinition) -> Structure:
+    inchi = _inchi(mol)
+    inchikey = settled_key = Chem.InchiToInchiKey(inchi)
+    settled = settle(mol)
+    if settled is not mol:
+        inchi = _inchi(settled)
+        settled_key = Chem.InchiToInchiKey(inchi)
+    return Structure(
+        # A user who looks the key up must find the drawing that is shown.
+        smiles=Chem.MolToSmiles(settled if settled_key == inchikey else mol),
+        inchikey=inchikey,
+        tautomer_key=settled_key[:14],
+        formula=parse_formula(rdMolDescriptors.CalcMolFormula(mol)),
+        charge=Chem.GetFormalCharge(mol),
+        fingerprint=definition.compute(canonical_form(settled, inchi)),
+    )

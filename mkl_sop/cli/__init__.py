@@ -1,0 +1,1 @@
+"""The mkl-sop command. Private."""

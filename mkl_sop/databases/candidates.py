@@ -1,0 +1,117 @@
+"""From rows of a file to one candidate for each 2D structure."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.structures import Structure, standardise
+from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.support.errors import ParseError
+from mkl_sop.support.parallel import batches, map_tasks
+
+_ROWS_PER_TASK = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    structure: Structure
+    id: str = ""
+    name: str = ""
+    altered: bool = False
+    """The row was a salt, an ion or labelled, so its name describes something a little different."""
+
+
+@dataclass(frozen=True)
+class Rejection:
+    source: str
+    line: int | None
+    id: str
+    structure: str
+    reason: str
+
+
+def to_candidate(
+    row: StructureRow, definition: FingerprintDefinition, *, drop_isotopes: bool = False
+) -> Candidate | Rejection:
+    reasons = [row.problem] if row.problem else []
+    for notation in () if row.problem else row.notations:
+        try:
+            structure, altered = standardise(notation, definition, drop_isotopes=drop_isotopes)
+        except ParseError as error:
+            reasons.append(str(error))
+        else:
+            return Candidate(structure, row.id, row.name, altered)
+    shown = row.notations[0][:500] if row.notations and "\n" not in row.notations[0] else ""
+    return Rejection(row.source, row.line, row.id, shown, reasons[0] if reasons else "no structure is given")
+
+
+def to_candidates(
+    rows: Iterable[StructureRow],
+    definition: FingerprintDefinition,
+    jobs: int | None,
+    *,
+    drop_isotopes: bool = False,
+) -> Iterator[Candidate | Rejection]:
+    """One outcome a row, in the rows' order."""
+    task = partial(_convert_batch, definition, drop_isotopes)
+    for outcomes in map_tasks(task, batches(rows, _ROWS_PER_TASK), jobs):
+        yield from outcomes
+
+
+def _convert_batch(
+    definition: FingerprintDefinition, drop_isotopes: bool, rows: list[StructureRow]
+) -> list[Candidate | Rejection]:
+    return [to_candidate(row, definition, drop_isotopes=drop_isotopes) for row in rows]
+
+
+def separate(outcomes: Iterable[Candidate | Rejection]) -> tuple[list[Candidate], list[Rejection]]:
+    candidates: list[Candidate] = []
+    rejections: list[Rejection] = []
+    for outcome in outcomes:
+        if isinstance(outcome, Candidate):
+            candidates.append(outcome)
+        else:
+            rejections.append(outcome)
+    return candidates, rejections
+
+
+def merge_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """One candidate for each InChIKey first block and its tautomers, in order of mass.
+
+    The structure that stands for a group is chosen by structure alone, so that order, ids and names
+    cannot reach a score. The id and name come from the row that describes that structure best.
+    """
+    groups: list[list[Candidate]] = []
+    group_of: dict[str, list[Candidate]] = {}
+    for candidate in sorted(candidates, key=_structure_preference):
+        keys = candidate.structure.tautomer_key, candidate.structure.block
+        group = group_of.get(keys[0]) or group_of.get(keys[1]) or []
+        if not group:
+            groups.append(group)
+        group.append(candidate)
+        for key in keys:
+            group_of.setdefault(key, group)
+    merged = [_representative(group) for group in groups]
+    return sorted(merged, key=lambda one: (one.structure.formula.mass, one.structure.inchikey))
+
+
+def _structure_preference(candidate: Candidate) -> tuple[bool, int, str]:
+    structure = candidate.structure
+    return structure.block != structure.tautomer_key, abs(structure.charge), structure.smiles
+
+
+def _representative(group: list[Candidate]) -> Candidate:
+    structure = group[0].structure
+    labels = min(
+        group,
+        key=lambda one: (
+            one.structure.block != structure.block,
+            one.altered,
+            not one.name,
+            len(one.id),
+            one.id,
+            one.name,
+        ),
+    )
+    return replace(labels, structure=structure)

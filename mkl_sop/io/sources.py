@@ -1,0 +1,170 @@
+"""Files, folders and archives as streams of bytes or of lines, whatever their packing and encoding."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from mkl_sop.support import limits
+from mkl_sop.support.errors import InputError, first_line
+from mkl_sop.support.files import leading_bytes
+
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKING_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_HEAD_CHARACTERS = 65_536
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
+
+
+codecs.register_error("mkl_sop.windows_1252", _as_windows_1252)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a member of a zip archive."""
+
+    path: Path
+    member: str | None = None
+    named_by_user: bool = True
+    """False for what was found in a folder or archive, where unrelated files are passed over."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.member}" if self.member else str(self.path)
+
+    @property
+    def stem(self) -> str:
+        return Path(Path(self.member or self.path).name.removesuffix(".gz")).stem
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.member is None and "xl/workbook.xml" in _members(self.path)
+
+    @contextmanager
+    def binary(self) -> Iterator[io.BufferedReader]:
+        with ExitStack() as stack:
+            try:
+                stream: Any = stack.enter_context(self.path.open("rb"))
+                if self.member:
+                    archive = stack.enter_context(zipfile.ZipFile(stream))
+                    stream = stack.enter_context(archive.open(self.member))
+                magic = stream.peek(8)
+            except (*_UNPACKING_FAULTS, RuntimeError) as error:
+                raise InputError(str(self), f"cannot be read ({first_line(error)})") from error
+            for signature, unpack in _UNPACKERS.items():
+                if magic.startswith(signature):
+                    stream = stack.enter_context(unpack(stream))
+            yield io.BufferedReader(_GuardedStream(stream, self), 2**16)
+
+    @contextmanager
+    def text(self) -> Iterator[io.TextIOWrapper]:
+        with self.binary() as stream:
+            encoding = self._encoding(stream.peek(4096)[:4096])
+            errors = "mkl_sop.windows_1252" if encoding.startswith("utf-8") else "replace"
+            yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
+
+    def head(self) -> str:
+        with self.text() as text:
+            return text.read(_HEAD_CHARACTERS)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines without their ends."""
+        longest = limits.LINE_CHARACTERS
+        with self.text() as text:
+            for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+                if len(line) > longest:
+                    raise InputError(str(self), f"the line is longer than {longest:,} characters", number)
+                # Joining files leaves byte-order marks inside, and DOS tools end a file with Ctrl-Z.
+                yield number, line.strip("\n\ufeff\x1a")
+
+    def _encoding(self, start: bytes) -> str:
+        for mark, encoding in _BYTE_ORDER_MARKS:
+            if start.startswith(mark):
+                return encoding
+        even, odd = start[0::2].count(0), start[1::2].count(0)
+        if max(even, odd) > len(start) * 0.4 and min(even, odd) < len(start) * 0.05:
+            return "utf-16-le" if odd > even else "utf-16-be"
+        if start.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(str(self), "is an old Excel or a vendor file; save it as xlsx, CSV or mzML")
+        if sum(byte < 9 for byte in start) > max(1, len(start) // 200):
+            raise InputError(str(self), "is not a text file; vendors' raw files must be converted to mzML")
+        return "utf-8"
+
+
+class _GuardedStream(io.RawIOBase):
+    """Turns unpacking faults into errors that name the file, and stops files that unpack without end."""
+
+    def __init__(self, stream: IO[bytes], source: Source) -> None:
+        self._stream, self._source, self._delivered = stream, source, 0
+        plausible = max(limits.UNPACK_RATIO_FROM_BYTES, source.path.stat().st_size * limits.UNPACK_RATIO)
+        self._most = min(limits.UNPACKED_BYTES, plausible)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._stream.read(len(buffer))
+        except _UNPACKING_FAULTS as error:
+            raise InputError(str(self._source), f"is cut short or damaged ({first_line(error)})") from error
+        self._delivered += len(data)
+        if self._delivered > self._most:
+            cause = f"unpacks to more than {self._most // 2**20:,} MB; if that is right, unpack it first"
+            raise InputError(str(self._source), cause)
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def find_sources(path: Path) -> list[Source]:
+    """The file itself, or what a folder or zip archive holds, in order of name."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if _is_visible(file.relative_to(path)))
+        found = [source for file in files if file.is_file() for source in _unpacked(file, False)]
+    else:
+        found = _unpacked(path, True)
+    if not found:
+        raise InputError(path, "holds no files")
+    return found
+
+
+def _unpacked(path: Path, named_by_user: bool) -> list[Source]:
+    if path.exists() and not path.is_file():
+        raise InputError(path, "is a pipe or a device; save its content to a file first")
+    whole = Source(path, None, named_by_user)
+    members = _members(path)
+    if not members or whole.is_workbook:
+        return [whole]
+    visible = sorted(name for name in members if not name.endswith("/") and _is_visible(Path(name)))
+    return [Source(path, name, named_by_user and len(visible) == 1) for name in visible]
+
+
+def _members(path: Path) -> list[str]:
+    if leading_bytes(path, 4) != b"PK\x03\x04":
+        return []
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    except _UNPACKING_FAULTS as error:
+        raise InputError(path, f"is cut short or damaged ({first_line(error)})") from error
+
+
+def _is_visible(relative: Path) -> bool:
+    return not any(part.startswith((".", "__MACOSX", "~$")) for part in relative.parts)

@@ -1,0 +1,105 @@
+"""Structures in tables and SMILES lists."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mkl_sop.chem.structures import is_structure
+from mkl_sop.io.sources import Source
+from mkl_sop.io.tables import Row, Table, find_table, layouts, sample_rows, table_from
+from mkl_sop.io.values import is_blank, plain_key
+
+# In order of preference. CompTox's other SMILES column holds the salt, not the compound that is measured.
+STRUCTURE_KEYS = (
+    *("smiles", "msreadysmiles", "smilesindividualcomponent", "canonicalsmiles", "isomericsmiles"),
+    *("structuresmiles", "structuresmiles2d", "connectivitysmiles", "moldbsmiles", "qsarreadysmiles"),
+    *("inchi", "standardinchi", "stdinchi", "structureinchi", "inchistring", "inchistringdtxcid"),
+    "moldbinchi",
+)
+ID_KEYS = (
+    *("identifier", "id", "databaseid", "compoundid", "chebiid", "hmdbid", "coconutid", "lotusid", "lmid"),
+    *("accession", "mappeddtxsid", "dtxsid", "structurewikidata", "cid", "pubchemcid", "pubchemcompoundcid"),
+    *("chemblid", "drugbankid", "npaid", "dtxcid", "cas", "casrn"),
+)
+NAME_KEYS = (
+    *("name", "compoundname", "preferredname", "preferrednamedtxsid", "chebiname", "genericname"),
+    *("commonname", "structurenametraditional", "traditionalname", "cmpdname", "title", "compound"),
+    *("metabolite", "metabolitename", "moleculename", "iupacname", "pubchemiupacname", "structurenameiupac"),
+)
+_STRUCTURE_LIKE_KEY = re.compile(r".*(smiles|inchi(?!key|aux)).*")
+
+
+@dataclass(frozen=True)
+class StructureRow:
+    """A structure as its file has it. `notations` are tried in turn: a SMILES, then an InChI."""
+
+    source: str
+    line: int | None
+    id: str
+    name: str
+    notations: tuple[str, ...]
+    problem: str | None = None
+
+
+def structure_columns(table: Table) -> list[int]:
+    keys = [plain_key(name) for name in table.header]
+    return table.columns(STRUCTURE_KEYS) or table.columns(filter(_STRUCTURE_LIKE_KEY.fullmatch, keys))
+
+
+def names_a_structure_column(keys: Sequence[str]) -> bool:
+    return any(key in STRUCTURE_KEYS for key in keys)
+
+
+def find_structure_table(source: Source) -> Table | None:
+    return find_table(source, names_a_structure_column) or _table_by_content(source)
+
+
+def read_structure_table(source: Source, table: Table) -> Iterator[StructureRow]:
+    structures, ids, names = structure_columns(table), table.columns(ID_KEYS), table.columns(NAME_KEYS)
+    for row in table.rows:
+        if row.cells[0].startswith("# "):
+            continue
+        notations = tuple(filled_cells(row, structures))
+        row_id, name = (next(filled_cells(row, columns), "") for columns in (ids, names))
+        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem)
+
+
+def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:
+    return (cell for cell in map(row.cell, columns) if not is_blank(cell))
+
+
+def _table_by_content(source: Source) -> Table | None:
+    """A table without a known header: the structures are in the column that reads as molecules."""
+    best: tuple[tuple[int, int], str, list[Row], int] | None = None
+    for layout in layouts(source):
+        sample = sample_rows(source, layout)
+        for column in range(min(max((len(row.cells) for row in sample), default=0), 100)):
+            readable = [row.cell(column) for row in sample if is_structure(row.cell(column))]
+            # Length tells real structures from ids and flags such as "C1" or "N".
+            merit = (len(readable), sum(map(len, readable)))
+            if 2 * len(readable) >= len(sample) and readable and (best is None or merit > best[0]):
+                best = merit, layout, sample, column
+    if best is None:
+        return None
+    _, layout, sample, column = best
+    first = next(index for index, row in enumerate(sample) if is_structure(row.cell(column)))
+    width = max(len(row.cells) for row in sample[first:])
+    above = sample[first - 1] if first else None
+    if above and any(_is_known_key(plain_key(cell)) for cell in above.cells):
+        header, start = above.cells + [""] * (width - len(above.cells)), above.line + 1
+    else:
+        # Unreadable rows at the top may be a title or damaged structures, so they are reported as rows.
+        header, start = _assumed_header(2 if layout == " " and column == 0 else width, column), 1
+    header[column] = "smiles"
+    return table_from(source, layout, header, start)
+
+
+def _is_known_key(key: str) -> bool:
+    return key in (*ID_KEYS, *NAME_KEYS, "structure", "molecule") or (
+        _STRUCTURE_LIKE_KEY.fullmatch(key) is not None and not key.startswith("inchi1")
+    )
+
+
+def _assumed_header(width: int, structure_column: int) -> list[str]:
+    others = ["id", "name", *[""] * width]
+    return [*others[:structure_column], "smiles", *others[structure_column:]][:width]

@@ -1,0 +1,1 @@
+"""Feature maps of spectra and of structures. Private."""

@@ -1,0 +1,1 @@
+"""Kernel weights and MP-IOKR, on arrays alone. Private."""

@@ -1,0 +1,1 @@
+"""Training, identification and benchmarking. Private."""

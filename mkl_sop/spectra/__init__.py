@@ -1,0 +1,1 @@
+"""Spectra, features and the formulas of their peaks. Private."""

@@ -1,0 +1,1 @@
+"""Errors, limits, files and progress: what every layer needs. Private."""

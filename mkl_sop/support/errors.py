@@ -1,0 +1,36 @@
+"""The errors that a user is meant to see."""
+
+from os import PathLike
+
+
+class MklSopError(Exception):
+    """Something is wrong with an input, an option or a stored file. The message names the cause."""
+
+
+class InputError(MklSopError):
+    """A fault in a file, at a line where one is known."""
+
+    def __init__(self, source: str | PathLike[str], cause: str, line: int | None = None) -> None:
+        super().__init__(source, cause, line)
+        self.source, self.cause, self.line = source, cause, line
+
+    def __str__(self) -> str:
+        return f"{place(self.source, self.line)}: {self.cause}"
+
+
+class ParseError(MklSopError):
+    """A value that cannot be used. The caller knows where it came from, and says so."""
+
+
+def place(source: str | PathLike[str], line: int | None = None) -> str:
+    return f"{source}, line {line}" if line else str(source)
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    """A user's text, safe and short enough for a one-line message."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def first_line(error: BaseException) -> str:
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__

@@ -1,0 +1,72 @@
+"""Atomic writes, checksums and the cache folder."""
+
+import hashlib
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from mkl_sop.support.errors import InputError
+
+BUNDLED = Path(__file__).parent.parent / "bundled"
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` only if the block completes."""
+    check_writable(path)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(path, f"cannot be written ({error.strerror or error})") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="")
+
+
+def check_writable(path: Path) -> None:
+    """Make the file's folder, and fail before long work if the result could not be kept."""
+    if path.is_dir():
+        raise InputError(path, "is a folder, but a file name is needed")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(path.parent, f"is not a folder that can be written to ({error.strerror})") from error
+
+
+def check_readable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(path, "is a folder, but a file is needed")
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(path, f"cannot be read ({error.strerror})") from error
+
+
+def leading_bytes(path: Path, count: int) -> bytes:
+    check_readable(path)
+    with path.open("rb") as stream:
+        return stream.read(count)
+
+
+def sha256(path: Path) -> str:
+    check_readable(path)
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MKL_SOP_CACHE") or user_cache_path("mkl-sop", appauthor=False))
