@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,6 +45,13 @@ def check_writable(path: Path) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(path.parent, f"is not a folder that can be written to ({error.strerror})") from error
+
+
+def check_apart(out: Path, inputs: Iterable[Path | None]) -> None:
+    """Like `check_writable`, and the result must not take the place of an input."""
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(out, "is also an input; choose another name for the result")
+    check_writable(out)
 
 
 def check_readable(path: Path) -> None:

@@ -1,0 +1,3 @@
+from mkl_sop.cli.main import main
+
+main()

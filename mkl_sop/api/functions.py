@@ -1,0 +1,105 @@
+"""The functions that `mkl_sop` exports. Their signatures are a promise to users."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from mkl_sop.api.jobs import read_features, run_identify, run_train
+from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
+from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
+from mkl_sop.report.results import Results
+from mkl_sop.spectra.spectrum import Spectrum
+from mkl_sop.support import defaults
+from mkl_sop.support.files import check_writable
+from mkl_sop.support.monitor import Monitor
+
+FilePath: TypeAlias = str | PathLike[str]
+Spectra: TypeAlias = FilePath | Spectrum | Iterable[Any]
+
+
+def read_spectra(
+    paths: FilePath | Iterable[FilePath],
+    *,
+    adduct: str | None = None,
+    ion_mode: str | None = None,
+    precursor_mz: float | None = None,
+    rt_tolerance: float = defaults.RT_TOLERANCE,
+) -> list[Spectrum]:
+    """The MS2 spectra that have peaks, feature by feature. Those of one feature share a `feature_id`.
+
+    `adduct`, `ion_mode` and `precursor_mz` fill in what the files leave out.
+    """
+    check_ranges(rt_tolerance=rt_tolerance)
+    _, features = read_features(paths, Gaps(adduct, ion_mode, precursor_mz), rt_tolerance, Monitor())
+    return [spectrum for feature in features for spectrum in feature.spectra if len(spectrum.mz)]
+
+
+def load_model(path: FilePath | None = None) -> Model:
+    """Open a model that `train` saved or, without a path, the bundled one."""
+    return read_model(BUNDLED_MODEL if path is None else Path(path))
+
+
+def identify(
+    spectra: Spectra,
+    *,
+    out: FilePath | None = None,
+    model: Model | FilePath | None = None,
+    db: FilePath | Iterable[FilePath] | None = None,
+    candidates: FilePath | None = None,
+    ppm: float = defaults.PPM,
+    fragment_ppm: float = defaults.FRAGMENT_PPM,
+    top_k: int = defaults.TOP_K,
+    adduct: str | None = None,
+    ion_mode: str | None = None,
+    precursor_mz: float | None = None,
+    rt_tolerance: float = defaults.RT_TOLERANCE,
+    ignore_formula: bool = False,
+    jobs: int | None = None,
+) -> Results:
+    """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
+
+    `spectra` are paths or `Spectrum` objects. With `out`, the results are also saved in that folder.
+    """
+    gaps = Gaps(adduct, ion_mode, precursor_mz)
+    settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
+    if out is not None:
+        check_writable(Path(out) / "features.tsv")
+    chosen = model if isinstance(model, Model) else _path(model)
+    results = run_identify(spectra, chosen, _paths(db), _path(candidates), gaps, settings, Monitor(), jobs)
+    if out is not None:
+        results.save(out)
+    return results
+
+
+def train(
+    library: Spectra,
+    *,
+    out: FilePath | None = None,
+    db: FilePath | Iterable[FilePath] | None = None,
+    exclude: FilePath | None = None,
+    method: str = defaults.METHOD,
+    fragment_ppm: float = defaults.FRAGMENT_PPM,
+    adduct: str | None = None,
+    ion_mode: str | None = None,
+    jobs: int | None = None,
+) -> Model:
+    """Train a model on spectra with known structures, as `mkl-sop train` does with the same options.
+
+    With `out`, the model is also saved to that file. `Model.info` counts what was dropped, and why.
+    """
+    gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
+    if out is not None:
+        check_writable(Path(out))
+    model = run_train(library, _paths(db), _path(exclude), gaps, settings, Monitor(), jobs).model
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def _path(path: FilePath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _paths(paths: FilePath | Iterable[FilePath] | None) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths or ()]

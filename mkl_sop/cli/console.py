@@ -1,0 +1,85 @@
+"""The terminal: progress and notices on standard error, results on standard output."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from mkl_sop.support.monitor import Monitor
+
+T = TypeVar("T")
+
+# Users' text is never markup.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def printable(text: object) -> str:
+    """Without the control characters by which a file's text could steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
+
+
+def say(text: str, console: Console = out, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)
+
+
+def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], numeric: Iterable[int] = ()) -> None:
+    table, right = Table(box=box.SIMPLE_HEAD, pad_edge=False), set(numeric)
+    for index, header in enumerate(headers):
+        table.add_column(header, justify="right" if index in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else printable(cell) for cell in row))
+    out.print(table)
+
+
+class TerminalMonitor(Monitor):
+    def __init__(self, bars: progress.Progress) -> None:
+        super().__init__()
+        self._bars = bars
+
+    def show(self, text: str) -> None:
+        say(f"Note: {text}", err, "yellow")
+
+    def track(self, items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+        with self._task(description, total) as task:
+            for done, item in enumerate(items, 1):
+                self._bars.update(task, completed=done, count=f"{done:,}" + (f"/{total:,}" if total else ""))
+                yield item
+
+    @contextmanager
+    def step(self, description: str) -> Iterator[None]:
+        with self._task(description, None):
+            yield
+
+    @contextmanager
+    def _task(self, description: str, total: int | None) -> Iterator[progress.TaskID]:
+        if not err.is_terminal:
+            say(f"{description}...", err)
+        task = self._bars.add_task(printable(description), total=total, count="")
+        try:
+            yield task
+        finally:
+            self._bars.update(task, visible=False)
+
+
+@contextmanager
+def terminal_monitor() -> Iterator[Monitor]:
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[count]}"),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bars = progress.Progress(
+        *columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False
+    )
+    monitor = TerminalMonitor(bars)
+    with bars:
+        yield monitor
+    for text in monitor.overflow():
+        monitor.show(text)

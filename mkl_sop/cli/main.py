@@ -1,0 +1,183 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from mkl_sop.cli import options
+from mkl_sop.cli.console import err, say, terminal_monitor
+from mkl_sop.support import defaults
+from mkl_sop.support.errors import InputError, MklSopError
+from mkl_sop.support.files import BUNDLED, atomic_path, check_apart, check_writable
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+db_app = typer.Typer(no_args_is_help=True, help="Work with candidate databases.")
+app.add_typer(db_app, name="db")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"mkl-sop {version('mkl-sop')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Rank candidate molecules for MS/MS spectra, offline."""
+
+
+@app.command()
+def identify(
+    spectra: Annotated[list[Path], Argument(help="Spectrum files or folders.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the report.")],
+    model: Annotated[
+        Path | None, Option(help="A model from `train`.", show_default="the bundled one")
+    ] = None,
+    db: options.Databases = None,
+    candidates: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder with one <feature_id>.csv[.gz] for each feature.")
+    ] = None,
+    ppm: options.Ppm = defaults.PPM,
+    fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
+    top_k: Annotated[int, Option(help="Candidates to keep for each feature; 0 keeps all.")] = defaults.TOP_K,
+    adduct: options.Adduct = None,
+    ion_mode: options.IonMode = None,
+    precursor_mz: options.PrecursorMz = None,
+    rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
+    ignore_formula: Annotated[
+        bool, Option("--ignore-formula", help="Do not limit candidates to a formula that a spectrum states.")
+    ] = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Rank candidate structures for each feature."""
+    from mkl_sop.api.jobs import run_identify
+    from mkl_sop.cli.summaries import show_results
+    from mkl_sop.pipeline.settings import Gaps, SearchSettings
+
+    gaps = Gaps(adduct, ion_mode, precursor_mz)
+    settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
+    check_writable(out / "features.tsv")
+    with terminal_monitor() as monitor:
+        results = run_identify(spectra, model, db or [], candidates, gaps, settings, monitor, jobs)
+        with monitor.step("Drawing the report"):
+            results.save(out)
+    show_results(results, out)
+
+
+@app.command()
+def train(
+    library: Annotated[list[Path], Argument(help="Spectra with known structures: files or folders.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    db: options.Databases = None,
+    exclude: Annotated[
+        Path | None, Option(metavar="TABLE", help="Structures to leave out, with their tautomers.")
+    ] = None,
+    method: options.Method = defaults.METHOD,
+    fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
+    adduct: options.Adduct = None,
+    ion_mode: options.IonMode = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train a model on a spectral library."""
+    from mkl_sop.api.jobs import run_train
+    from mkl_sop.cli.summaries import show_training
+    from mkl_sop.pipeline.settings import Gaps, TrainingSettings
+    from mkl_sop.report.tables import dropped_frame, write_or_remove
+
+    gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
+    check_apart(out, [*library, *(db or []), exclude])
+    with terminal_monitor() as monitor:
+        training = run_train(library, db or [], exclude, gaps, settings, monitor, jobs)
+    training.model.save(out)
+    dropped = out.with_name(f"{out.name}.dropped.tsv")
+    write_or_remove(dropped_frame(training.dropped), dropped)
+    show_training(training.model.info)
+    say(f"Model: {out}")
+    if training.dropped:
+        say(f"Dropped spectra, with reasons: {dropped}")
+
+
+@app.command()
+def benchmark(
+    folder: Annotated[Path, Argument(help="A folder with spectra.mgf, solutions.tsv and candidates/.")],
+    library: Annotated[list[Path], Option(help="Spectra to train on. May be repeated.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the ranks, the summary and the model.")],
+    db: options.Databases = None,
+    method: options.Method = defaults.METHOD,
+    ppm: options.Ppm = defaults.PPM,
+    fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train without the folder's structures, and measure accuracy on them."""
+    from mkl_sop.api.jobs import run_benchmark
+    from mkl_sop.cli.summaries import show_benchmark, show_training
+    from mkl_sop.pipeline.settings import SearchSettings, TrainingSettings
+
+    training = TrainingSettings(method, fragment_ppm)
+    search = SearchSettings(ppm, fragment_ppm, top_k=0, ignore_formula=True)
+    with terminal_monitor() as monitor:
+        summary, model = run_benchmark(folder, library, db or [], out, training, search, monitor, jobs)
+    show_training(model.info)
+    show_benchmark(summary)
+    say(f"Tables: {out / 'summary.tsv'}, {out / 'ranks.tsv'}")
+
+
+@db_app.command("build")
+def build(
+    tables: Annotated[list[Path], Argument(help="Structure tables, or databases to merge.")],
+    out: Annotated[Path, Option(metavar="DB", help="The database file to write.")],
+    jobs: options.Jobs = None,
+) -> None:
+    """Standardise and merge structures into a database."""
+    from mkl_sop.chem.fingerprints import FingerprintDefinition
+    from mkl_sop.databases.build import build_database, report_rejections
+    from mkl_sop.pipeline.settings import check_ranges
+    from mkl_sop.report.tables import rejection_frame, write_or_remove
+
+    check_ranges(jobs=jobs)
+    check_apart(out, tables)
+    with terminal_monitor() as monitor:
+        built = build_database(tables, out, FingerprintDefinition(), monitor, jobs)
+        report_rejections(built.rejections, monitor)
+    rejected = out.with_name(f"{out.name}.rejected.tsv")
+    write_or_remove(rejection_frame(built.rejections), rejected)
+    merged = built.rows - built.structures - len(built.rejections)
+    say(f"Rows: {built.rows:,} read, {merged:,} merged into others, {len(built.rejections):,} rejected.")
+    say(f"Database: {out}, with {built.structures:,} structures")
+    if built.rejections:
+        say(f"Rejected rows, with reasons: {rejected}")
+
+
+@app.command()
+def example(
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write them.")] = Path("example.mgf"),
+) -> None:
+    """Write the example spectra, which are composed, not measured."""
+    spectra = (BUNDLED / "example.mgf").read_bytes()
+    if out.is_file() and out.read_bytes() != spectra:
+        raise InputError(out, "exists already; choose another name with --out")
+    with atomic_path(out) as partial:
+        partial.write_bytes(spectra)
+    say(f"Wrote {out}. Try: mkl-sop identify {out} --out results")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal that cannot show β must not end the run.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="mkl-sop")
+    except (MklSopError, OSError, MemoryError) as error:
+        say(f"Error: {'out of memory' if isinstance(error, MemoryError) else error}", err, "red")
+        sys.exit(2)

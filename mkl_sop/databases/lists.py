@@ -1,0 +1,37 @@
+"""A folder with one candidate list for each feature."""
+
+from pathlib import Path
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, separate, to_candidates
+from mkl_sop.io.structures import read_structures
+from mkl_sop.support.errors import InputError
+from mkl_sop.support.monitor import Monitor
+
+_ENDINGS = (".csv", ".tsv", ".psv", ".txt", ".smi", ".sdf", ".xlsx")
+
+
+class CandidateLists:
+    """Files are looked up in the folder's listing, so a feature's id never becomes a path."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise InputError(folder, "is not a folder of <feature_id>.csv files; for one table, use --db")
+        self.folder = folder
+        self._files: dict[str, list[Path]] = {}
+        for path in sorted(folder.iterdir()):
+            name = path.name.removesuffix(".gz")
+            if name.lower().endswith(_ENDINGS) and path.is_file():
+                self._files.setdefault(name.rsplit(".", 1)[0], []).append(path)
+        if not self._files:
+            raise InputError(folder, "holds no <feature_id>.csv or .csv.gz files")
+
+    def __contains__(self, feature_id: str) -> bool:
+        return feature_id in self._files
+
+    def read(
+        self, feature_id: str, definition: FingerprintDefinition, monitor: Monitor
+    ) -> tuple[list[Candidate], list[Rejection]]:
+        rows = (row for path in self._files[feature_id] for row in read_structures(path, monitor))
+        candidates, rejections = separate(to_candidates(rows, definition, 1, drop_isotopes=True))
+        return merge_duplicates(candidates), rejections

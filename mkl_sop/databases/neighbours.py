@@ -1,0 +1,66 @@
+"""Training candidates: the structures that a compound could be mistaken for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.structures import Structure
+from mkl_sop.databases.build import DatabaseSet
+from mkl_sop.databases.candidates import Candidate, merge_duplicates
+from mkl_sop.support.chance import lot
+
+_MASS_REACH = 60.0
+_HYDROGEN_DISTANCE = 0.5
+# Beyond this many rows of one formula, a sample is read.
+_ROWS_PER_FORMULA = 500
+
+
+class FormulaIndex:
+    """The databases' distinct formulas in order of mass, with the rows that have each."""
+
+    def __init__(self, databases: DatabaseSet) -> None:
+        self._databases = databases.databases
+        self._rows: dict[str, list[tuple[int, int]]] = {}
+        for which, database in enumerate(self._databases):
+            for row, text in enumerate(database.formulas()):
+                self._rows.setdefault(text, []).append((which, row))
+        formulas = sorted(map(parse_formula, self._rows), key=lambda formula: (formula.mass, formula.atoms))
+        self._texts = [str(formula) for formula in formulas]
+        self._masses = np.array([formula.mass for formula in formulas])
+        self._symbols = sorted({symbol for formula in formulas for symbol, _ in formula.atoms})
+        self._counts = np.array([self._vector(formula) for formula in formulas], np.float32)
+        self._read: dict[str, list[Candidate]] = {}
+
+    def training_set(self, structure: Structure, least: int, most: int) -> list[Structure]:
+        """Up to `most` isomers, filled up to `least` with the nearest formulas; never the compound itself."""
+        chosen: list[Structure] = []
+        for text in self._nearest_formulas(structure.formula):
+            room = (most if text == str(structure.formula) else least) - len(chosen)
+            if room <= 0:
+                break
+            others = [one.structure for one in self._with_formula(text)]
+            # Each compound draws its own sample, by structure alone.
+            others.sort(key=lambda other: lot(other.block + structure.block))
+            chosen += [other for other in others if not other.is_same_compound(structure)][:room]
+        return chosen
+
+    def _vector(self, formula: Formula) -> list[float]:
+        counts = dict(formula.atoms)
+        return [
+            counts.get(symbol, 0) * (_HYDROGEN_DISTANCE if symbol == "H" else 1) for symbol in self._symbols
+        ]
+
+    def _nearest_formulas(self, formula: Formula) -> Iterator[str]:
+        first, last = np.searchsorted(self._masses, [formula.mass - _MASS_REACH, formula.mass + _MASS_REACH])
+        distances = np.abs(self._counts[first:last] - np.array(self._vector(formula), np.float32)).sum(axis=1)
+        order = np.lexsort((np.abs(self._masses[first:last] - formula.mass), distances))
+        return (self._texts[first + index] for index in order)
+
+    def _with_formula(self, text: str) -> list[Candidate]:
+        if text not in self._read:
+            rows = self._rows[text]
+            sample = rows[:: 1 + len(rows) // _ROWS_PER_FORMULA]
+            found = (one for which, row in sample for one in self._databases[which].take([row]))
+            self._read[text] = merge_duplicates(found)
+        return self._read[text]

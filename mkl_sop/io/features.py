@@ -1,0 +1,169 @@
+"""Which spectra belong to one feature, and what each feature is called.
+
+The bookkeeping lives in temporary SQLite files, so that memory stays flat however long the input is.
+"""
+
+import json
+import pickle
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+
+from mkl_sop.io.fields import ENERGY_KEYS
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.isotopes import isotope_pattern
+from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
+from mkl_sop.support.errors import place, quoted
+from mkl_sop.support.monitor import Monitor
+
+# Blocks that their file calls one feature may lie further apart than scans that we group ourselves.
+_SAME_ID_SECONDS = 60.0
+_SAME_ID_PPM = 50.0
+_SAME_SCAN_PPM = 10.0
+_RAW_SCANS = "\0raw"
+
+
+def name_features(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> Iterator[Block]:
+    """Give each block a `feature_id`, which it shares only with the other blocks of its feature."""
+    with closing(sqlite3.connect("")) as connection:
+        register = _Register(connection, rt_tolerance, monitor)
+        survey: tuple[Spectrum, str | None] | None = None
+        for block in blocks:
+            if block.ms_level > 2:
+                monitor.notice(f"{block.spectrum.source}: MS3 and higher spectra are skipped.")
+                continue
+            spectrum, own_id = block.spectrum, block.spectrum.id
+            if survey and block.ms_level == 2 and _follows(spectrum, *survey):
+                spectrum.feature_id = survey[0].feature_id
+            else:
+                is_anonymous = spectrum.feature_id is None
+                spectrum.feature_id = register.feature_of(block)
+                survey = (spectrum, own_id) if block.ms_level == 1 and is_anonymous else None
+                if is_anonymous and not block.is_raw_scan:
+                    spectrum.id = spectrum.feature_id
+            spectrum.id = spectrum.id or spectrum.feature_id
+            yield block
+
+
+def group_features(named: Iterable[Block]) -> tuple[int, Iterator[Feature]]:
+    """Read everything, then give the number of features, and each in order of first appearance."""
+    connection = sqlite3.connect("")
+    connection.executescript(
+        "CREATE TABLE features (id BLOB UNIQUE); CREATE TABLE blocks (feature INTEGER, block BLOB);"
+        "CREATE INDEX blocks_by_feature ON blocks (feature)"
+    )
+    try:
+        for block in named:
+            key = _key(block.spectrum.feature_id)
+            connection.execute("INSERT OR IGNORE INTO features VALUES (?)", (key,))
+            insert = "INSERT INTO blocks SELECT rowid, ? FROM features WHERE id = ?"
+            connection.execute(insert, (pickle.dumps(block), key))
+    except BaseException:
+        connection.close()
+        raise
+
+    def features() -> Iterator[Feature]:
+        with closing(connection):
+            rows = connection.execute("SELECT feature, block FROM blocks ORDER BY feature, rowid")
+            for _, group in groupby(rows, key=lambda row: row[0]):
+                yield _feature([pickle.loads(row[1]) for row in group])
+
+    return connection.execute("SELECT count(*) FROM features").fetchone()[0], features()
+
+
+def _feature(blocks: list[Block]) -> Feature:
+    fragmentations = [block for block in blocks if block.ms_level == 2] or blocks[:1]
+    patterns = [block.spectrum.isotope_pattern for block in blocks]
+    if precursor := next(filter(None, (block.spectrum.precursor_mz for block in blocks)), None):
+        surveys = [block.spectrum for block in blocks if block.ms_level == 1]
+        patterns += [isotope_pattern(Peaks(one.mz, one.intensity), precursor) for one in surveys]
+    strongest = max(patterns, key=lambda pattern: (len(pattern) > 1, pattern[0][1] if pattern else 0))
+    for block in fragmentations:
+        block.spectrum.isotope_pattern = strongest
+    return Feature(blocks[0].spectrum.feature_id or "", fragmentations, strongest)
+
+
+def _key(text: str | None) -> bytes:
+    return (text or "").encode(errors="surrogatepass")
+
+
+def _follows(spectrum: Spectrum, survey: Spectrum, survey_id: str | None) -> bool:
+    if spectrum.feature_id or spectrum.id not in (None, survey_id) or spectrum.source != survey.source:
+        return False
+    if not spectrum.precursor_mz or not survey.precursor_mz:
+        return False
+    close = abs(spectrum.precursor_mz / survey.precursor_mz - 1) <= _SAME_ID_PPM * 1e-6
+    return close and _could_be_one_compound(_traits(spectrum), _traits(survey))
+
+
+def _traits(spectrum: Spectrum) -> list[str | None]:
+    # Names may carry the collision energy, so they only decide where no structure does.
+    return [spectrum.polarity, spectrum.adduct, spectrum.formula, spectrum.structure or spectrum.name]
+
+
+def _could_be_one_compound(traits: list[str | None], others: list[str | None]) -> bool:
+    return all(
+        one is None or other is None or one == other for one, other in zip(traits, others, strict=True)
+    )
+
+
+class _Register:
+    def __init__(self, connection: sqlite3.Connection, rt_tolerance: float, monitor: Monitor) -> None:
+        self._execute, self._rt_tolerance, self._monitor = connection.execute, rt_tolerance, monitor
+        self._features = 0
+        connection.executescript(
+            "CREATE TABLE ids (id BLOB PRIMARY KEY, uses INTEGER) WITHOUT ROWID;"
+            "CREATE TABLE joinable (source BLOB, own_id BLOB, mz REAL, seconds REAL, facts TEXT);"
+            "CREATE INDEX joinable_by_id ON joinable (source, own_id, mz)"
+        )
+
+    def feature_of(self, block: Block) -> str:
+        spectrum = block.spectrum
+        energy = next((spectrum.metadata[key] for key in ENERGY_KEYS if key in spectrum.metadata), None)
+        if block.is_raw_scan and spectrum.retention_time is not None:
+            return self._join_or_start(spectrum, _RAW_SCANS, _SAME_SCAN_PPM, self._rt_tolerance, None)
+        seconds = max(_SAME_ID_SECONDS, self._rt_tolerance)
+        if spectrum.feature_id:
+            return self._join_or_start(spectrum, spectrum.feature_id, _SAME_ID_PPM, seconds, None)
+        # A title or scan number is often a constant. It joins only spectra of different collision energies.
+        if spectrum.id and energy:
+            return self._join_or_start(spectrum, spectrum.id, _SAME_ID_PPM, seconds, energy)
+        return self._start(spectrum)
+
+    def _join_or_start(
+        self, spectrum: Spectrum, own_id: str, ppm: float, seconds: float, energy: str | None
+    ) -> str:
+        mz, time, traits = spectrum.precursor_mz or 0.0, spectrum.retention_time, _traits(spectrum)
+        scope = _key(spectrum.source), _key(own_id)
+        nearby = self._execute(
+            "SELECT rowid, facts FROM joinable WHERE source = ? AND own_id = ? AND mz BETWEEN ? AND ?"
+            " AND coalesce(abs(seconds - ?), 0) <= ? ORDER BY mz DESC, rowid DESC LIMIT 50",
+            (*scope, mz * (1 - ppm * 1e-6), mz * (1 + ppm * 1e-6), time, seconds),
+        )
+        for row, facts in nearby.fetchall():
+            feature_id, known, energies = json.loads(facts)
+            if _could_be_one_compound(traits, known) and energy not in energies:
+                known = [one or other for one, other in zip(known, traits, strict=True)]
+                updated = json.dumps([feature_id, known, [*energies, energy] if energy else energies])
+                self._execute("UPDATE joinable SET facts = ? WHERE rowid = ?", (updated, row))
+                return str(feature_id)
+        feature_id = self._start(spectrum)
+        facts = json.dumps([feature_id, traits, [energy] if energy else []])
+        self._execute("INSERT INTO joinable VALUES (?, ?, ?, ?, ?)", (*scope, mz, time, facts))
+        return feature_id
+
+    def _start(self, spectrum: Spectrum) -> str:
+        self._features += 1
+        own_id = spectrum.feature_id or spectrum.id
+        given = wanted = own_id or f"feature_{self._features}"
+        while not self._execute("INSERT OR IGNORE INTO ids VALUES (?, 1)", (_key(given),)).rowcount:
+            self._execute("UPDATE ids SET uses = uses + 1 WHERE id = ?", (_key(wanted),))
+            given = f"{wanted}_{self._execute('SELECT uses FROM ids WHERE id = ?', (_key(wanted),)).fetchone()[0]}"
+        where = place(spectrum.source or "the given spectra", spectrum.line)
+        if own_id is None:
+            self._monitor.notice(f"{where}: the id is missing, so this is {given}.", kind="missing ids")
+        elif given != own_id:
+            text = f"{where}: the id {quoted(own_id)} is repeated, so this feature is {quoted(given)}."
+            self._monitor.notice(text, kind="repeated ids")
+        return given

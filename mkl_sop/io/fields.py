@@ -1,0 +1,200 @@
+"""The named fields of a record, from any format, turned into a spectrum."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.io.peaks import PeakLines, report_decimal_comma, report_skipped
+from mkl_sop.io.values import is_blank, parse_number, plain_key
+from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of
+from mkl_sop.support.errors import ParseError, place, quoted
+from mkl_sop.support.monitor import Monitor
+
+T = TypeVar("T")
+
+# Plain keys, in order of preference.
+PRECURSOR_KEYS = (
+    *("pepmass", "precursormz", "selectedionmz", "precursor", "precursormass", "precursorionmz"),
+    *("precursorion", "isolationwindowtargetmz"),
+)
+ADDUCT_KEYS = ("adduct", "precursortype", "adducttype", "adductionname", "ion", "ionization", "iontype")
+POLARITY_KEYS = ("ionmode", "polarity", "ionizationmode", "ionpolarity", "scanpolarity", "mode", "ionization")
+CHARGE_KEYS = ("charge", "precursorcharge", "chargestate")
+LEVEL_KEYS = ("mslevel", "spectrumtype", "mstype")
+SECONDS_KEYS = ("rtinseconds", "retentiontimeinseconds", "retentiontimeseconds", "rtsec")
+MINUTES_KEYS = ("rtinminutes", "retentiontime", "retentiontimemin", "rtmin", "rt", "scanstarttime")
+FEATURE_KEYS = ("featureid", "alignmentid", "peakid", "rowid")
+ID_KEYS = ("spectrumid", "accession", "db", "identifier", "id", "title", "scans", "scannumber", "scan")
+NAME_KEYS = ("name", "compoundname", "compound", "moleculename", "spectrumname")
+STRUCTURE_KEYS = ("smiles", "smilesformula", "canonicalsmiles", "computedsmiles", "inchi", "computedinchi")
+FORMULA_KEYS = ("formula", "molecularformula", "empiricalformula")
+ENERGY_KEYS = ("collisionenergy", "collision", "ce")
+
+_CHARGE = re.compile(r"([+-]*)\s*([0-9]{0,2})(?:[.,]0*)?\s*([+-]*)")
+_TIME = re.compile(r"(\S+?)(?:\s*-\s*[0-9][0-9.,]*)?\s*(s|secs?|seconds?|m|mins?|minutes?)?(?:\s.*)?", re.I)
+_NATIVE_SCAN = re.compile(r"NativeID:.*?\b(?:scan|scanId|cycle)=([0-9]+)", re.I)
+_ID_IN_TEXT = re.compile(r"(?:^|\|)\s*(?:PEAK)?ID=([0-9]+)", re.I)
+_PAIR_IN_COMMENT = re.compile(r'"([^"=]{1,40})=([^"]*)"|\b(\w{1,40})=([^\s"|;]+)')
+_ADDUCT_ENDING = re.compile(r"(?:^|[\s;|_])(\[[0-9]?M[^\]]{0,30}\][0-9]?[+-]*|[0-9]?M[+-][\w+-]{0,20})$")
+_PLACEHOLDER_IDS = ("-1",)
+
+
+class Record:
+    """The fields and peaks of one spectrum, while it is being read."""
+
+    def __init__(self, source: str, line: int | None, monitor: Monitor, *, several_a_line: bool = False):
+        self.source, self.line, self.monitor = source, line, monitor
+        self.fields: dict[str, str] = {}
+        self.peaks = PeakLines(source, monitor, several_a_line=several_a_line)
+        self._lines: dict[str, int | None] = {}
+
+    def set(self, key: str, value: str, line: int | None = None) -> None:
+        """Keep a field, unless it is blank or the record has it already."""
+        key = plain_key(key)
+        is_minus_sign = key in (*POLARITY_KEYS, *CHARGE_KEYS) and value.strip() == "-"
+        if key not in self.fields and (is_minus_sign or not is_blank(value)):
+            self.fields[key] = value.strip()
+            self._lines[key] = line or self.line
+
+    def first(self, keys: Iterable[str]) -> str | None:
+        return next((self.fields[key] for key in keys if key in self.fields), None)
+
+    def to_block(self, mz: Iterable[float] | None = None, intensity: Iterable[float] | None = None) -> Block:
+        self._unpack_comment()
+        charge, charge_sign = self._read(CHARGE_KEYS, _parse_charge) or (None, None)
+        mode_sign = next(filter(None, (_mode_sign(self.fields.get(key, "")) for key in POLARITY_KEYS)), None)
+        # "1+" is no evidence against an adduct or an ion mode: MS-DIAL writes it in negative mode too.
+        sign = mode_sign or charge_sign
+        adduct_raw, adduct, problem = self._adduct(sign)
+        if adduct and mode_sign and adduct.sign != mode_sign:
+            conflict = f"the adduct {adduct} contradicts the ion mode; the adduct is believed"
+            self.monitor.notice(f"{place(self.source, self.line)}: {conflict}.", kind="ion modes")
+        sign = adduct.sign if adduct else sign
+        native_scan = _NATIVE_SCAN.search(self.fields.get("title", ""))
+        name = self.first(NAME_KEYS)
+        spectrum = Spectrum(
+            np.asarray(self.peaks.mz if mz is None else mz),
+            np.asarray(self.peaks.intensity if intensity is None else intensity),
+            precursor_mz=self._precursor(),
+            adduct=str(adduct) if adduct else None,
+            polarity=polarity_of(sign) if sign else None,
+            id=self._identifier(ID_KEYS) or name,
+            feature_id=self._identifier(FEATURE_KEYS),
+            retention_time=self._retention_time(),
+            charge=charge,
+            name=name,
+            structure=next(
+                filter(None, (self.fields.get(key, "").strip('" ') for key in STRUCTURE_KEYS)), None
+            ),
+            formula=self.first(FORMULA_KEYS),
+            adduct_raw=adduct_raw,
+            metadata=self.fields,
+            source=self.source,
+            line=self.line,
+        )
+        return Block(
+            spectrum,
+            ms_level=self._ms_level(),
+            is_raw_scan=native_scan is not None and spectrum.feature_id is None,
+            polarity_is_a_guess=sign == 1 and not adduct and not mode_sign,
+            scan=native_scan[1] if native_scan else self._identifier(("mergedscans", "scans", "scannumber")),
+            problem=problem,
+        )
+
+    def _read(self, keys: Iterable[str], parse: Callable[[str], T]) -> T | None:
+        for key in keys:
+            if key in self.fields:
+                try:
+                    return parse(self.fields[key])
+                except ParseError as error:
+                    report_skipped(self.monitor, self.source, self._lines[key], f"{error}; it is ignored")
+        return None
+
+    def _identifier(self, keys: Iterable[str]) -> str | None:
+        return self.first(key for key in keys if self.fields.get(key) not in _PLACEHOLDER_IDS)
+
+    def _unpack_comment(self) -> None:
+        """MoNA keeps structures in the comment, NIST the precursor, and MS-DIAL the feature's id."""
+        comment = self.first(("comments", "comment")) or ""
+        for match in _PAIR_IN_COMMENT.finditer(comment):
+            key, value = plain_key(match[1] or match[3]), match[2] or match[4] or ""
+            if key in (*STRUCTURE_KEYS, *ADDUCT_KEYS[:2], "parent") or (match[1] and key in MINUTES_KEYS):
+                self.set("precursorion" if key == "parent" else key, value)
+        if found := _ID_IN_TEXT.search(comment) or _ID_IN_TEXT.search(self.fields.get("title", "")):
+            self.set("peakid", found[1])
+        elif comment.isdecimal() or re.fullmatch(r"[0-9.]+_[0-9.]+(?:m/z|n)", comment):
+            self.set("id", comment)
+
+    def _precursor(self) -> float | None:
+        def parse(text: str) -> float:
+            # PEPMASS may go on with an intensity and a charge; MassBank lists MSn precursors with slashes.
+            first = re.split(r"[\s;/]|(?<=\.[0-9]),|,(?=[0-9]+\.)", text)[0].rstrip(",")
+            value = parse_number(
+                first.split(",")[0] if re.match(r"[0-9]+\.", first) else first, "precursor m/z"
+            )
+            if "," in first and "." not in first:
+                report_decimal_comma(self.monitor, self.source)
+            return value
+
+        return self._read(PRECURSOR_KEYS, parse) or None
+
+    def _retention_time(self) -> float | None:
+        seconds = self._read(SECONDS_KEYS, lambda text: _parse_time(text, 1.0))
+        return self._read(MINUTES_KEYS, lambda text: _parse_time(text, 60.0)) if seconds is None else seconds
+
+    def _ms_level(self) -> int:
+        for key in LEVEL_KEYS:
+            if level := re.fullmatch(r"(?:ms)?\s*([1-9])(?:[.,]0)?|ms", self.fields.get(key, "").lower()):
+                return int(level[1] or 1)
+        return 1 if self.fields.get("spectype", "").upper() == "CORRELATED MS" else 2
+
+    def _adduct(self, sign: int | None) -> tuple[str | None, Adduct | None, str | None]:
+        """The adduct as written, as understood, and the reason if a stated one cannot be understood."""
+        unread = None
+        for key in ADDUCT_KEYS:
+            if text := self.fields.get(key):
+                try:
+                    return text, parse_adduct(text, sign), None
+                except ParseError as error:
+                    # The last keys also name ion sources, as in "Ionization: ESI".
+                    if key in ADDUCT_KEYS[:4] or text.startswith("["):
+                        report_skipped(self.monitor, self.source, self._lines[key], str(error))
+                        unread = unread or (text, None, str(error))
+        for key in (*NAME_KEYS, "title"):
+            if not unread and (ending := _ADDUCT_ENDING.search(self.fields.get(key, "")[-60:])):
+                try:
+                    return ending[1], parse_adduct(ending[1], sign), None
+                except ParseError:
+                    continue
+        return unread or (None, None, None)
+
+
+def _parse_charge(text: str) -> tuple[int | None, int | None]:
+    """The size and, if written, the sign. Of a list such as `2+ and 3+` the first counts."""
+    first = re.split(r"\band\b|,\s*(?=[1-9])|/", text.lower().replace("−", "-"))[0].strip(" '\"[]()")
+    if sign := _mode_sign(first):
+        return None, sign
+    match = _CHARGE.fullmatch(first)
+    if not match or not first:
+        raise ParseError(f"the charge {quoted(text)} is not understood")
+    signs = match[1] + match[3]
+    size = int(match[2] or len(signs))
+    # A charge of 0 is how programs say that they do not know; its "+" then means nothing.
+    return size or None, -1 if "-" in signs else 1 if signs and size else None
+
+
+def _mode_sign(text: str) -> int | None:
+    match = re.fullmatch(r"(?:esi|apci)?[\s(_]*(pos\w*|p|\+|neg\w*|n|-)\)?(?: .*)?", text.lower())
+    return None if not match else 1 if match[1][0] in "p+" else -1
+
+
+def _parse_time(text: str, seconds_per_unit: float) -> float | None:
+    if re.fullmatch(r"-1(?:[.,]0*)?", text):
+        return None
+    match = _TIME.fullmatch(text[:100])
+    if match and match[2]:
+        seconds_per_unit = 1.0 if match[2].lower().startswith("s") else 60.0
+    return round(parse_number(match[1] if match else text, "retention time") * seconds_per_unit, 6)

@@ -1,0 +1,97 @@
+"""Lines of peaks, in the spellings of all the text formats."""
+
+import math
+import re
+
+from mkl_sop.io.values import parse_number
+from mkl_sop.support import limits
+from mkl_sop.support.errors import InputError, ParseError, place, quoted
+from mkl_sop.support.monitor import Monitor
+
+_PEAK_START = re.compile(r"""["(\[]?\s*(?:[-+−]?[.,]?[0-9]|[-+]?(?:nan|inf|infinity)(?:[\s;,]|$))""", re.I)
+_ANNOTATION = re.compile(r'\s"[^"]*"|\s#.*')
+_NUMBER = r"[0-9][0-9.]*(?:[eE][-+]?[0-9]+)?"
+_TWO_WITH_ONE_COMMA = re.compile(rf"({_NUMBER}) ?, ?({_NUMBER})[,;]?")
+_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def looks_like_peak(line: str) -> bool:
+    return _PEAK_START.match(line) is not None
+
+
+class PeakLines:
+    """Gathers one spectrum's peaks. A damaged line is reported by number, and the others are kept."""
+
+    def __init__(self, source: str, monitor: Monitor, *, several_a_line: bool = False) -> None:
+        self.source, self.monitor, self.several_a_line = source, monitor, several_a_line
+        self.mz: list[float] = []
+        self.intensity: list[float] = []
+
+    def add(self, number: int | None, line: str) -> None:
+        try:
+            first, second = line.split()
+            mz, intensity = float(first), float(second)
+            is_plain = 0 <= mz < math.inf and 0 <= intensity < math.inf and line.isascii() and "_" not in line
+        except ValueError:
+            is_plain = False
+        if is_plain:
+            self.mz.append(mz)
+            self.intensity.append(intensity)
+        else:
+            for cells in self._cells(line):
+                self.add_cells(number, cells)
+        if len(self.mz) > limits.PEAKS_PER_SPECTRUM:
+            raise too_many_peaks(self.source, number)
+
+    def add_cells(self, number: int | None, cells: list[str]) -> None:
+        try:
+            mz, intensity = self._parse(cells)
+        except ParseError as error:
+            report_skipped(self.monitor, self.source, number, f"{error}; this peak is skipped")
+        else:
+            self.mz.append(mz)
+            self.intensity.append(intensity)
+
+    def _cells(self, line: str) -> list[list[str]]:
+        line = _ANNOTATION.sub("", line).replace('"', "").strip()
+        if pair := _TWO_WITH_ONE_COMMA.fullmatch(line):
+            # "83,0604" alone is an m/z that has lost its intensity, not two numbers.
+            return [[line]] if re.match("0[0-9]", pair[2]) and "." not in line else [[pair[1], pair[2]]]
+        # A comma divides cells if a space is next to it, or if it stands between two decimal points.
+        line = re.sub(r",\s|\s,|,$", " ", re.sub(rf"^([0-9]+\.[0-9]+),({_NUMBER}),?", r"\1 \2 ", line))
+        groups = [
+            re.split(r"[\s:]+", group.strip()) for group in re.split(r"[;()\[\]]", line) if group.strip()
+        ]
+        cells = [cell for group in groups for cell in group]
+        if self.several_a_line and len(groups) > 1 and len(groups[0]) == len(groups[1]) == 2:
+            return [group for group in groups if looks_like_peak(group[0])]
+        if self.several_a_line and len(cells) % 2 == 0 and all(map(_is_number, cells)):
+            return [cells[start : start + 2] for start in range(0, len(cells), 2)]
+        return [cells]
+
+    def _parse(self, cells: list[str]) -> tuple[float, float]:
+        if len(cells) < 2:
+            raise ParseError(f"{quoted(' '.join(cells))} is not an m/z with an intensity")
+        mz, intensity = cells[:2]
+        if "." in mz and _GROUPED_DIGITS.fullmatch(intensity):
+            intensity = intensity.replace(",", "")
+        values = parse_number(mz, "m/z"), parse_number(intensity, "intensity")
+        if any("," in cell and "." not in cell for cell in (mz, intensity)):
+            report_decimal_comma(self.monitor, self.source)
+        return values
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(_NUMBER, cell.replace(",", ".")) is not None
+
+
+def too_many_peaks(source: str, line: int | None) -> InputError:
+    return InputError(source, f"a spectrum has more than {limits.PEAKS_PER_SPECTRUM:,} peaks", line)
+
+
+def report_skipped(monitor: Monitor, source: str, line: int | None, cause: str) -> None:
+    monitor.notice(f"{place(source, line)}: {cause}.", kind="damaged lines")
+
+
+def report_decimal_comma(monitor: Monitor, source: str) -> None:
+    monitor.notice(f"{source}: numbers are written with a decimal comma, and read as such.")

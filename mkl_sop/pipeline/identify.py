@@ -1,0 +1,171 @@
+"""Ranking the candidates of each feature."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from mkl_sop.databases.build import DatabaseSet
+from mkl_sop.databases.candidates import Rejection, merge_duplicates
+from mkl_sop.databases.lists import CandidateLists
+from mkl_sop.pipeline.ions import Match, match_listed, search_by_mass
+from mkl_sop.pipeline.model import Model
+from mkl_sop.pipeline.query import Query, Unrankable, build_query, first_known, precursor_of
+from mkl_sop.pipeline.scoring import SCORE_DECIMALS, Scored, score_matches
+from mkl_sop.pipeline.settings import SearchSettings
+from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.support.errors import InputError
+from mkl_sop.support.monitor import Monitor, SilentMonitor
+from mkl_sop.support.parallel import batches, map_tasks
+
+RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
+_FEATURES_PER_TASK = 50
+# Nine in ten library spectra reach this with their own formula; unit-resolution spectra rarely do.
+_POOR_FIT = 0.15
+
+
+@dataclass
+class Outcome:
+    feature: Feature
+    status: str = SKIPPED
+    reason: str = ""
+    query: Query | None = None
+    matches: list[Match] = field(default_factory=list)
+    ranking: list[Scored] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    notices: list[tuple[str, str]] = field(default_factory=list)
+    """Text and kind."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What a worker sends back about one feature."""
+
+    feature: dict[str, Any]
+    hits: list[dict[str, Any]]
+    rejections: list[Rejection]
+    notices: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Search:
+    model: Model
+    databases: DatabaseSet
+    lists: CandidateLists | None
+    settings: SearchSettings
+
+    def rank(self, feature: Feature) -> Outcome:
+        outcome = Outcome(feature)
+        try:
+            outcome.query = query = build_query(feature, self.model._rankers.keys(), self.settings)
+            matches = self._matches(query, outcome)
+        except (Unrankable, InputError) as why:
+            outcome.reason = str(why)
+            return outcome
+        outcome.matches = [one for one in matches if query.formula in (None, one.candidate.structure.formula)]
+        rankers, ppm = self.model._rankers, self.settings.fragment_ppm
+        outcome.ranking = score_matches(query.peaks, outcome.matches, rankers, ppm)
+        if outcome.ranking:
+            self._add_doubts(query, outcome.ranking[0])
+        reasons = [] if outcome.ranking else [self._why_no_candidates(query, feature, bool(matches))]
+        outcome.status = RANKED if outcome.ranking else NO_CANDIDATES
+        outcome.reason = "; ".join([*reasons, *query.cautions.values()])
+        for kind, text in query.cautions.items():
+            # Most exports have no adducts at all, so naming each feature would bury the other notices.
+            subject = "For some features: " if kind == "unknown adducts" else f"Feature {feature.id}: "
+            outcome.notices.append((f"{subject}{text}.", kind))
+        return outcome
+
+    def rows(self, features: list[Feature]) -> list[Rows]:
+        return [_rows(self.rank(feature), self.settings.top_k) for feature in features]
+
+    def _matches(self, query: Query, outcome: Outcome) -> list[Match]:
+        matches = search_by_mass(self.databases, query.ions, query.precursor_mz, self.settings.ppm)
+        if self.lists is None or outcome.feature.id not in self.lists:
+            return matches
+        monitor = SilentMonitor()
+        listed, outcome.rejections = self.lists.read(outcome.feature.id, self.model._definition, monitor)
+        outcome.notices += [(text, "candidate lists") for text in monitor.notices]
+        candidates = (
+            merge_duplicates([*listed, *(match.candidate for match in matches)]) if matches else listed
+        )
+        return match_listed(candidates, query.ions, query.precursor_mz, self.settings.ppm)
+
+    def _add_doubts(self, query: Query, best: Scored) -> None:
+        if len(query.peaks) and best.formula_fit < _POOR_FIT:
+            doubt = "the best formula explains little of the spectrum"
+            query.cautions["poor fits"] = (
+                f"{doubt} (low resolution, noise, or the compound is not a candidate)"
+            )
+        if abs(best.match.ppm_error) > self.settings.ppm:
+            query.cautions["mass errors"] = (
+                f"the best candidate misses the precursor by {best.match.ppm_error:.0f} ppm"
+            )
+
+    def _why_no_candidates(self, query: Query, feature: Feature, others_match: bool) -> str:
+        if others_match:
+            return f"no candidate has the stated formula {query.formula} (--ignore-formula lifts this limit)"
+        causes = []
+        if self.lists is not None:
+            has_list = feature.id in self.lists
+            causes.append(
+                "its candidate list has no usable structure" if has_list else "it has no candidate list"
+            )
+        if self.databases.databases:
+            ion = query.ions[0].adduct if "unknown adducts" not in query.cautions else "a usual ion"
+            causes.append(f"no structure in the database is within {self.settings.ppm:g} ppm as {ion}")
+        return ", and ".join(causes)
+
+
+def identify_features(
+    features: Iterable[Feature], count: int, search: Search, monitor: Monitor, jobs: int | None
+) -> Iterator[Rows]:
+    # A candidate list takes about as long to standardise as a whole batch takes to look up.
+    tasks = batches(features, 1 if search.lists else _FEATURES_PER_TASK)
+    results = (rows for batch in map_tasks(search.rows, tasks, jobs) for rows in batch)
+    for rows in monitor.track(results, "Ranking candidates", count):
+        for text, kind in rows.notices:
+            monitor.notice(text, kind)
+        yield rows
+
+
+def _rows(outcome: Outcome, top_k: int) -> Rows:
+    feature = outcome.feature
+    spectra = [block.spectrum for block in feature.blocks]
+    described = {
+        "feature_id": feature.id,
+        "precursor_mz": precursor_of(feature),
+        "retention_time": first_known(spectrum.retention_time for spectrum in spectra),
+        "n_peaks": sum(len(spectrum.mz) for spectrum in feature.spectra),
+        "n_candidates": len(outcome.ranking),
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "polarity": first_known(spectrum.polarity for spectrum in spectra) or "",
+        "n_spectra": len(feature.spectra),
+        "scans": ",".join(dict.fromkeys(block.scan for block in feature.blocks if block.scan)),
+        "title": first_known(spectrum.metadata.get("title") or spectrum.name for spectrum in spectra) or "",
+        "source": spectra[0].source or "",
+    }
+    hits: list[dict[str, Any]] = []
+    for _, group in groupby(outcome.ranking, key=lambda scored: scored.score):
+        if top_k and len(hits) >= top_k:
+            break
+        tied, rank = list(group), len(hits) + 1
+        hits += [{"feature_id": feature.id, "rank": rank, **_hit(one), "n_tied": len(tied)} for one in tied]
+    return Rows(described, hits[: top_k or None], outcome.rejections, outcome.notices)
+
+
+def _hit(scored: Scored) -> dict[str, Any]:
+    candidate = scored.match.candidate
+    return {
+        "score": scored.score,
+        "kernel_score": round(scored.kernel_score, SCORE_DECIMALS),
+        "name": candidate.name,
+        "formula": candidate.structure.formula_text,
+        "adduct": str(scored.match.ion.adduct),
+        "ppm_error": round(scored.match.ppm_error, 2),
+        "smiles": candidate.structure.smiles,
+        "inchikey": candidate.structure.inchikey,
+        "database_id": candidate.id,
+        "formula_fit": round(scored.formula_fit, 3),
+    }

@@ -1,0 +1,59 @@
+"""Whatever a caller passes as spectra, as one stream of blocks."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.io.spectra import read_blocks
+from mkl_sop.pipeline.settings import Gaps
+from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of, sign_of
+from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.monitor import Monitor
+
+
+def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
+    """`spectra` is a path or a spectrum, or any number of them."""
+    is_one = isinstance(spectra, str | bytes) or not isinstance(spectra, Iterable)
+    is_empty = True
+    for item in [spectra] if is_one else spectra:
+        for block in _blocks(item, monitor):
+            is_empty = False
+            _fill_gaps(block, gaps)
+            yield block
+    if is_empty:
+        raise MklSopError("no spectra were given")
+
+
+def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
+    if isinstance(item, str | os.PathLike):
+        return read_blocks(Path(item), monitor)
+    if isinstance(item, Spectrum):
+        # A copy, since later steps write to it.
+        spectrum = replace(item)
+        if spectrum.adduct:
+            _set_adduct(spectrum, spectrum.adduct)
+        return [Block(spectrum, scan=spectrum.metadata.get("scans"))]
+    raise MklSopError(f"spectra must be paths or Spectrum objects, not {type(item).__name__}")
+
+
+def _fill_gaps(block: Block, gaps: Gaps) -> None:
+    spectrum = block.spectrum
+    spectrum.precursor_mz = spectrum.precursor_mz or gaps.precursor_mz
+    if gaps.adduct and (spectrum.adduct is None or "?" in spectrum.adduct) and not block.problem:
+        adduct = parse_adduct(gaps.adduct, sign_of(gaps.ion_mode or spectrum.polarity))
+        if _may_have(block, adduct.sign):
+            _set_adduct(spectrum, str(adduct))
+    if (sign := sign_of(gaps.ion_mode)) and _may_have(block, sign):
+        spectrum.polarity = polarity_of(sign)
+
+
+def _may_have(block: Block, sign: int) -> bool:
+    return block.polarity_is_a_guess or sign_of(block.spectrum.polarity) in (None, sign)
+
+
+def _set_adduct(spectrum: Spectrum, text: str) -> None:
+    adduct = parse_adduct(text, sign_of(spectrum.polarity))
+    spectrum.adduct, spectrum.polarity = str(adduct), polarity_of(adduct.sign)

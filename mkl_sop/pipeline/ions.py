@@ -1,0 +1,91 @@
+"""Which ions a feature may be, and which molecules fit each."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.ions import USUAL_ADDUCTS, bare, protonated, usual_adducts
+from mkl_sop.chem.structures import Structure
+from mkl_sop.databases.build import DatabaseSet
+from mkl_sop.databases.candidates import Candidate
+
+# A listed candidate that misses the precursor is still ranked, but pays this much a factor of e in error.
+_MASS_MISS_COST = 4.0
+_UNUSUAL_ODDS = 0.05
+_RADICAL_ODDS = 0.3
+
+
+@dataclass(frozen=True)
+class Ion:
+    adduct: Adduct
+    own_charge: int = 0
+    """The charge that a molecule must have by itself to form this ion."""
+    log_odds: float = 0.0
+
+    def fits(self, structure: Structure) -> bool:
+        return structure.charge == self.own_charge and self.adduct.ion_formula(structure.formula).is_physical
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    candidate: Candidate
+    ion: Ion
+    ppm_error: float
+    log_odds: float
+
+
+def possible_ions(adduct: Adduct | None, signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
+    """The stated adduct or, without one, the usual adducts of the given polarities and charges."""
+    if adduct and adduct.is_bare:
+        # [M]+ is written for permanent cations and for radical ions.
+        return [Ion(adduct, adduct.charge), Ion(adduct, 0, math.log(_RADICAL_ODDS))]
+    if adduct:
+        # Programs write [M+H]+ by default, also for a molecule that is an ion already.
+        permanent = [Ion(bare(adduct.charge), adduct.charge)] if adduct == protonated(adduct.charge) else []
+        return [Ion(adduct), *permanent]
+    ions = []
+    for sign in signs:
+        for size in charges:
+            if size == 1:
+                ions += [Ion(one, 0, math.log(USUAL_ADDUCTS[one])) for one in usual_adducts(sign)]
+            odds = 0.0 if size == 1 or 1 not in charges else math.log(_UNUSUAL_ODDS)
+            ions += [Ion(protonated(sign * size), 0, odds)] if size > 1 else []
+            ions.append(Ion(bare(sign * size), sign * size, odds))
+    return ions
+
+
+def search_by_mass(databases: DatabaseSet, ions: Sequence[Ion], precursor: float, ppm: float) -> list[Match]:
+    matches = []
+    for ion in ions:
+        low, high = (ion.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
+        found = databases.within(low, high)
+        matches += [_match(one, ion, precursor, ppm) for one in found if ion.fits(one.structure)]
+    return matches
+
+
+def match_listed(
+    candidates: Iterable[Candidate], ions: Sequence[Ion], precursor: float, ppm: float
+) -> list[Match]:
+    """Every candidate, as the ion that brings it nearest to the precursor, or as each that reaches it."""
+    matches = []
+    for candidate in candidates:
+        structure = candidate.structure
+        fitting = [ion for ion in ions if ion.fits(structure)] or [_last_resort(structure, ions[0])]
+        options = [_match(candidate, ion, precursor, ppm) for ion in fitting]
+        within = [option for option in options if abs(option.ppm_error) <= ppm]
+        matches += within or [min(options, key=lambda option: abs(option.ppm_error))]
+    return matches
+
+
+def _last_resort(structure: Structure, first: Ion) -> Ion:
+    """For a listed structure that can form none of the ions, such as a cation in negative mode."""
+    same_sign = structure.charge * first.adduct.sign > 0
+    adduct = bare(structure.charge) if same_sign else first.adduct
+    return Ion(adduct, structure.charge, math.log(_UNUSUAL_ODDS))
+
+
+def _match(candidate: Candidate, ion: Ion, precursor: float, ppm: float) -> Match:
+    expected = max(ion.adduct.mz(candidate.structure.formula.mass), 1.0)
+    error = (precursor - expected) / expected * 1e6
+    return Match(candidate, ion, error, ion.log_odds - _MASS_MISS_COST * math.log(max(1.0, abs(error) / ppm)))

@@ -1,0 +1,162 @@
+"""Cleaning a spectral library into one training example for each compound and polarity."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.ions import bare, protonated, usual_adducts
+from mkl_sop.chem.structures import Structure, skeleton, standardise
+from mkl_sop.spectra.annotation import Fragments, annotate, merge
+from mkl_sop.spectra.cleaning import Peaks, fragment_peaks
+from mkl_sop.spectra.spectrum import Block, Spectrum, sign_of
+from mkl_sop.support.chance import lot
+from mkl_sop.support.errors import ParseError
+
+# A precursor within half a dalton is the right ion, written down badly.
+_SAME_ION_DA = 0.5
+_ACCURATE_DA = 0.01
+_LEAST_EXPLAINED_INTENSITY = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One unmerged spectrum, kept in case its compound is held out."""
+
+    peaks: Peaks
+    adduct: Adduct
+
+
+@dataclass(eq=False)
+class Example:
+    structure: Structure
+    skeleton: str
+    sign: int
+    fragments: Fragments
+    measurement: Measurement
+    spectra: int = 1
+
+
+@dataclass(frozen=True)
+class DroppedSpectrum:
+    source: str | None
+    line: int | None
+    id: str | None
+    reason: str
+    detail: str
+
+
+@dataclass
+class Library:
+    examples: list[Example] = field(default_factory=list)
+    dropped: list[DroppedSpectrum] = field(default_factory=list)
+    repairs: Counter[str] = field(default_factory=Counter)
+    spectra_read: int = 0
+
+
+class _Unusable(Exception):
+    def __init__(self, reason: str, detail: str = "") -> None:
+        self.reason, self.detail = reason, detail
+
+
+def clean_library(
+    blocks: Iterable[Block], excluded_skeletons: set[str], definition: FingerprintDefinition, ppm: float
+) -> Library:
+    library = Library()
+    structures = _StructureCache(definition)
+    examples: dict[tuple[str, str, int], Example] = {}
+    for block in blocks:
+        if block.ms_level != 2:
+            continue
+        spectrum = block.spectrum
+        library.spectra_read += 1
+        try:
+            structure, altered, its_skeleton = structures.look_up(spectrum.structure)
+            if its_skeleton in excluded_skeletons:
+                raise _Unusable("excluded structure")
+            if block.problem:
+                raise _Unusable("damaged record", block.problem)
+            adduct, repair = _resolve_ion(spectrum, structure, altered)
+            fragments, measurement = _explain(spectrum, structure, adduct, ppm)
+        except _Unusable as why:
+            dropped = DroppedSpectrum(spectrum.source, spectrum.line, spectrum.id, why.reason, why.detail)
+            library.dropped.append(dropped)
+            continue
+        library.repairs.update(filter(None, [repair, "salt, charge or label removed" if altered else None]))
+        key = structure.tautomer_key, structure.formula_text, adduct.sign
+        if known := examples.get(key):
+            known.structure = min(known.structure, structure, key=lambda one: one.smiles)
+            known.fragments = merge([known.fragments, fragments])
+            known.measurement = min(known.measurement, measurement, key=lambda one: lot(one.peaks.mz.data))
+            known.spectra += 1
+        else:
+            examples[key] = Example(structure, its_skeleton, adduct.sign, fragments, measurement)
+    library.examples = [examples[key] for key in sorted(examples)]
+    return library
+
+
+class _StructureCache:
+    def __init__(self, definition: FingerprintDefinition) -> None:
+        self._definition = definition
+        self._known: dict[str, tuple[Structure, bool, str] | str] = {}
+
+    def look_up(self, text: str | None) -> tuple[Structure, bool, str]:
+        if not text:
+            raise _Unusable("no structure")
+        if text not in self._known:
+            try:
+                structure, altered = standardise(text, self._definition)
+                self._known[text] = structure, altered, skeleton(structure)
+            except ParseError as error:
+                self._known[text] = str(error)
+        found = self._known[text]
+        if isinstance(found, str):
+            raise _Unusable("unusable structure", found)
+        return found
+
+
+def _resolve_ion(spectrum: Spectrum, structure: Structure, altered: bool) -> tuple[Adduct, str | None]:
+    """The ion that the structure and the precursor agree on, and what had to be repaired."""
+    sign = sign_of(spectrum.polarity)
+    written = parse_adduct(spectrum.adduct, sign) if spectrum.adduct else None
+    stated = written if written and written.change is not None else None
+    if structure.charge and (sign or structure.charge) * structure.charge > 0:
+        options = [bare(structure.charge), *([stated] if stated and not stated.is_bare else [])]
+    elif stated and stated.is_bare and altered:
+        # The record's cation has become a neutral molecule here, which takes a proton to be that ion.
+        options = [protonated(stated.charge), stated]
+    else:
+        options = [stated] if stated else []
+    mass, precursor = structure.formula.mass, spectrum.precursor_mz
+    if precursor is None:
+        if not options:
+            raise _Unusable("neither precursor nor adduct")
+        return options[0], "missing precursor computed from the structure"
+    for adduct in options:
+        if (error := abs(adduct.mz(mass) - precursor)) <= _SAME_ION_DA:
+            if stated and adduct != stated:
+                return adduct, "adduct corrected from the precursor"
+            return adduct, "inaccurate precursor recomputed" if error > _ACCURATE_DA else None
+    others = [] if structure.charge else [*usual_adducts(sign), *([bare(sign)] if sign else [])]
+    nearest = min(others, key=lambda adduct: abs(adduct.mz(mass) - precursor), default=None)
+    if nearest and abs(nearest.mz(mass) - precursor) <= (2 * _ACCURATE_DA if stated else _SAME_ION_DA):
+        return nearest, f"adduct {'corrected' if stated else 'inferred'} from the precursor"
+    detail = f"m/z {precursor:.4f} is not {stated or 'a usual ion'} of {structure.formula_text}"
+    raise _Unusable("precursor does not match the structure", detail)
+
+
+def _explain(
+    spectrum: Spectrum, structure: Structure, adduct: Adduct, ppm: float
+) -> tuple[Fragments, Measurement]:
+    if not adduct.ion_formula(structure.formula).is_physical:
+        raise _Unusable("precursor does not match the structure", f"{structure.formula} cannot form {adduct}")
+    measured = Peaks(spectrum.mz, spectrum.intensity)
+    peaks = fragment_peaks(measured, adduct.mz(structure.formula.mass), adduct.charge)
+    if not len(peaks):
+        raise _Unusable("no fragment peaks")
+    annotation = annotate(peaks, structure.formula, structure.charge, adduct, ppm)
+    if annotation.explained_intensity < _LEAST_EXPLAINED_INTENSITY or not len(annotation.fragments.counts):
+        detail = f"{annotation.explained_intensity:.0%} of the fragment intensity has a subformula"
+        raise _Unusable("peaks do not fit the formula", detail)
+    return annotation.fragments, Measurement(peaks, adduct)

@@ -1,0 +1,43 @@
+"""What the public functions return, and the folders that they are saved as."""
+
+import json
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mkl_sop.report.html import write_report
+from mkl_sop.report.tables import write_or_remove, write_table
+from mkl_sop.support.files import write_text
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The outcome of `identify`. The tables have the columns of the files of the same name."""
+
+    identifications: pd.DataFrame
+    features: pd.DataFrame
+    rejected_structures: pd.DataFrame
+    notices: list[str]
+    _run: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the tables, report.html and run.json."""
+        folder = Path(folder)
+        write_table(self.identifications, folder / "identifications.tsv")
+        write_table(self.features, folder / "features.tsv")
+        write_or_remove(self.rejected_structures, folder / "rejected_structures.tsv")
+        write_report(self.identifications, self.features, self._run, self.notices, folder / "report.html")
+        write_run(folder, "mkl-sop-results", self._run | {"notices": self.notices})
+
+    def __repr__(self) -> str:
+        return f"<mkl_sop.Results: {len(self.features):,} features, {len(self.identifications):,} hits>"
+
+
+def write_run(folder: Path, kind: str, run: dict[str, Any]) -> None:
+    described = {"format": kind, "format_version": FORMAT_VERSION, **run}
+    write_text(folder / "run.json", json.dumps(described, indent=1, ensure_ascii=False, default=float) + "\n")

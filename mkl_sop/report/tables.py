@@ -1,0 +1,77 @@
+"""Tab-separated files. Their columns are a promise to users: add to the end, and never rename."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mkl_sop.databases.candidates import Rejection
+from mkl_sop.pipeline.library import DroppedSpectrum
+from mkl_sop.support.files import write_text
+
+IDENTIFICATION_COLUMNS = {
+    "feature_id": str,
+    "rank": int,
+    "score": float,
+    "kernel_score": float,
+    "name": str,
+    "formula": str,
+    "adduct": str,
+    "ppm_error": float,
+    "smiles": str,
+    "inchikey": str,
+    "database_id": str,
+    "formula_fit": float,
+    "n_tied": int,
+}
+FEATURE_COLUMNS = {
+    "feature_id": str,
+    "precursor_mz": float,
+    "retention_time": float,
+    "n_peaks": int,
+    "n_candidates": int,
+    "status": str,
+    "reason": str,
+    "polarity": str,
+    "n_spectra": int,
+    "scans": str,
+    "title": str,
+    "source": str,
+}
+# A spreadsheet runs a cell that starts like this. "(+)-Catechin" and "-1" are safe, and stay as they are.
+_FORMULA_START = r"^(?=[=@]|[+-](?![0-9.]*$))"
+
+
+def frame(rows: Sequence[dict[str, Any]], columns: dict[str, type]) -> pd.DataFrame:
+    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
+
+
+def rejection_frame(rejections: Sequence[Rejection]) -> pd.DataFrame:
+    columns = ["source", "line", "id", "structure", "reason"]
+    return pd.DataFrame(map(astuple, rejections), columns=columns).astype({"line": "Int64"})
+
+
+def dropped_frame(dropped: Sequence[DroppedSpectrum]) -> pd.DataFrame:
+    columns = ["source", "line", "id", "reason", "detail"]
+    return pd.DataFrame(map(astuple, dropped), columns=columns).astype({"line": "Int64"})
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """One line a row, whatever the users' text holds."""
+    safe = table.copy()
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            text = table[name].fillna("").astype(str).astype(object)
+            text = text.str.replace(r"[\x00-\x1f\x85\u2028\u2029]+", " ", regex=True).str.strip()
+            safe[name] = text.str.replace(_FORMULA_START, "'", regex=True)
+    write_text(path, safe.to_csv(sep="\t", index=False, lineterminator="\n"))
+
+
+def write_or_remove(table: pd.DataFrame, path: Path) -> None:
+    """For a table of faults: one left from an earlier run would mislead."""
+    if len(table):
+        write_table(table, path)
+    else:
+        path.unlink(missing_ok=True)

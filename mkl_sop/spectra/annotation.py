@@ -1,0 +1,106 @@
+"""A spectrum read in the light of one molecular formula."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.formula import ATOM_MASS, ELECTRON_MASS, HYDROGEN, Formula
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE, best_subformulas
+from mkl_sop.support import limits
+from mkl_sop.support.arrays import Floats, Integers
+
+# Below this m/z the tolerance stops shrinking: a TOF's error is about constant there.
+TOLERANCE_FLOOR_MZ = 200.0
+_FIT_INTENSITY_POWER = 0.3
+_ALKALI_METALS = ("Li", "Na", "K")
+_VALENCES = {"C": 4, "Si": 4, "Sn": 4, "N": 3, "P": 3, "B": 3, "As": 3}
+_VALENCES |= dict.fromkeys(("H", "F", "Cl", "Br", "I", *_ALKALI_METALS), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Fragments:
+    """Distinct fragment formulas, as if they came from [M+H]+ or [M-H]-, whatever the adduct was."""
+
+    elements: tuple[str, ...]
+    """C, H, then the molecule's other elements."""
+    precursor: Integers
+    counts: Integers
+    """One row a fragment."""
+    intensity: Floats
+
+    @property
+    def unsaturation(self) -> int:
+        return int(2 + self.precursor @ (valences(self.elements) - 2)) // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    fragments: Fragments
+    fit: float
+    """From 0 to 1: how much of the spectrum has a subformula, and how accurately."""
+    explained_peaks: int
+    explained_intensity: float
+    """As a share of all fragment peaks."""
+
+
+def valences(elements: Sequence[str]) -> Integers:
+    return np.array([_VALENCES.get(symbol, 2) for symbol in elements])
+
+
+def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: float) -> Annotation:
+    """Explain fragment peaks as singly charged parts of a molecule with this formula and own charge."""
+    core = formula if charge else formula + HYDROGEN * adduct.sign
+    ion = adduct.ion_formula(formula) if adduct.molecules == 1 else adduct.ion_formula(formula) - formula
+    elements = _elements(core)
+    searched = (*elements, *(symbol for symbol in _elements(ion) if symbol not in elements))
+    precursor = np.array([max(core[symbol], 0) for symbol in searched])
+    envelope = np.maximum(precursor, [ion[symbol] for symbol in searched])
+    tolerances = ppm * 1e-6 * np.maximum(peaks.mz, TOLERANCE_FLOOR_MZ)
+    counts, errors = _search(peaks.mz + adduct.sign * ELECTRON_MASS, tolerances, envelope, searched)
+
+    explained = ~np.isnan(errors)
+    weights = peaks.intensity**_FIT_INTENSITY_POWER
+    accuracy = np.exp(-((SIGMAS_IN_TOLERANCE * errors / tolerances)[explained] ** 2) / 2)
+    for column, symbol in enumerate(searched):
+        if symbol in _ALKALI_METALS and symbol not in elements:
+            counts[:, 1] += counts[:, column]
+            counts[:, column] = 0
+    is_part = explained & (counts <= precursor).all(axis=1) & (counts != precursor).any(axis=1)
+    is_part &= counts.sum(axis=1) > counts[:, 1]
+    width = len(elements)
+    fragments = Fragments(elements, precursor[:width], counts[is_part, :width], peaks.intensity[is_part])
+    return Annotation(
+        merge([fragments]),
+        fit=float(weights[explained] @ accuracy / weights.sum()) if len(peaks) else 0.0,
+        explained_peaks=int(explained.sum()),
+        explained_intensity=float(peaks.intensity[explained].sum() / (peaks.intensity.sum() or 1)),
+    )
+
+
+def merge(parts: Sequence[Fragments]) -> Fragments:
+    """Join spectra of one molecule and polarity. A formula keeps its highest relative intensity."""
+    counts = np.concatenate([part.counts for part in parts])
+    intensity = np.concatenate([part.intensity for part in parts])
+    order = np.lexsort((-intensity, *counts.T))
+    counts, intensity = counts[order], intensity[order]
+    is_first = np.ones(len(counts), bool)
+    is_first[1:] = (counts[1:] != counts[:-1]).any(axis=1)
+    return replace(parts[0], counts=counts[is_first], intensity=intensity[is_first])
+
+
+def _elements(formula: Formula) -> tuple[str, ...]:
+    return ("C", "H", *sorted(symbol for symbol, _ in formula.atoms if symbol not in ("C", "H")))
+
+
+def _search(
+    masses: Floats, tolerances: Floats, parent: Integers, elements: Sequence[str]
+) -> tuple[Integers, Floats]:
+    if math.prod(int(count) + 1 for count in parent[2:]) > limits.HETEROATOM_COMBINATIONS:
+        # So many subformulas would match any mass: they are no evidence, and would take minutes.
+        return np.zeros((len(masses), len(parent)), np.int64), np.full(len(masses), np.nan)
+    atom_masses = np.array([ATOM_MASS[symbol] for symbol in elements])
+    return best_subformulas(masses, tolerances, parent, atom_masses, valences(elements))

@@ -1,0 +1,95 @@
+"""One spectrum as its file has it, and a feature: the spectra that get one answer."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from mkl_sop.support.arrays import Floats
+from mkl_sop.support.errors import MklSopError
+
+Polarity = Literal["positive", "negative"]
+
+
+def polarity_of(sign: int) -> Polarity:
+    return "positive" if sign > 0 else "negative"
+
+
+def sign_of(polarity: str | None) -> int | None:
+    return None if polarity is None else 1 if polarity == "positive" else -1
+
+
+@dataclass(eq=False)
+class Spectrum:
+    """Peaks in order of m/z, and what is known about them. What is unknown is `None`."""
+
+    mz: Floats = field(repr=False)
+    intensity: Floats = field(repr=False)
+    precursor_mz: float | None = None
+    adduct: str | None = None
+    """In canonical spelling once read from a file; any spelling may be given."""
+    polarity: Polarity | None = None
+    id: str | None = None
+    feature_id: str | None = None
+    """Spectra of one compound that share it get one answer."""
+    retention_time: float | None = None
+    """In seconds."""
+    charge: int | None = None
+    """Without its sign."""
+    name: str | None = None
+    structure: str | None = None
+    """SMILES or InChI. Only training reads it."""
+    formula: str | None = None
+    adduct_raw: str | None = None
+    isotope_pattern: tuple[tuple[float, float], ...] = ()
+    """The m/z and intensity of the precursor and its isotopologues in MS1."""
+    metadata: dict[str, str] = field(default_factory=dict, repr=False)
+    """The file's own fields, with keys in lower case and without punctuation."""
+    source: str | None = None
+    line: int | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            mz, intensity = np.asarray(self.mz, np.float64), np.asarray(self.intensity, np.float64)
+        except (TypeError, ValueError) as error:
+            raise MklSopError("a spectrum's m/z values and intensities must be numbers") from error
+        if mz.ndim != 1 or mz.shape != intensity.shape:
+            raise MklSopError("a spectrum needs one list of m/z values and one intensity for each")
+        if not are_valid_peaks(mz, intensity).all():
+            raise MklSopError("a spectrum's m/z values and intensities must be finite and not negative")
+        if self.polarity not in (None, "positive", "negative"):
+            raise MklSopError(f"polarity must be 'positive' or 'negative', not {self.polarity!r}")
+        order = np.argsort(mz, kind="stable")
+        self.mz, self.intensity = mz[order], intensity[order]
+
+
+def are_valid_peaks(mz: Floats, intensity: Floats) -> np.ndarray:
+    valid: np.ndarray = np.isfinite(mz) & np.isfinite(intensity) & (mz >= 0) & (intensity >= 0)
+    return valid
+
+
+@dataclass(eq=False)
+class Block:
+    """A spectrum of any MS level, with what the reader knows about how it belongs to others."""
+
+    spectrum: Spectrum
+    ms_level: int = 2
+    is_raw_scan: bool = False
+    is_profile: bool = False
+    polarity_is_a_guess: bool = False
+    """It rests on the "+" of a charge alone, which some programs write in negative mode too."""
+    scan: str | None = None
+    problem: str | None = None
+    """Why it cannot be ranked, if the reader already knows."""
+
+
+@dataclass(eq=False)
+class Feature:
+    id: str
+    blocks: list[Block]
+    """The MS2 spectra, or the MS1 block of a feature that has none."""
+    isotope_pattern: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def spectra(self) -> list[Spectrum]:
+        return [block.spectrum for block in self.blocks if block.ms_level == 2]

@@ -1,0 +1,88 @@
+"""The compiled search for each peak's most plausible subformula."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from mkl_sop.support.arrays import Floats, Integers
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Costs are in natural-log units, beside a Gaussian mass error whose σ is a third of the tolerance.
+SIGMAS_IN_TOLERANCE = 3.0
+RADICAL_COST = 1.0
+COMPOSITION_WEIGHT = 0.5
+HYDROGEN_MASS = 1.00782503207
+
+
+def _compiled(function: F) -> F:
+    try:
+        return cast(F, numba.njit(cache=True)(function))
+    except RuntimeError:  # Nowhere to keep compiled code, as on a read-only install without a home folder.
+        return cast(F, numba.njit(function))
+
+
+@_compiled
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@_compiled
+def best_subformulas(
+    masses: Floats, tolerances: Floats, parent: Integers, atom_masses: Floats, valences: Integers
+) -> tuple[Integers, Floats]:
+    """For each mass, the cheapest subformula of `parent` within the tolerance, and its mass error.
+
+    The elements are C, H, then any others. Masses without a subformula get a row of zeros. The cost
+    favours even-electron ions whose heavy atoms look like a random draw from the parent's.
+    """
+    elements = len(parent)
+    best = np.zeros((len(masses), elements), np.int64)
+    errors = np.full(len(masses), np.nan)
+    costs = np.full(len(masses), np.inf)
+    parent_heavy = parent.sum() - parent[1]
+    # Twice the rings plus double bonds, which is odd for an even-electron ion.
+    parent_unsaturation = 2 + (parent * (valences - 2)).sum()
+    least_unsaturation = min(-1, parent_unsaturation)
+    counts = np.zeros(elements, np.int64)
+    while True:
+        hetero_mass, hetero_atoms, hetero_unsaturation = 0.0, 0, 2
+        for element in range(2, elements):
+            hetero_mass += counts[element] * atom_masses[element]
+            hetero_atoms += counts[element]
+            hetero_unsaturation += counts[element] * (valences[element] - 2)
+        # A loss may be several molecules, such as three of water, at most one for each heteroatom.
+        least_lost = -2 * max(1, parent_heavy - parent[0] - hetero_atoms)
+        for peak in range(len(masses)):
+            rest = masses[peak] - hetero_mass
+            most_carbon = min(parent[0], int((rest + tolerances[peak]) // 12.0))
+            for carbon in range(most_carbon, -1, -1):
+                hydrogen = round((rest - 12.0 * carbon) / HYDROGEN_MASS)
+                unsaturation = hetero_unsaturation + 2 * carbon - hydrogen
+                if hydrogen > parent[1] or unsaturation < least_unsaturation:
+                    break
+                error = rest - 12.0 * carbon - hydrogen * HYDROGEN_MASS
+                if abs(error) > tolerances[peak] or hydrogen < 0 or carbon + hetero_atoms == 0:
+                    continue
+                if parent_unsaturation - unsaturation + 2 < least_lost:
+                    continue
+                surprise = _log_choose(parent_heavy, carbon + hetero_atoms) - _log_choose(parent[0], carbon)
+                for element in range(2, elements):
+                    surprise -= _log_choose(parent[element], counts[element])
+                cost = (SIGMAS_IN_TOLERANCE * error / tolerances[peak]) ** 2 / 2
+                cost += COMPOSITION_WEIGHT * surprise + (RADICAL_COST if unsaturation % 2 == 0 else 0.0)
+                if cost < costs[peak]:
+                    costs[peak], errors[peak] = cost, error
+                    for element in range(2, elements):
+                        best[peak, element] = counts[element]
+                    best[peak, 0], best[peak, 1] = carbon, hydrogen
+        element = 2
+        while element < elements and counts[element] == parent[element]:
+            counts[element] = 0
+            element += 1
+        if element == elements:
+            return best, errors
+        counts[element] += 1
