@@ -59,7 +59,8 @@ def identify(
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
 
-    `spectra` are paths or `Spectrum` objects. With `out`, the results are also saved in that folder.
+    `spectra` are paths, `Spectrum` objects or matchms spectra.
+    With `out`, the results are also saved in that folder.
     """
     gaps = Gaps(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
@@ -78,6 +79,7 @@ def train(
     out: FilePath | None = None,
     db: FilePath | Iterable[FilePath] | None = None,
     exclude: FilePath | None = None,
+    annotations: FilePath | None = None,
     method: str = defaults.METHOD,
     fragment_ppm: float = defaults.FRAGMENT_PPM,
     adduct: str | None = None,
@@ -91,7 +93,9 @@ def train(
     gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
     if out is not None:
         check_writable(Path(out))
-    model = run_train(library, _paths(db), _path(exclude), gaps, settings, Monitor(), jobs).model
+    model = run_train(
+        library, _paths(db), _path(exclude), _path(annotations), gaps, settings, Monitor(), jobs
+    ).model
     if out is not None:
         model.save(out)
     return model

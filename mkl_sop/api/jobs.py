@@ -13,7 +13,8 @@ from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.io.features import group_features, name_features
 from mkl_sop.pipeline import benchmark
 from mkl_sop.pipeline.identify import Search, identify_features
-from mkl_sop.pipeline.inputs import blocks_from
+from mkl_sop.pipeline.inputs import blocks_from, centroided
+from mkl_sop.pipeline.annotations import Annotations
 from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
 from mkl_sop.pipeline.train import DEFINITION, Training, skeletons_to_exclude, train_model
@@ -28,7 +29,7 @@ from mkl_sop.support.monitor import Monitor
 def read_features(
     spectra: Any, gaps: Gaps, rt_tolerance: float, monitor: Monitor
 ) -> tuple[int, Iterator[Feature]]:
-    blocks = monitor.track(blocks_from(spectra, gaps, monitor), "Reading spectra")
+    blocks = monitor.track(centroided(blocks_from(spectra, gaps, monitor)), "Reading spectra")
     return group_features(name_features(blocks, rt_tolerance, monitor))
 
 
@@ -73,14 +74,18 @@ def run_train(
     library: Any,
     db: Sequence[Path],
     exclude: Path | None,
+    annotations: Path | None,
     gaps: Gaps,
     settings: TrainingSettings,
     monitor: Monitor,
     jobs: int | None,
 ) -> Training:
     excluded = skeletons_to_exclude(exclude, monitor) if exclude else set()
+    blocks = centroided(blocks_from(library, gaps, monitor))
+    if annotations:
+        blocks = Annotations(annotations, DEFINITION, monitor).join(blocks)
     databases = _training_databases(db, monitor, jobs)
-    return train_model(blocks_from(library, gaps, monitor), databases, excluded, settings, monitor)
+    return train_model(blocks, databases, excluded, settings, monitor)
 
 
 def run_benchmark(
@@ -102,7 +107,8 @@ def run_benchmark(
     check_writable(out / "summary.tsv")
 
     databases = _training_databases(db, monitor, jobs)
-    blocks, excluded = blocks_from(library, Gaps(), monitor), benchmark.excluded_skeletons(solutions)
+    blocks = centroided(blocks_from(library, Gaps(), monitor))
+    excluded = benchmark.excluded_skeletons(solutions)
     training = train_model(blocks, databases, excluded, training_settings, monitor, with_control=True)
     training.model.save(out / "benchmark.model")
     search = Search(training.model, DatabaseSet([], [], []), lists, search_settings)

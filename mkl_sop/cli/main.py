@@ -82,6 +82,9 @@ def train(
     exclude: Annotated[
         Path | None, Option(metavar="TABLE", help="Structures to leave out, with their tautomers.")
     ] = None,
+    annotations: Annotated[
+        Path | None, Option(metavar="TABLE", help="Structures by name or id, for spectra that state none.")
+    ] = None,
     method: options.Method = defaults.METHOD,
     fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
     adduct: options.Adduct = None,
@@ -95,9 +98,9 @@ def train(
     from mkl_sop.report.tables import dropped_frame, write_or_remove
 
     gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
-    check_apart(out, [*library, *(db or []), exclude])
+    check_apart(out, [*library, *(db or []), exclude, annotations])
     with terminal_monitor() as monitor:
-        training = run_train(library, db or [], exclude, gaps, settings, monitor, jobs)
+        training = run_train(library, db or [], exclude, annotations, gaps, settings, monitor, jobs)
     training.model.save(out)
     dropped = out.with_name(f"{out.name}.dropped.tsv")
     write_or_remove(dropped_frame(training.dropped), dropped)
@@ -156,6 +159,28 @@ def build(
     say(f"Database: {out}, with {built.structures:,} structures")
     if built.rejections:
         say(f"Rejected rows, with reasons: {rejected}")
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, Argument(help="A file or folder of spectra or structures, or a built database.")],
+    as_json: Annotated[bool, Option("--json", help="Print every item as JSON.")] = False,
+    peaks: Annotated[bool, Option("--peaks", help="Add each spectrum's peaks.")] = False,
+    adduct: options.Adduct = None,
+    ion_mode: options.IonMode = None,
+    precursor_mz: options.PrecursorMz = None,
+    rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
+) -> None:
+    """Show what is read from a file."""
+    from mkl_sop.cli.inspection import show_inspection
+    from mkl_sop.pipeline.inspection import inspect_file
+    from mkl_sop.pipeline.settings import Gaps, check_ranges
+    from mkl_sop.support.monitor import SilentMonitor
+
+    check_ranges(rt_tolerance=rt_tolerance)
+    monitor = SilentMonitor()
+    kind, items = inspect_file(file, Gaps(adduct, ion_mode, precursor_mz), rt_tolerance, peaks, monitor)
+    show_inspection(kind, items, monitor, as_json)
 
 
 @app.command()

@@ -43,7 +43,7 @@ def build_database(
     paths: Sequence[Path], out: Path, definition: FingerprintDefinition, monitor: Monitor, jobs: int | None
 ) -> BuildSummary:
     check_writable(out)
-    outcomes = to_candidates(_rows(paths, definition, monitor), definition, jobs)
+    outcomes = to_candidates(structure_rows(paths, definition, monitor), definition, jobs)
     candidates, rejections = separate(monitor.track(outcomes, f"Standardising {paths[0].name}"))
     if not candidates:
         raise no_usable_structure(paths[0], rejections)
@@ -81,7 +81,7 @@ def open_databases(
     return DatabaseSet(databases, names, rejections)
 
 
-def _rows(
+def structure_rows(
     paths: Sequence[Path], definition: FingerprintDefinition, monitor: Monitor
 ) -> Iterator[StructureRow]:
     for path in paths:

@@ -28,21 +28,22 @@ def name_features(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor
     """Give each block a `feature_id`, which it shares only with the other blocks of its feature."""
     with closing(sqlite3.connect("")) as connection:
         register = _Register(connection, rt_tolerance, monitor)
-        survey: tuple[Spectrum, str | None] | None = None
+        leader: Block | None = None
+        leader_id: str | None = None
         for block in blocks:
+            spectrum = block.spectrum
             if block.ms_level > 2:
-                monitor.notice(f"{block.spectrum.source}: MS3 and higher spectra are skipped.")
+                monitor.notice(f"{spectrum.source}: MS3 and higher spectra are skipped.")
                 continue
-            spectrum, own_id = block.spectrum, block.spectrum.id
-            if survey and block.ms_level == 2 and _follows(spectrum, *survey):
-                spectrum.feature_id = survey[0].feature_id
+            is_named_by_id = spectrum.feature_id is None and not block.is_raw_scan
+            if leader and _follows(block, leader, leader_id):
+                spectrum.feature_id = leader.spectrum.feature_id
             else:
-                is_anonymous = spectrum.feature_id is None
+                leads = block.group is not None or (block.ms_level == 1 and is_named_by_id)
+                leader, leader_id = block if leads else None, spectrum.id
                 spectrum.feature_id = register.feature_of(block)
-                survey = (spectrum, own_id) if block.ms_level == 1 and is_anonymous else None
-                if is_anonymous and not block.is_raw_scan:
-                    spectrum.id = spectrum.feature_id
-            spectrum.id = spectrum.id or spectrum.feature_id
+            if is_named_by_id or spectrum.id is None:
+                spectrum.id = spectrum.feature_id
             yield block
 
 
@@ -88,8 +89,14 @@ def _key(text: str | None) -> bytes:
     return (text or "").encode(errors="surrogatepass")
 
 
-def _follows(spectrum: Spectrum, survey: Spectrum, survey_id: str | None) -> bool:
-    if spectrum.feature_id or spectrum.id not in (None, survey_id) or spectrum.source != survey.source:
+def _follows(block: Block, leader: Block, leader_id: str | None) -> bool:
+    """Whether a block belongs to the MS1 block, or the group, that came before it."""
+    spectrum, survey = block.spectrum, leader.spectrum
+    if spectrum.source != survey.source:
+        return False
+    if leader.group is not None:
+        return block.group == leader.group
+    if block.ms_level != 2 or spectrum.feature_id or spectrum.id not in (None, leader_id):
         return False
     if not spectrum.precursor_mz or not survey.precursor_mz:
         return False

@@ -3,7 +3,11 @@
 import math
 import re
 
-from mkl_sop.io.values import parse_number
+import numpy as np
+
+from mkl_sop.io.values import checked_number, parse_number
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.spectrum import are_valid_peaks
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, ParseError, place, quoted
 from mkl_sop.support.monitor import Monitor
@@ -35,13 +39,10 @@ class PeakLines:
         except ValueError:
             is_plain = False
         if is_plain:
-            self.mz.append(mz)
-            self.intensity.append(intensity)
+            self._keep(number, mz, intensity)
         else:
             for cells in self._cells(line):
                 self.add_cells(number, cells)
-        if len(self.mz) > limits.PEAKS_PER_SPECTRUM:
-            raise too_many_peaks(self.source, number)
 
     def add_cells(self, number: int | None, cells: list[str]) -> None:
         try:
@@ -49,8 +50,27 @@ class PeakLines:
         except ParseError as error:
             report_skipped(self.monitor, self.source, number, f"{error}; this peak is skipped")
         else:
-            self.mz.append(mz)
-            self.intensity.append(intensity)
+            self._keep(number, mz, intensity)
+
+    def valid_part(self, number: int | None, peaks: Peaks) -> Peaks:
+        """For peaks that come as arrays: the usable ones in order of m/z, with the first fault named."""
+        valid = are_valid_peaks(peaks.mz, peaks.intensity)
+        for faulty in np.flatnonzero(~valid)[:1]:
+            try:
+                checked_number(peaks.mz[faulty], "m/z")
+                checked_number(peaks.intensity[faulty], "intensity")
+            except ParseError as error:
+                report_skipped(
+                    self.monitor, self.source, number, f"{error}; {(~valid).sum()} such peaks are skipped"
+                )
+        peaks = peaks.select(valid)
+        return peaks.select(np.argsort(peaks.mz, kind="stable"))
+
+    def _keep(self, number: int | None, mz: float, intensity: float) -> None:
+        self.mz.append(mz)
+        self.intensity.append(intensity)
+        if len(self.mz) > limits.PEAKS_PER_SPECTRUM:
+            raise too_many_peaks(self.source, number)
 
     def _cells(self, line: str) -> list[list[str]]:
         line = _ANNOTATION.sub("", line).replace('"', "").strip()

@@ -7,15 +7,18 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import leading_bytes
+from mkl_sop.support.monitor import Monitor
+
+T = TypeVar("T")
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _UNPACKING_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
@@ -131,6 +134,28 @@ class _GuardedStream(io.RawIOBase):
             raise InputError(str(self._source), cause)
         buffer[: len(data)] = data
         return len(data)
+
+
+def read_each(
+    path: Path, open_source: Callable[[Source], Iterator[T]], what: str, monitor: Monitor
+) -> Iterator[T]:
+    """The items of a file, folder or archive. There, files of another kind are passed over with a notice."""
+    is_empty = True
+    for source in find_sources(path):
+        try:
+            if not source.is_workbook and not source.head().strip():
+                raise InputError(str(source), "is empty")
+            items = open_source(source)
+        except InputError as error:
+            if source.named_by_user:
+                raise
+            monitor.notice(f"{error}; it is passed over.", kind="other files")
+            continue
+        for item in items:
+            is_empty = False
+            yield item
+    if is_empty:
+        raise InputError(path, f"holds no {what}")
 
 
 def find_sources(path: Path) -> list[Source]:

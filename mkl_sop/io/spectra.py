@@ -1,17 +1,34 @@
 """Spectrum files of any format, told apart by content."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mkl_sop.io import mgf
-from mkl_sop.io.sources import find_sources
+from mkl_sop.io import json_spectra, mgf, msp, mzml, mzxml, peak_list, sirius, spectrum_tables
+from mkl_sop.io.sources import Source, read_each
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
+Reader = Callable[[Source, Monitor], Iterator[Block]]
+
+# From the most distinctive to the least.
+_FORMATS: list[tuple[Callable[[str], bool], Reader]] = [
+    (module.recognises, module.read)
+    for module in (mzml, mzxml, json_spectra, mgf, sirius, spectrum_tables, msp, peak_list)
+]
+_KNOWN = "MGF, MSP, .ms, MassBank record, GNPS or MoNA JSON, MassSpecGym TSV, mzML, mzXML or a peak list"
+
+
+def spectrum_reader(source: Source) -> Reader | None:
+    head = "" if source.is_workbook else source.head()
+    return next((read for recognises, read in _FORMATS if recognises(head)), None)
+
 
 def read_blocks(path: Path, monitor: Monitor) -> Iterator[Block]:
-    for source in find_sources(path):
-        if not mgf.recognises(source.head()):
-            raise InputError(str(source), "is not an MGF file: it has no BEGIN IONS")
-        yield from mgf.read(source, monitor)
+    def read(source: Source) -> Iterator[Block]:
+        reader = spectrum_reader(source)
+        if reader is None:
+            raise InputError(str(source), f"is not a spectrum file ({_KNOWN})")
+        return reader(source, monitor)
+
+    return read_each(path, read, "MS/MS spectra", monitor)

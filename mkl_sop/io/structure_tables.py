@@ -8,6 +8,8 @@ from mkl_sop.chem.structures import is_structure
 from mkl_sop.io.sources import Source
 from mkl_sop.io.tables import Row, Table, find_table, layouts, sample_rows, table_from
 from mkl_sop.io.values import is_blank, plain_key
+from mkl_sop.support.errors import place
+from mkl_sop.support.monitor import Monitor
 
 # In order of preference. CompTox's other SMILES column holds the salt, not the compound that is measured.
 STRUCTURE_KEYS = (
@@ -19,7 +21,8 @@ STRUCTURE_KEYS = (
 ID_KEYS = (
     *("identifier", "id", "databaseid", "compoundid", "chebiid", "hmdbid", "coconutid", "lotusid", "lmid"),
     *("accession", "mappeddtxsid", "dtxsid", "structurewikidata", "cid", "pubchemcid", "pubchemcompoundcid"),
-    *("chemblid", "drugbankid", "npaid", "dtxcid", "cas", "casrn"),
+    *("chemblid", "drugbankid", "npaid", "dtxcid", "featureid", "spectrumid", "rowid"),
+    *("cas", "casrn"),
 )
 NAME_KEYS = (
     *("name", "compoundname", "preferredname", "preferrednamedtxsid", "chebiname", "genericname"),
@@ -54,11 +57,16 @@ def find_structure_table(source: Source) -> Table | None:
     return find_table(source, names_a_structure_column) or _table_by_content(source)
 
 
-def read_structure_table(source: Source, table: Table) -> Iterator[StructureRow]:
+def read_structure_table(source: Source, table: Table, monitor: Monitor) -> Iterator[StructureRow]:
     structures, ids, names = structure_columns(table), table.columns(ID_KEYS), table.columns(NAME_KEYS)
     for row in table.rows:
         if row.cells[0].startswith("# "):
             continue
+        if len(row.cells) < len(table.header) and len(row.cells) - 1 in structures:
+            text = (
+                f"{len(row.cells)} fields for {len(table.header)} columns; check that the structure is whole"
+            )
+            monitor.notice(f"{place(str(source), row.line)}: {text}.", kind="short rows")
         notations = tuple(filled_cells(row, structures))
         row_id, name = (next(filled_cells(row, columns), "") for columns in (ids, names))
         yield StructureRow(str(source), row.line, row_id, name, notations, row.problem)

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mkl_sop.io.sources import Source, find_sources
+from mkl_sop.io import sdf
+from mkl_sop.io.json_values import members, opens_json
+from mkl_sop.io.sources import Source, read_each
+from mkl_sop.io.spectra import spectrum_reader
 from mkl_sop.io.structure_tables import StructureRow, find_structure_table, read_structure_table
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
@@ -13,12 +16,24 @@ READER_VERSION = 1
 
 
 def read_structures(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
-    for source in find_sources(path):
-        yield from _rows(source)
+    return read_each(path, lambda source: _rows(source, monitor), "structures", monitor)
 
 
-def _rows(source: Source) -> Iterator[StructureRow]:
-    table = find_structure_table(source)
-    if table is None:
-        raise InputError(str(source), "has no column of SMILES or InChI")
-    return read_structure_table(source, table)
+def _rows(source: Source, monitor: Monitor) -> Iterator[StructureRow]:
+    head = "" if source.is_workbook else source.head()
+    if sdf.recognises(head):
+        return sdf.read(source)
+    if opens_json(head) and spectrum_reader(source) is None:
+        return _candidate_json(source)
+    if table := find_structure_table(source):
+        return read_structure_table(source, table, monitor)
+    kind = "holds spectra, not structures" if spectrum_reader(source) else "has no column of SMILES or InChI"
+    raise InputError(str(source), kind)
+
+
+def _candidate_json(source: Source) -> Iterator[StructureRow]:
+    """MassSpecGym's lists. Each is keyed by its answer, so the key is never passed on."""
+    for line, key, listed in members(source):
+        if key is None or not isinstance(listed, list):
+            raise InputError(str(source), "is JSON, but not an object with lists of SMILES", line)
+        yield from (StructureRow(str(source), line, "", "", (str(smiles),)) for smiles in listed)

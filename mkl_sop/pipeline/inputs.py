@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.io import matchms_objects
+from mkl_sop.spectra.centroids import centroid, looks_like_profile
+from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.io.spectra import read_blocks
 from mkl_sop.pipeline.settings import Gaps
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of, sign_of
@@ -16,7 +19,9 @@ from mkl_sop.support.monitor import Monitor
 
 def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
     """`spectra` is a path or a spectrum, or any number of them."""
-    is_one = isinstance(spectra, str | bytes) or not isinstance(spectra, Iterable)
+    is_one = (
+        isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
+    )
     is_empty = True
     for item in [spectra] if is_one else spectra:
         for block in _blocks(item, monitor):
@@ -25,6 +30,15 @@ def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
             yield block
     if is_empty:
         raise MklSopError("no spectra were given")
+
+
+def centroided(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        peaks = Peaks(block.spectrum.mz, block.spectrum.intensity)
+        if block.is_profile or (not block.is_raw_scan and looks_like_profile(peaks)):
+            peaks = centroid(peaks)
+            block.spectrum.mz, block.spectrum.intensity = peaks.mz, peaks.intensity
+        yield block
 
 
 def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
@@ -36,7 +50,11 @@ def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
         if spectrum.adduct:
             _set_adduct(spectrum, spectrum.adduct)
         return [Block(spectrum, scan=spectrum.metadata.get("scans"))]
-    raise MklSopError(f"spectra must be paths or Spectrum objects, not {type(item).__name__}")
+    if matchms_objects.is_matchms_spectrum(item):
+        return [matchms_objects.to_block(item, monitor)]
+    raise MklSopError(
+        f"spectra must be paths, Spectrum objects or matchms spectra, not {type(item).__name__}"
+    )
 
 
 def _fill_gaps(block: Block, gaps: Gaps) -> None:

@@ -79,6 +79,8 @@ class Block:
     polarity_is_a_guess: bool = False
     """It rests on the "+" of a charge alone, which some programs write in negative mode too."""
     scan: str | None = None
+    group: int | None = None
+    """Set by formats whose layout shows a feature's blocks: neighbours that share it are one feature."""
     problem: str | None = None
     """Why it cannot be ranked, if the reader already knows."""
 

@@ -1,0 +1,25 @@
+"""matchms spectra, known by their shape so that matchms need not be installed."""
+
+from typing import Any
+
+import numpy as np
+
+from mkl_sop.io.fields import Record
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.spectrum import Block
+from mkl_sop.support.monitor import Monitor
+
+
+def is_matchms_spectrum(item: Any) -> bool:
+    return hasattr(getattr(item, "peaks", None), "intensities") and hasattr(item, "metadata")
+
+
+def to_block(item: Any, monitor: Monitor) -> Block:
+    record = Record("matchms spectra", None, monitor)
+    for key, value in item.metadata.items():
+        first = value[0] if isinstance(value, tuple | list) and len(value) else value
+        # matchms renames RTINSECONDS to this, without converting.
+        record.set("rtinseconds" if key == "retention_time" else key, str(first))
+    arrays = np.asarray(item.peaks.mz, float), np.asarray(item.peaks.intensities, float)
+    peaks = record.peaks.valid_part(None, Peaks(*arrays))
+    return record.to_block(peaks.mz, peaks.intensity)
