@@ -12,9 +12,9 @@ from mkl_sop.databases.build import STARTER_DATABASE, DatabaseSet, open_database
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.io.features import group_features, name_features
 from mkl_sop.pipeline import benchmark
+from mkl_sop.pipeline.annotations import Annotations
 from mkl_sop.pipeline.identify import Search, identify_features
 from mkl_sop.pipeline.inputs import blocks_from, centroided
-from mkl_sop.pipeline.annotations import Annotations
 from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
 from mkl_sop.pipeline.train import DEFINITION, Training, skeletons_to_exclude, train_model

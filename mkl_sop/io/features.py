@@ -166,7 +166,8 @@ class _Register:
         given = wanted = own_id or f"feature_{self._features}"
         while not self._execute("INSERT OR IGNORE INTO ids VALUES (?, 1)", (_key(given),)).rowcount:
             self._execute("UPDATE ids SET uses = uses + 1 WHERE id = ?", (_key(wanted),))
-            given = f"{wanted}_{self._execute('SELECT uses FROM ids WHERE id = ?', (_key(wanted),)).fetchone()[0]}"
+            (uses,) = self._execute("SELECT uses FROM ids WHERE id = ?", (_key(wanted),)).fetchone()
+            given = f"{wanted}_{uses}"
         where = place(spectrum.source or "the given spectra", spectrum.line)
         if own_id is None:
             self._monitor.notice(f"{where}: the id is missing, so this is {given}.", kind="missing ids")

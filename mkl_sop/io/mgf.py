@@ -64,7 +64,8 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
                 report_skipped(monitor, name, number, "this block has no BEGIN IONS")
                 record, seen_a_block = Record(name, number, monitor), True
             if record:
-                record.set(key, value, number)
+                # matchms writes RTINSECONDS back as RETENTION_TIME, a key that means minutes in MSP.
+                record.set("retention time in seconds" if plain == "retentiontime" else key, value, number)
             # A search engine's list of charges to try says nothing about any one spectrum.
             elif plain in _INHERITED_KEYS and not re.search(r"and|,", value, re.I):
                 defaults[key] = value

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mkl_sop.io.fields import NAME_KEYS, PRECURSOR_KEYS, Record
 from mkl_sop.io.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
-from mkl_sop.io.values import plain_key
+from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import place, quoted
 from mkl_sop.support.monitor import Monitor
@@ -78,7 +78,7 @@ def _split_field(line: str) -> tuple[str, str] | None:
     elif match := _MASSBANK.match(line):
         key, value = match.groups()
         if key.lower() in _MASSBANK_GROUPS:
-            key, value, *_ = *value.split(None, 1), "", ""
+            key, value = first_word(value)
     elif match := _FIELD.match(line):
         key, value = match.groups()
     else:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mkl_sop.io.fields import Record
 from mkl_sop.io.peaks import PeakLines, looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
-from mkl_sop.io.values import plain_key
+from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import quoted
 from mkl_sop.support.monitor import Monitor
@@ -26,7 +26,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     for number, line in source.lines():
         line = line.strip()
         if line[:1] in (">", "#"):
-            written, value, *_ = *line[1:].split(None, 1), "", ""
+            written, value = first_word(line[1:])
             key = plain_key(written)
             if line[0] == "#":
                 # Libraries keep their structures in comments.

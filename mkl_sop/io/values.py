@@ -17,6 +17,12 @@ def plain_key(key: str) -> str:
     return re.sub(r"[^a-z0-9]", "", key.lower())
 
 
+def first_word(text: str) -> tuple[str, str]:
+    """The first word, and the rest."""
+    parts = [*text.split(None, 1), "", ""]
+    return parts[0], parts[1]
+
+
 def is_blank(value: str) -> bool:
     return value.strip().lower() in _BLANKS
 

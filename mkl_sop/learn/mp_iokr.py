@@ -76,7 +76,7 @@ class ReducedSystem:
         count = len(vectors)
         plain, damped, twice_damped = np.zeros((3, count, count))
         for gamma in np.unique(gammas[mu > 0]):
-            members = np.flatnonzero(gammas == gamma)
+            members = np.flatnonzero(gammas == gamma).tolist()
             rotated = vectors.T @ sum(mu[k] * kernels[k] for k in members) @ vectors
             damping = self.dampings[members[0]]
             plain += rotated

@@ -8,10 +8,10 @@ from typing import Any
 
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.io import matchms_objects
-from mkl_sop.spectra.centroids import centroid, looks_like_profile
-from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.io.spectra import read_blocks
 from mkl_sop.pipeline.settings import Gaps
+from mkl_sop.spectra.centroids import centroid, looks_like_profile
+from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of, sign_of
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.monitor import Monitor

@@ -22,12 +22,13 @@ LAMBDA_GRID = (0.1, 0.3, 1.0, 3.0)
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 1000
 LEAST_QUERIES = 10
+USUAL_SCORE_WEIGHTS = ScoreWeights(kernel=25.0, formula_fit=12.0)
 
 
 @dataclass(frozen=True)
 class Choice:
     ridge: float = 1.0
-    score_weights: ScoreWeights = ScoreWeights(kernel=25.0, formula_fit=12.0)
+    score_weights: ScoreWeights = USUAL_SCORE_WEIGHTS
     ranks: tuple[int, ...] = ()
     """Of the held-out answers, under this choice."""
 
@@ -71,7 +72,7 @@ def choose(fit: Fit, queries: Sequence[Evidence]) -> Choice:
     """The λ with the best mean reciprocal rank, with the score weights that were fitted for it."""
     spectra = [annotation.fragments for query in queries for annotation in query.annotations]
     ends = np.cumsum([len(query.annotations) for query in queries])[:-1]
-    prior = Choice().score_weights
+    prior = USUAL_SCORE_WEIGHTS
     choices = []
     predictions = fit.system.predict(fit.cross_kernels(spectra), LAMBDA_GRID)
     for ridge, centred in zip(LAMBDA_GRID, predictions, strict=True):
