@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from mkl_sop.api.jobs import read_features, run_identify, run_train
+from mkl_sop.pipeline.inputs import as_items
 from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
 from mkl_sop.report.results import Results
 from mkl_sop.spectra.spectrum import Spectrum
 from mkl_sop.support import defaults
-from mkl_sop.support.files import check_writable
+from mkl_sop.support.files import check_apart, check_result_folder
 from mkl_sop.support.monitor import Monitor
 
 FilePath: TypeAlias = str | PathLike[str]
@@ -55,6 +56,7 @@ def identify(
     precursor_mz: float | None = None,
     rt_tolerance: float = defaults.RT_TOLERANCE,
     ignore_formula: bool = False,
+    force: bool = False,
     jobs: int | None = None,
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
@@ -65,11 +67,11 @@ def identify(
     gaps = Gaps(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
     if out is not None:
-        check_writable(Path(out) / "features.tsv")
+        check_result_folder(Path(out), force)
     chosen = model if isinstance(model, Model) else _path(model)
     results = run_identify(spectra, chosen, _paths(db), _path(candidates), gaps, settings, Monitor(), jobs)
     if out is not None:
-        results.save(out)
+        results.save(out, force=force)
     return results
 
 
@@ -91,11 +93,12 @@ def train(
     With `out`, the model is also saved to that file. `Model.info` counts what was dropped, and why.
     """
     gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
+    items, databases, tables = as_items(library), _paths(db), (_path(exclude), _path(annotations))
     if out is not None:
-        check_writable(Path(out))
-    model = run_train(
-        library, _paths(db), _path(exclude), _path(annotations), gaps, settings, Monitor(), jobs
-    ).model
+        items = list(items)
+        files = [Path(item) for item in items if isinstance(item, str | PathLike)]
+        check_apart(Path(out), [*files, *databases, *tables])
+    model = run_train(items, databases, *tables, gaps, settings, Monitor(), jobs).model
     if out is not None:
         model.save(out)
     return model

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.databases.build import STARTER_DATABASE, DatabaseSet, open_databases, report_rejections
+from mkl_sop.databases.catalogue import is_pubchem
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.io.features import group_features, name_features
 from mkl_sop.pipeline import benchmark
@@ -16,13 +17,13 @@ from mkl_sop.pipeline.annotations import Annotations
 from mkl_sop.pipeline.identify import Search, identify_features
 from mkl_sop.pipeline.inputs import blocks_from, centroided
 from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
+from mkl_sop.pipeline.online import PubChemSearch
 from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
 from mkl_sop.pipeline.train import DEFINITION, Training, skeletons_to_exclude, train_model
 from mkl_sop.report import tables
 from mkl_sop.report.results import Results, write_run
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.support.errors import InputError
-from mkl_sop.support.files import check_writable
 from mkl_sop.support.monitor import Monitor
 
 
@@ -48,17 +49,23 @@ def run_identify(
     lists = CandidateLists(candidates) if candidates else None
     count, features = read_features(spectra, gaps, settings.rt_tolerance, monitor)
     paths = db if db or lists else [STARTER_DATABASE]
-    databases = open_databases(paths, loaded._definition, monitor, jobs)
+    databases = open_databases(
+        [one for one in paths if not is_pubchem(one)], loaded._definition, monitor, jobs
+    )
+    pubchem = PubChemSearch(loaded._definition, jobs) if any(map(is_pubchem, paths)) else None
+    search = Search(loaded, databases, lists, settings, pubchem)
     described, hits, rejections = [], [], list(databases.rejections)
-    for rows in identify_features(features, count, Search(loaded, databases, lists, settings), monitor, jobs):
+    for rows in identify_features(features, count, search, monitor, jobs):
         described.append(rows.feature)
         hits += rows.hits
         rejections += rows.rejections
+    rejections = list(dict.fromkeys(rejections))
     report_rejections(rejections, monitor)
+    sources = [*databases.names, *(["PubChem"] if pubchem else [])]
     run = {
         "version": version("mkl-sop"),
         "model": model.name if isinstance(model, Path) else "given in Python" if model else "bundled",
-        "candidates": [*databases.names, *([f"lists in {candidates.resolve().name}"] if candidates else [])],
+        "candidates": [*sources, *([f"lists in {candidates.resolve().name}"] if candidates else [])],
         "settings": asdict(settings) | asdict(gaps),
     }
     return Results(
@@ -104,7 +111,6 @@ def run_benchmark(
     lists = CandidateLists(folder / "candidates")
     _, features = read_features(folder / "spectra.mgf", Gaps(), search_settings.rt_tolerance, monitor)
     tasks = benchmark.pair_with_solutions(features, solutions, folder / "solutions.tsv")
-    check_writable(out / "summary.tsv")
 
     databases = _training_databases(db, monitor, jobs)
     blocks = centroided(blocks_from(library, Gaps(), monitor))

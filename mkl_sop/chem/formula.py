@@ -41,6 +41,11 @@ class Formula:
     def is_physical(self) -> bool:
         return bool(self.atoms) and all(count > 0 for _, count in self.atoms)
 
+    def with_charge(self, charge: int) -> str:
+        """As PubChem writes it: `C5H14NO+`, `C12H14N2+2`."""
+        size = str(abs(charge)) if abs(charge) > 1 else ""
+        return f"{self}{'+' if charge > 0 else '-'}{size}" if charge else str(self)
+
     def __getitem__(self, symbol: str) -> int:
         return dict(self.atoms).get(symbol, 0)
 

@@ -69,8 +69,7 @@ class Structure:
 
     @property
     def formula_text(self) -> str:
-        size = str(abs(self.charge)) if abs(self.charge) > 1 else ""
-        return f"{self.formula}{'+' if self.charge > 0 else '-'}{size}" if self.charge else str(self.formula)
+        return self.formula.with_charge(self.charge)
 
     def is_same_compound(self, other: "Structure") -> bool:
         return self.block == other.block or self.tautomer_key == other.tautomer_key

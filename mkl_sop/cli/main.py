@@ -10,9 +10,10 @@ from typer import Argument, Option
 
 from mkl_sop.cli import options
 from mkl_sop.cli.console import err, say, terminal_monitor
+from mkl_sop.databases.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError
-from mkl_sop.support.files import BUNDLED, atomic_path, check_apart, check_writable
+from mkl_sop.support.files import BUNDLED, atomic_path, check_apart, check_result_folder
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -57,6 +58,7 @@ def identify(
     ignore_formula: Annotated[
         bool, Option("--ignore-formula", help="Do not limit candidates to a formula that a spectrum states.")
     ] = False,
+    force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Rank candidate structures for each feature."""
@@ -66,11 +68,11 @@ def identify(
 
     gaps = Gaps(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
-    check_writable(out / "features.tsv")
+    check_result_folder(out, force)
     with terminal_monitor() as monitor:
         results = run_identify(spectra, model, db or [], candidates, gaps, settings, monitor, jobs)
         with monitor.step("Drawing the report"):
-            results.save(out)
+            results.save(out, force=force)
     show_results(results, out)
 
 
@@ -119,6 +121,7 @@ def benchmark(
     method: options.Method = defaults.METHOD,
     ppm: options.Ppm = defaults.PPM,
     fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
+    force: options.Force = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Train without the folder's structures, and measure accuracy on them."""
@@ -128,6 +131,7 @@ def benchmark(
 
     training = TrainingSettings(method, fragment_ppm)
     search = SearchSettings(ppm, fragment_ppm, top_k=0, ignore_formula=True)
+    check_result_folder(out, force)
     with terminal_monitor() as monitor:
         summary, model = run_benchmark(folder, library, db or [], out, training, search, monitor, jobs)
     show_training(model.info)
@@ -159,6 +163,30 @@ def build(
     say(f"Database: {out}, with {built.structures:,} structures")
     if built.rejections:
         say(f"Rejected rows, with reasons: {rejected}")
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, Argument(help=f"One of {', '.join(DATA_SETS)}.")],
+    url: Annotated[str | None, Option(help="Get the same file from this address, such as a mirror.")] = None,
+    force: Annotated[bool, Option("--force", help="Download it again.")] = False,
+) -> None:
+    """Download a public database or library into the cache."""
+    from mkl_sop.databases.download import download
+
+    data_set = data_set_named(name)
+    if force or not data_set.path.is_file():
+        with terminal_monitor() as monitor:
+            download(data_set, url or data_set.url, monitor)
+        say("The checksum is right." if data_set.sha256 else "No checksum is known for this file.")
+    else:
+        say("It is in the cache already; --force downloads it again.")
+    say(f"File: {data_set.path}")
+    say(f"Licence: {data_set.licence}")
+    if data_set.holds_spectra:
+        say(f"Use it with: mkl-sop train {name.lower()} --out MODEL")
+    else:
+        say(f"Use it with --db {name.lower()}. The first use standardises it, which takes some minutes.")
 
 
 @app.command()

@@ -10,7 +10,7 @@ Databases = Annotated[
     Option(
         "--db",
         metavar="PATH",
-        help="A structure table or a built database. May be repeated.",
+        help="A structure table, a built database, a fetched name or (to identify) pubchem. May be repeated.",
         show_default="the starter database",
     ),
 ]
@@ -26,3 +26,4 @@ RtTolerance = Annotated[
     float, Option(help="Seconds within which raw scans of one precursor are one feature.")
 ]
 Jobs = Annotated[int | None, Option(help="Worker processes.", show_default="all cores")]
+Force = Annotated[bool, Option("--force", help="Replace earlier results in the folder.")]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, separate, to_candidates
+from mkl_sop.databases.catalogue import locate
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe, write_database
 from mkl_sop.io.sources import find_sources
 from mkl_sop.io.structure_tables import StructureRow
@@ -71,7 +72,7 @@ def open_databases(
 ) -> DatabaseSet:
     """Tables, and databases made by other versions, are built once into the cache."""
     databases, rejections = [], []
-    for path in paths:
+    for path in [locate(path) for path in paths]:
         database = Database(path, definition) if is_database_file(path) else None
         if database is None or database.is_stale:
             database, rejected = _open_through_cache(path, definition, monitor, jobs)
@@ -84,7 +85,7 @@ def open_databases(
 def structure_rows(
     paths: Sequence[Path], definition: FingerprintDefinition, monitor: Monitor
 ) -> Iterator[StructureRow]:
-    for path in paths:
+    for path in [locate(path) for path in paths]:
         if is_database_file(path):
             yield from Database(path, definition).stored_rows()
         else:

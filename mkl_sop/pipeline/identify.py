@@ -1,7 +1,7 @@
 """Ranking the candidates of each feature."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +10,7 @@ from mkl_sop.databases.candidates import Rejection, merge_duplicates
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.pipeline.ions import Match, match_listed, search_by_mass
 from mkl_sop.pipeline.model import Model
+from mkl_sop.pipeline.online import PubChemSearch
 from mkl_sop.pipeline.query import Query, Unrankable, build_query, first_known, precursor_of
 from mkl_sop.pipeline.scoring import SCORE_DECIMALS, Scored, score_matches
 from mkl_sop.pipeline.settings import SearchSettings
@@ -20,6 +21,7 @@ from mkl_sop.support.parallel import batches, map_tasks
 
 RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 _FEATURES_PER_TASK = 50
+_PUBCHEM_FORMULAS = "PubChem formulas"
 # Nine in ten library spectra reach this with their own formula; unit-resolution spectra rarely do.
 _POOR_FIT = 0.15
 
@@ -53,6 +55,7 @@ class Search:
     databases: DatabaseSet
     lists: CandidateLists | None
     settings: SearchSettings
+    pubchem: PubChemSearch | None = None
 
     def rank(self, feature: Feature) -> Outcome:
         outcome = Outcome(feature)
@@ -73,18 +76,26 @@ class Search:
         for kind, text in query.cautions.items():
             # Most exports have no adducts at all, so naming each feature would bury the other notices.
             subject = "For some features: " if kind == "unknown adducts" else f"Feature {feature.id}: "
-            outcome.notices.append((f"{subject}{text}.", kind))
+            if kind != _PUBCHEM_FORMULAS:
+                outcome.notices.append((f"{subject}{text}.", kind))
         return outcome
 
     def rows(self, features: list[Feature]) -> list[Rows]:
         return [_rows(self.rank(feature), self.settings.top_k) for feature in features]
 
     def _matches(self, query: Query, outcome: Outcome) -> list[Match]:
-        matches = search_by_mass(self.databases, query.ions, query.precursor_mz, self.settings.ppm)
+        databases = self.databases
+        if self.pubchem:
+            found = self.pubchem.find(query, self.settings)
+            databases = replace(databases, databases=databases.databases + found.databases)
+            outcome.rejections += found.rejections
+            query.cautions["PubChem failures" if found.failures else _PUBCHEM_FORMULAS] = found.caution()
+        matches = search_by_mass(databases, query.ions, query.precursor_mz, self.settings.ppm)
         if self.lists is None or outcome.feature.id not in self.lists:
             return matches
         monitor = SilentMonitor()
-        listed, outcome.rejections = self.lists.read(outcome.feature.id, self.model._definition, monitor)
+        listed, rejections = self.lists.read(outcome.feature.id, self.model._definition, monitor)
+        outcome.rejections += rejections
         outcome.notices += [(text, "candidate lists") for text in monitor.notices]
         candidates = (
             merge_duplicates([*listed, *(match.candidate for match in matches)]) if matches else listed
@@ -114,6 +125,8 @@ class Search:
         if self.databases.databases:
             ion = query.ions[0].adduct if "unknown adducts" not in query.cautions else "a usual ion"
             causes.append(f"no structure in the database is within {self.settings.ppm:g} ppm as {ion}")
+        if self.pubchem:
+            causes.append("PubChem gave no structure")
         return ", and ".join(causes)
 
 
@@ -121,8 +134,9 @@ def identify_features(
     features: Iterable[Feature], count: int, search: Search, monitor: Monitor, jobs: int | None
 ) -> Iterator[Rows]:
     # A candidate list takes about as long to standardise as a whole batch takes to look up.
-    tasks = batches(features, 1 if search.lists else _FEATURES_PER_TASK)
-    results = (rows for batch in map_tasks(search.rows, tasks, jobs) for rows in batch)
+    tasks = batches(features, 1 if search.lists or search.pubchem else _FEATURES_PER_TASK)
+    workers = 1 if search.pubchem else jobs
+    results = (rows for batch in map_tasks(search.rows, tasks, workers) for rows in batch)
     for rows in monitor.track(results, "Ranking candidates", count):
         for text, kind in rows.notices:
             monitor.notice(text, kind)

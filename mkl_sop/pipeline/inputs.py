@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.databases.catalogue import locate
 from mkl_sop.io import matchms_objects
 from mkl_sop.io.spectra import read_blocks
 from mkl_sop.pipeline.settings import Gaps
@@ -17,13 +18,18 @@ from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.monitor import Monitor
 
 
-def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
+def as_items(spectra: Any) -> Iterable[Any]:
     """`spectra` is a path or a spectrum, or any number of them."""
     is_one = (
         isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
     )
+    items: Iterable[Any] = [spectra] if is_one else spectra
+    return items
+
+
+def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
     is_empty = True
-    for item in [spectra] if is_one else spectra:
+    for item in as_items(spectra):
         for block in _blocks(item, monitor):
             is_empty = False
             _fill_gaps(block, gaps)
@@ -43,7 +49,7 @@ def centroided(blocks: Iterable[Block]) -> Iterator[Block]:
 
 def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
     if isinstance(item, str | os.PathLike):
-        return read_blocks(Path(item), monitor)
+        return read_blocks(locate(Path(item)), monitor)
     if isinstance(item, Spectrum):
         # A copy, since later steps write to it.
         spectrum = replace(item)

@@ -9,6 +9,7 @@ from typing import Any
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import structure_rows
 from mkl_sop.databases.candidates import Rejection, to_candidates
+from mkl_sop.databases.catalogue import locate
 from mkl_sop.databases.store import is_database_file
 from mkl_sop.io.features import name_features
 from mkl_sop.io.sources import find_sources
@@ -24,6 +25,7 @@ Item = dict[str, Any]
 def inspect_file(
     path: Path, gaps: Gaps, rt_tolerance: float, with_peaks: bool, monitor: Monitor
 ) -> tuple[str, Iterator[Item]]:
+    path = locate(path)
     if not is_database_file(path):
         for source in find_sources(path):
             with suppress(InputError):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.ions import USUAL_ADDUCTS, bare, protonated, usual_adducts
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.build import DatabaseSet
@@ -25,6 +26,17 @@ class Ion:
 
     def fits(self, structure: Structure) -> bool:
         return structure.charge == self.own_charge and self.adduct.ion_formula(structure.formula).is_physical
+
+    def mass_range(self, precursor: float, ppm: float) -> tuple[float, float]:
+        low, high = (self.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
+        return low, high
+
+    def ppm_error(self, formula: Formula, precursor: float) -> float:
+        expected = max(self.adduct.mz(formula.mass), 1.0)
+        return (precursor - expected) / expected * 1e6
+
+    def reaches(self, formula: Formula, precursor: float, ppm: float) -> bool:
+        return abs(self.ppm_error(formula, precursor)) <= ppm
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +70,7 @@ def possible_ions(adduct: Adduct | None, signs: Sequence[int], charges: Sequence
 def search_by_mass(databases: DatabaseSet, ions: Sequence[Ion], precursor: float, ppm: float) -> list[Match]:
     matches = []
     for ion in ions:
-        low, high = (ion.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
-        found = databases.within(low, high)
+        found = databases.within(*ion.mass_range(precursor, ppm))
         matches += [_match(one, ion, precursor, ppm) for one in found if ion.fits(one.structure)]
     return matches
 
@@ -86,6 +97,5 @@ def _last_resort(structure: Structure, first: Ion) -> Ion:
 
 
 def _match(candidate: Candidate, ion: Ion, precursor: float, ppm: float) -> Match:
-    expected = max(ion.adduct.mz(candidate.structure.formula.mass), 1.0)
-    error = (precursor - expected) / expected * 1e6
+    error = ion.ppm_error(candidate.structure.formula, precursor)
     return Match(candidate, ion, error, ion.log_odds - _MASS_MISS_COST * math.log(max(1.0, abs(error) / ppm)))

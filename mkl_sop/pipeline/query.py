@@ -121,7 +121,7 @@ def _formula(
     except ParseError as error:
         cautions["ignored formulas"] = f"{error}, so it is ignored"
         return None
-    if any(abs(ion.adduct.mz(formula.mass) / precursor - 1) <= ppm * 1e-6 for ion in ions):
+    if any(ion.reaches(formula, precursor, ppm) for ion in ions):
         return formula
     cautions["ignored formulas"] = f"the formula {formula} contradicts the precursor, so it is ignored"
     return None

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mkl_sop.report.html import write_report
 from mkl_sop.report.tables import write_or_remove, write_table
-from mkl_sop.support.files import write_text
+from mkl_sop.support.files import check_result_folder, write_text
 
 FORMAT_VERSION = 1
 
@@ -25,9 +25,10 @@ class Results:
     notices: list[str]
     _run: dict[str, Any] = field(default_factory=dict)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write the tables, report.html and run.json."""
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the tables, report.html and run.json. Earlier results are replaced only with `force`."""
         folder = Path(folder)
+        check_result_folder(folder, force)
         write_table(self.identifications, folder / "identifications.tsv")
         write_table(self.features, folder / "features.tsv")
         write_or_remove(self.rejected_structures, folder / "rejected_structures.tsv")

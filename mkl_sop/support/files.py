@@ -13,6 +13,10 @@ from platformdirs import user_cache_path
 from mkl_sop.support.errors import InputError
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
+_RESULT_FILES = (
+    *("identifications.tsv", "features.tsv", "rejected_structures.tsv", "report.html", "run.json"),
+    *("summary.tsv", "ranks.tsv", "benchmark.model"),
+)
 
 
 @contextmanager
@@ -52,6 +56,14 @@ def check_apart(out: Path, inputs: Iterable[Path | None]) -> None:
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
         raise InputError(out, "is also an input; choose another name for the result")
     check_writable(out)
+
+
+def check_result_folder(folder: Path, force: bool) -> None:
+    if not force and (earlier := next((name for name in _RESULT_FILES if (folder / name).exists()), None)):
+        raise InputError(
+            folder, f"holds {earlier} already; choose another folder, or replace it with --force"
+        )
+    check_writable(folder / "run.json")
 
 
 def check_readable(path: Path) -> None:

@@ -1,0 +1,51 @@
+"""Candidates from PubChem for one feature."""
+
+from dataclasses import dataclass, field
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.databases.build import STARTER_DATABASE, open_databases
+from mkl_sop.databases.candidates import Rejection
+from mkl_sop.databases.pubchem import PubChem
+from mkl_sop.databases.store import Database
+from mkl_sop.databases.web import WebError
+from mkl_sop.pipeline.formulas import FormulaPrior, leading_formulas
+from mkl_sop.pipeline.query import Query
+from mkl_sop.pipeline.settings import SearchSettings
+from mkl_sop.support.errors import InputError
+from mkl_sop.support.monitor import SilentMonitor
+
+
+@dataclass
+class Found:
+    formulas: list[str]
+    databases: list[Database] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """The cause, by formula."""
+
+    def caution(self) -> str:
+        if not self.failures:
+            return f"PubChem was asked for {', '.join(self.formulas) or 'nothing, as no formula fits'}"
+        cause = next(iter(self.failures.values()))
+        return f"PubChem's structures of {', '.join(self.failures)} are missing ({cause})"
+
+
+class PubChemSearch:
+    """Lives in one process, which is how the service's rate limit is kept."""
+
+    def __init__(self, definition: FingerprintDefinition, jobs: int | None) -> None:
+        self._definition, self._jobs = definition, jobs
+        self._service = PubChem()
+        self._prior = FormulaPrior(Database(STARTER_DATABASE, definition).formulas())
+
+    def find(self, query: Query, settings: SearchSettings) -> Found:
+        found = Found(leading_formulas(query, self._prior, settings))
+        for formula in found.formulas:
+            try:
+                if table := self._service.table_of(formula):
+                    opened = open_databases([table], self._definition, SilentMonitor(), self._jobs)
+                    found.databases += opened.databases
+                    found.rejections += opened.rejections
+            except (WebError, InputError) as error:
+                found.failures[formula] = str(error)
+        return found
