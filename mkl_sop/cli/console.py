@@ -28,7 +28,10 @@ def say(text: str, console: Console = out, style: str | None = None) -> None:
 
 
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], numeric: Iterable[int] = ()) -> None:
-    table, right = Table(box=box.SIMPLE_HEAD, pad_edge=False), set(numeric)
+    table, right = (
+        Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0)),
+        set(numeric),
+    )
     for index, header in enumerate(headers):
         table.add_column(header, justify="right" if index in right else "left", overflow="fold")
     for row in rows:

@@ -51,7 +51,7 @@ def show_training(info: dict[str, Any]) -> None:
     for verb, counts in (("dropped", dropped), ("repaired", info["spectra_repaired"])):
         for reason, count in counts.items():
             say(f"  {count:>7,} {verb}: {reason}")
-    headers = [f"{symbol} {polarity[:3]}." for polarity in polarities for symbol in ("μ_k", "γ_k")]
+    headers = [f"{symbol} {polarity[:3]}" for polarity in polarities for symbol in ("μ_k", "γ_k")]
     rows = []
     for name, kernel in KERNELS.items():
         cells = [(f"{fit['mu'][name]:.3f}", f"{fit['gamma'][name]:g}") for fit in polarities.values()]
@@ -71,10 +71,10 @@ def show_benchmark(summary: pd.DataFrame) -> None:
     rows = []
     for (subset, method, queries), group in summary.groupby(["subset", "method", "queries"], sort=False):
         cells = [
-            f"{row['hits']:g}\u00a0({100 * row['ci_low']:.0f}–{100 * row['ci_high']:.0f})"
+            f"{row['hits']:.0f} ({100 * row['ci_low']:.0f}–{100 * row['ci_high']:.0f})"
             for row in group.to_dict("records")
         ]
-        rows.append([f"{subset} {queries}", method, *cells])
+        rows.append([f"{subset[:3]} {queries}", method, *cells])
     headers = ["Queries", "Method", *(f"Top-{k}" for k in summary["k"].unique())]
     show_table(headers, rows, numeric=range(2, len(headers)))
     say("Hits, with the accuracy's 95% interval in percent, bootstrapped by structure.")

@@ -38,7 +38,7 @@ _TIME = re.compile(r"(\S+?)(?:\s*-\s*[0-9][0-9.,]*)?\s*(s|secs?|seconds?|m|mins?
 _NATIVE_SCAN = re.compile(r"NativeID:.*?\b(?:scan|scanId|cycle)=([0-9]+)", re.I)
 _ID_IN_TEXT = re.compile(r"(?:^|\|)\s*(?:PEAK)?ID=([0-9]+)", re.I)
 _PAIR_IN_COMMENT = re.compile(r'"([^"=]{1,40})=([^"]*)"|\b(\w{1,40})=([^\s"|;]+)')
-_ADDUCT_ENDING = re.compile(r"(?:^|[\s;|_])(\[[0-9]?M[^\]]{0,30}\][0-9]?[+-]*|[0-9]?M[+-][\w+-]{0,20})$")
+ADDUCT_ENDING = re.compile(r"(?:^|[\s;|_])(\[[0-9]?M[^\]]{0,30}\][0-9]?[+-]*|[0-9]?M[+-][\w+-]{0,20})$")
 _PLACEHOLDER_IDS = ("-1",)
 
 
@@ -164,7 +164,7 @@ class Record:
                         report_skipped(self.monitor, self.source, self._lines[key], str(error))
                         unread = unread or (text, None, str(error))
         for key in (*NAME_KEYS, "title"):
-            if not unread and (ending := _ADDUCT_ENDING.search(self.fields.get(key, "")[-60:])):
+            if not unread and (ending := ADDUCT_ENDING.search(self.fields.get(key, "")[-60:])):
                 try:
                     return ending[1], parse_adduct(ending[1], sign), None
                 except ParseError:

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from mkl_sop.support.monitor import Monitor
 
 T = TypeVar("T")
 
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh[1-9]": bz2.open, b"\xfd7zXZ": lzma.open}
 _UNPACKING_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -73,7 +74,7 @@ class Source:
             except (*_UNPACKING_FAULTS, RuntimeError) as error:
                 raise InputError(str(self), f"cannot be read ({first_line(error)})") from error
             for signature, unpack in _UNPACKERS.items():
-                if magic.startswith(signature):
+                if re.match(signature, magic):
                     stream = stack.enter_context(unpack(stream))
             yield io.BufferedReader(_GuardedStream(stream, self), 2**16)
 

@@ -116,13 +116,13 @@ def _join_quoted_lines(
     line: str, ahead: deque[tuple[int, str]], delimiter: str, width: int | None
 ) -> list[str] | None:
     for used, (_, following) in enumerate(ahead, 1):
-        if width and width > 1 and len(_split(following, delimiter) or ()) == width:
-            return None
         line += "\n" + following
         if '"' in following and (cells := _split(line, delimiter)) and len(cells) == (width or len(cells)):
             for _ in range(used):
                 ahead.popleft()
             return cells
+        if width and width > 1 and len(_split(following, delimiter) or ()) == width:
+            break
     return None
 
 

@@ -82,9 +82,9 @@ def _formula_kernel(description: str, view: str, as_loss: bool, power: float) ->
 KERNELS = {
     "NB": _formula_kernel("fragment formulas, by presence", "exact", False, 0.0),
     "NI": _formula_kernel("fragment formulas, by intensity", "exact", False, 0.5),
-    "RLB": _formula_kernel("losses from the precursor, by presence", "exact", True, 0.0),
-    "RLI": _formula_kernel("losses from the precursor, by intensity", "exact", True, 0.5),
-    "PL": Kernel("losses between pairs of fragments", _pair_losses),
+    "RLB": _formula_kernel("precursor losses, by presence", "exact", True, 0.0),
+    "RLI": _formula_kernel("precursor losses, by intensity", "exact", True, 0.5),
+    "PL": Kernel("losses between fragments", _pair_losses),
     "NH": _formula_kernel("fragments' heavy atoms", "heavy atoms", False, 0.25),
     "RLH": _formula_kernel("losses' heavy atoms", "heavy atoms", True, 0.25),
     "NS": _formula_kernel("fragments' CH2 series", "homologues", False, 0.25),

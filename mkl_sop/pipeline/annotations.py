@@ -7,6 +7,7 @@ from pathlib import Path
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection, to_candidate
+from mkl_sop.io.fields import ADDUCT_ENDING
 from mkl_sop.io.structures import read_structures
 from mkl_sop.spectra.spectrum import Block, Spectrum
 from mkl_sop.support.errors import InputError, place, quoted
@@ -58,5 +59,5 @@ def _labels(spectrum: Spectrum) -> Iterator[str]:
     yield from names
     for name in names:
         # "Caffeine; LC-ESI-QTOF; 20 eV" and "Caffeine M+H" are both caffeine.
-        yield re.split(r"\s*[;|]", name.removesuffix(spectrum.adduct_raw or ""))[0]
+        yield re.split(r"\s*[;|]", ADDUCT_ENDING.sub("", name))[0]
     yield from filter(None, (spectrum.feature_id, spectrum.id))

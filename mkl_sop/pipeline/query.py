@@ -19,7 +19,7 @@ from mkl_sop.support.errors import ParseError
 
 T = TypeVar("T")
 # With fewer peaks than this, round m/z values may be chance.
-_PEAKS_TO_JUDGE_RESOLUTION = 3
+_PEAKS_TO_JUDGE_RESOLUTION = 2
 
 
 class Unrankable(Exception):

@@ -22,7 +22,8 @@ LAMBDA_GRID = (0.1, 0.3, 1.0, 3.0)
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 1000
 LEAST_QUERIES = 10
-USUAL_SCORE_WEIGHTS = ScoreWeights(kernel=25.0, formula_fit=12.0)
+# About what the MassBank library gives. They are the prior, and serve a library too small to fit its own.
+USUAL_SCORE_WEIGHTS = ScoreWeights(kernel=20.0, formula_fit=8.0)
 
 
 @dataclass(frozen=True)

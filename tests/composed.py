@@ -1,0 +1,67 @@
+"""A small made-up world: molecules joined from parts, and spectra computed by breaking their bonds."""
+
+from itertools import product
+
+from rdkit import Chem
+from rdkit.Chem import rdMolDescriptors
+
+from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.chem.formula import parse_formula
+
+CORES = ["c1ccccc1", "c1ccncc1", "c1ccc(Cl)cc1", "C1CCOCC1", "c1ccsc1"]
+LINKS = ["NC(=O)", "C(=O)N", "OC(=O)", "C(=O)O", "NS(=O)(=O)", "OCC", "CCO"]
+TAILS = ["CCC", "CCCC", "COC", "NCC", "OCC(O)C"]
+MOLECULES = sorted(
+    {Chem.CanonSmiles(tail + link + core) for core, link, tail in product(CORES, LINKS, TAILS)}
+)
+_CHAIN_BOND = Chem.MolFromSmarts("*-!@*")
+
+CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
+CAFFEINE_PEAKS = [(83.0604, 60.0), (110.0713, 250.0), (138.0662, 1000.0)]
+CAFFEINE_MZ = 195.0877
+
+
+def formula_of(smiles):
+    return rdMolDescriptors.CalcMolFormula(Chem.MolFromSmiles(smiles))
+
+
+def mass_of(smiles):
+    return parse_formula(formula_of(smiles)).mass
+
+
+def peaks_of(smiles, adduct="[M+H]+"):
+    """Each side of each chain bond, as an ion. Pieces that end in N or O are the strong ones."""
+    mol, ion = Chem.MolFromSmiles(smiles), parse_adduct("[M+H]+" if adduct.endswith("+") else "[M-H]-")
+    peaks = {}
+    for ends in mol.GetSubstructMatches(_CHAIN_BOND):
+        broken = Chem.RWMol(mol)
+        broken.RemoveBond(*ends)
+        for atoms, piece in zip(Chem.GetMolFrags(broken), Chem.GetMolFrags(broken, asMols=True), strict=True):
+            end = mol.GetAtomWithIdx(next(atom for atom in ends if atom in atoms))
+            if len(atoms) > 2:
+                mz = round(ion.mz(mass_of(Chem.MolToSmiles(piece))), 4)
+                peaks[mz] = max(peaks.get(mz, 0), 100 if end.GetSymbol() in "NO" else 20)
+    return sorted(peaks.items())
+
+
+def block(peaks=CAFFEINE_PEAKS, **fields):
+    """An MGF block. Fields that are `None` are left out."""
+    header = "".join(f"{key.upper()}={value}\n" for key, value in fields.items() if value is not None)
+    return "BEGIN IONS\n" + header + "".join(f"{mz} {height}\n" for mz, height in peaks) + "END IONS\n"
+
+
+def spectrum_block(molecule, ion="[M+H]+", **fields):
+    precursor = round(parse_adduct(ion).mz(mass_of(molecule)), 4)
+    return block(peaks_of(molecule, ion), **({"pepmass": precursor, "adduct": ion} | fields))
+
+
+def library_text(molecules, ions=("[M+H]+", "[M-H]-")):
+    return "".join(spectrum_block(smiles, ion, smiles=smiles) for smiles in molecules for ion in ions)
+
+
+def table_text(molecules):
+    return "id\tname\tsmiles\n" + "".join(f"m{n}\tname {n}\t{smiles}\n" for n, smiles in enumerate(molecules))
+
+
+UNSEEN = MOLECULES[3::6]
+SEEN = [smiles for smiles in MOLECULES if smiles not in UNSEEN]

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+
+from mkl_sop.learn import pruning
+from mkl_sop.learn.features import Centred
+from mkl_sop.learn.listwise import fit_listwise
+from mkl_sop.learn.reverse import Eigenbasis, reverse_errors, select_gammas
+from mkl_sop.learn.weights import alignf
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def gram(rows):
+    centred = rows - rows.mean(0)
+    return centred @ centred.T
+
+
+def test_centred_features_act_as_their_dense_form(rng):
+    raw = rng.random((90, 40)) * (rng.random((90, 40)) < np.linspace(0.005, 0.3, 40))
+    features, dense = Centred(sparse.csr_array(raw[:80])), raw - raw[:80].mean(0)
+    np.testing.assert_allclose(features.kernel_with(sparse.csr_array(raw)), dense[:80] @ dense.T, atol=1e-12)
+    np.testing.assert_allclose(features.times(raw.T), dense[:80] @ raw.T, atol=1e-12)
+
+
+@pytest.mark.parametrize("gamma", [1e-3, 0.5, 100])
+def test_leave_one_out_equals_refits_that_centre_again(rng, gamma):
+    inputs, outputs = rng.random((12, 4)), rng.random((12, 20))
+    expected = 0
+    for left_out in range(12):
+        x, y = np.delete(inputs, left_out, 0), np.delete(outputs, left_out, 0)
+        similarity = (y - y.mean(0)) @ (outputs[left_out] - y.mean(0))
+        estimate = x.mean(0) + (x - x.mean(0)).T @ np.linalg.solve(gram(y) + gamma * np.eye(11), similarity)
+        expected += np.sum((inputs[left_out] - estimate) ** 2)
+    assert reverse_errors([gram(inputs)], Eigenbasis.of(gram(outputs)), gamma)[0] == pytest.approx(expected)
+
+
+def test_gamma_is_small_for_predictable_inputs_and_large_for_noise(rng):
+    outputs = rng.normal(size=(40, 10))
+    kernels = [gram(outputs[:, :3]), gram(rng.normal(size=(40, 30)))]
+    predictable, noise = select_gammas(kernels, Eigenbasis.of(gram(outputs)))
+    assert predictable <= 1e-3
+    assert noise >= 100
+
+
+def test_alignf_equals_non_negative_least_squares(rng):
+    outputs = rng.normal(size=(30, 6))
+    views = [
+        outputs[:, :3],
+        50 * outputs[:, 2:],
+        outputs + rng.normal(size=(30, 6)),
+        rng.normal(size=(30, 2)),
+    ]
+    kernels = [gram(view) for view in views]
+    expected = optimize.nnls(np.array([kernel.ravel() for kernel in kernels]).T, gram(outputs).ravel())[0]
+    np.testing.assert_allclose(alignf(kernels, gram(outputs)), expected / expected.sum(), atol=1e-4)
+
+
+def test_alignf_gives_an_empty_kernel_no_weight(rng):
+    target = gram(rng.normal(size=(8, 3)))
+    assert alignf([np.zeros((8, 8)), target], target).tolist() == [0, 1]
+    assert alignf([np.zeros((8, 8))] * 2, target).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("most", [25, 10_000])
+def test_pruning_in_blocks_keeps_the_most_important_weights(rng, monkeypatch, most):
+    monkeypatch.setattr(pruning, "_BLOCK_WEIGHTS", 20)
+    raws = [rng.random((15, width)) * (rng.random((15, width)) < 0.5) for width in (11, 6)]
+    coefficients = [rng.normal(size=(15, 7)) for _ in raws]
+    whole = np.vstack([(raw - raw.mean(0)).T @ c for raw, c in zip(raws, coefficients, strict=True)])
+    importance = np.abs(whole) * (np.hstack(raws) > 0).sum(0)[:, None] ** 0.25
+    expected = np.where(importance >= np.sort(importance.ravel())[-most:].min(), whole, 0)
+    pruned = pruning.pruned_weights([Centred(sparse.csr_array(raw)) for raw in raws], coefficients, most)
+    np.testing.assert_allclose(pruned.toarray(), expected, atol=1e-10)
+
+
+def test_listwise_weights_recover_those_that_drew_the_answers(rng):
+    lists = list(rng.normal(size=(600, 6, 2)))
+    answers = [np.argmax(scores @ [2.0, 0.5] + rng.gumbel(size=6)) for scores in lists]
+    np.testing.assert_allclose(fit_listwise(lists, answers, np.ones(2)), [2.0, 0.5], rtol=0.2)
