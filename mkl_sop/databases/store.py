@@ -41,7 +41,7 @@ def is_database_file(path: Path) -> bool:
 def write_database(
     path: Path, candidates: Sequence[Candidate], definition: FingerprintDefinition | None
 ) -> None:
-    """Store merged candidates. Without a definition the file is a fifth of the size, but slower to use."""
+    """Store merged candidates. Without a definition the file has no fingerprints: small, but slower."""
     structures = [candidate.structure for candidate in candidates]
     columns = {
         "mass": pa.array([structure.formula.mass for structure in structures], pa.float64()),

@@ -18,7 +18,7 @@ from mkl_sop.pipeline.ranker import Ranker, ScoreWeights
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, SparseMatrix
 
-# Rounding weights to 7 significant bits changes no rank that matters, and lets the file pack well.
+# Weights are rounded to this many significant bits, an error under 1%, so that the file packs well.
 _WEIGHT_BITS = 7
 
 

@@ -22,8 +22,8 @@ from mkl_sop.support.parallel import batches, map_tasks
 RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 _FEATURES_PER_TASK = 50
 _PUBCHEM_FORMULAS = "PubChem formulas"
-# Nine in ten library spectra reach this with their own formula; unit-resolution spectra rarely do.
-_POOR_FIT = 0.15
+# Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
+_POOR_FIT = 0.4
 
 
 @dataclass

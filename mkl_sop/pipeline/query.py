@@ -53,6 +53,8 @@ def build_query(feature: Feature, model_signs: Collection[int], settings: Search
     peaks = pool([fragment_peaks(Peaks(one.mz, one.intensity), precursor, charge) for one in feature.spectra])
     if not len(peaks):
         cautions["spectra without fragments"] = "no fragment peaks, so only mass and element counts rank"
+    elif len(peaks) > _PEAKS_TO_JUDGE_RESOLUTION and _are_round(peaks.mz, 2):
+        cautions["rounded peaks"] = "m/z values have only two decimals, which is low resolution for formulas"
     formula = None if settings.ignore_formula else _formula(feature, ions, precursor, settings.ppm, cautions)
     return Query(precursor, peaks, ions, formula, cautions)
 

@@ -163,11 +163,13 @@ def test_a_feature_that_cannot_be_ranked_gets_a_reason_and_the_run_goes_on(rank,
     assert reason in features.reason[0]
 
 
-def test_inaccurate_peaks_get_a_warning(rank):
-    found = rank(
-        block([(83.13, 5), (109.96, 9), (138.21, 50)], pepmass=CAFFEINE_MZ, adduct="M+H"), [CAFFEINE]
-    )
-    assert "low resolution" in only(found.features).reason
+@pytest.mark.parametrize(
+    ("mz", "doubt"),
+    [([83.1312, 109.9633, 138.2147], "explains little"), ([83.06, 110.07, 138.07], "two decimals")],
+)
+def test_inaccurate_peaks_get_a_warning(rank, mz, doubt):
+    found = rank(block([(one, 9) for one in mz], pepmass=CAFFEINE_MZ, adduct="M+H"), [CAFFEINE])
+    assert doubt in only(found.features).reason
 
 
 def test_structures_that_the_model_cannot_tell_apart_share_a_rank(rank):
