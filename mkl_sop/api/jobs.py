@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.databases.build import STARTER_DATABASE, DatabaseSet, open_databases, report_rejections
-from mkl_sop.databases.catalogue import is_pubchem
+from mkl_sop.databases.build import DatabaseSet, open_databases, report_rejections
+from mkl_sop.databases.catalogue import STARTER_DATABASE, is_pubchem
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.io.features import group_features, name_features
 from mkl_sop.pipeline import benchmark

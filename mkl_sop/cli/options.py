@@ -10,7 +10,7 @@ Databases = Annotated[
     Option(
         "--db",
         metavar="PATH",
-        help="A structure table, a built database, a fetched name or (to identify) pubchem. May be repeated.",
+        help="A structure table, a built database, starter, a fetched name or pubchem. May be repeated.",
         show_default="the starter database",
     ),
 ]

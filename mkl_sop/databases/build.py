@@ -9,16 +9,14 @@ from pathlib import Path
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, separate, to_candidates
-from mkl_sop.databases.catalogue import locate
+from mkl_sop.databases.catalogue import STARTER_DATABASE, locate
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe, write_database
 from mkl_sop.io.sources import find_sources
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.io.structures import READER_VERSION, read_structures
 from mkl_sop.support.errors import InputError, place
-from mkl_sop.support.files import BUNDLED, cache_folder, check_writable, sha256, write_text
+from mkl_sop.support.files import cache_folder, check_writable, sha256, write_text
 from mkl_sop.support.monitor import Monitor
-
-STARTER_DATABASE = BUNDLED / "starter.parquet"
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,8 @@ def open_databases(
 ) -> DatabaseSet:
     """Tables, and databases made by other versions, are built once into the cache."""
     databases, rejections = [], []
-    for path in [locate(path) for path in paths]:
+    paths = [locate(path) for path in paths]
+    for path in paths:
         database = Database(path, definition) if is_database_file(path) else None
         if database is None or database.is_stale:
             database, rejected = _open_through_cache(path, definition, monitor, jobs)

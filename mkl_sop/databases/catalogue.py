@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mkl_sop.support.errors import MklSopError, quoted
-from mkl_sop.support.files import cache_folder
+from mkl_sop.support.files import BUNDLED, cache_folder
 
 PUBCHEM = "pubchem"
+STARTER_DATABASE = BUNDLED / "starter.parquet"
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def is_pubchem(path: Path) -> bool:
 
 
 def locate(path: Path) -> Path:
-    """The path itself, or the download that it names. Nothing is downloaded here."""
+    """The path itself, or the starter database or download that it names. Nothing is downloaded here."""
     name = _name_in(path)
+    if name == "starter":
+        return STARTER_DATABASE
     if name not in (*DATA_SETS, PUBCHEM):
         return path
     downloaded = data_set_named(name).path

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.databases.build import STARTER_DATABASE, open_databases
+from mkl_sop.databases.build import open_databases
 from mkl_sop.databases.candidates import Rejection
+from mkl_sop.databases.catalogue import STARTER_DATABASE
 from mkl_sop.databases.pubchem import PubChem
 from mkl_sop.databases.store import Database
 from mkl_sop.databases.web import WebError

@@ -29,8 +29,10 @@ from mkl_sop.support.monitor import Monitor
 DEFINITION = FingerprintDefinition()
 LEAST_COMPOUNDS = 2
 COMPOUNDS_TO_STAND_ALONE = 500
-# The dense matrices take about 330 bytes times the square of this.
 MOST_COMPOUNDS = 12_000
+# Measured on the MassBank library.
+_BYTES_PER_PAIR_OF_COMPOUNDS = 250
+_LAPTOP_BYTES = 8e9
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,9 @@ def _trainable(library: Library, monitor: Monitor) -> dict[int, list[Example]]:
         count = f"{len(examples):,} {polarity_of(sign)} compound{'s' * (len(examples) != 1)}"
         if len(examples) > MOST_COMPOUNDS:
             raise MklSopError(f"the library has {count}; training takes at most {MOST_COMPOUNDS:,}")
-        if 0 < len(examples) < LEAST_COMPOUNDS:
+        if (needed := _BYTES_PER_PAIR_OF_COMPOUNDS * len(examples) ** 2) > _LAPTOP_BYTES:
+            monitor.notice(f"The library has {count}, which need about {needed / 1e9:.0f} GB of memory.")
+        elif 0 < len(examples) < LEAST_COMPOUNDS:
             monitor.notice(f"The library has {count}, so the model will not rank {polarity_of(sign)} ions.")
         elif 0 < len(examples) < COMPOUNDS_TO_STAND_ALONE:
             advice = "train it together with a public library such as MassBank"

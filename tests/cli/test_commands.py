@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import mkl_sop
-from mkl_sop.databases.build import STARTER_DATABASE
+from mkl_sop.databases.catalogue import STARTER_DATABASE
 from mkl_sop.pipeline.model import BUNDLED_MODEL
 from tests import composed
 from tests.composed import CAFFEINE_MZ, block

@@ -34,7 +34,8 @@ def table(header, delimiter, rows=ROWS):
 
 def sdf(**options):
     return "".join(
-        f"{Chem.MolToMolBlock(Chem.MolFromSmiles(smiles), **options)}> <ChEBI ID>\n{key}\n\n> <ChEBI NAME>\n{name}\n\n$$$$\n"
+        f"{Chem.MolToMolBlock(Chem.MolFromSmiles(smiles), **options)}"
+        f"> <ChEBI ID>\n{key}\n\n> <ChEBI NAME>\n{name}\n\n$$$$\n"
         for key, name, smiles in ROWS
     )
 

@@ -204,3 +204,10 @@ def test_spectra_given_as_objects_are_left_as_they_were(model, write):
 def test_an_option_out_of_range_is_refused(rank, options):
     with pytest.raises(mkl_sop.MklSopError, match="must be"):
         rank(block(pepmass=CAFFEINE_MZ), [CAFFEINE], **options)
+
+
+def test_the_starter_database_can_be_searched_beside_a_table(model, write):
+    spectra = write("a.mgf", block(pepmass=CAFFEINE_MZ))
+    own = write("a.smi", "O=C(NCC1CC1)c1nc(=O)cn[nH]1 ours")
+    found = mkl_sop.identify(spectra, model=model, db=[own, "starter"], top_k=0).identifications
+    assert {"ours", "CHEBI:27732"} <= set(found.database_id)

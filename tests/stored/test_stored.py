@@ -1,0 +1,72 @@
+"""Files of every released format, made from composed data. They are never written again."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import mkl_sop
+from mkl_sop.databases import store
+from mkl_sop.pipeline import model as model_file
+from mkl_sop.report import results
+
+FOLDERS = sorted(path for path in Path(__file__).parent.glob("format_*"))
+MODEL = FOLDERS[0] / "tiny.model"
+
+
+def test_each_current_format_has_a_stored_sample():
+    newest = max(module.FORMAT_VERSION for module in (store, model_file, results))
+    assert [folder.name for folder in FOLDERS] == [f"format_{n}" for n in range(1, newest + 1)]
+
+
+@pytest.mark.parametrize("database", ["tiny.db", "without_fingerprints.db"])
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_model_and_database_give_the_stored_results(folder, database, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder)
+    mkl_sop.identify("spectra.mgf", model="tiny.model", db=database, out=tmp_path)
+    for name in ("identifications.tsv", "features.tsv"):
+        stored, new = (pd.read_csv(where / name, sep="\t") for where in (folder / "results", tmp_path))
+        pd.testing.assert_frame_equal(new.iloc[:, : stored.shape[1]], stored, atol=1e-4)
+    stored, new = (json.loads((where / "run.json").read_bytes()) for where in (folder / "results", tmp_path))
+    assert stored.keys() <= new.keys()
+    assert stored["settings"].items() <= new["settings"].items()
+
+
+def with_header(path, change):
+    with zipfile.ZipFile(MODEL) as old, zipfile.ZipFile(path, "w") as new:
+        header = json.loads(old.read("model.json"))
+        change(header)
+        for name in old.namelist():
+            new.writestr(name, json.dumps(header) if name == "model.json" else old.read(name))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda header: header.update(format_version=99), "format 99, from a newer mkl-sop"),
+        (lambda header: header.update(format="other"), "is not an mkl-sop model"),
+        (lambda header: header.pop("rankers"), "damaged"),
+        (lambda header: header["rankers"]["positive"]["kernels"].append("XYZ"), "needs the kernel XYZ"),
+        (lambda header: header["info"].update(fingerprint_probe=0), "computes other fingerprints"),
+    ],
+)
+def test_a_model_that_would_be_misread_is_refused(tmp_path, change, cause):
+    with pytest.raises(mkl_sop.MklSopError, match=cause):
+        mkl_sop.load_model(with_header(tmp_path / "odd.model", change))
+
+
+def test_a_cut_or_corrupted_model_gets_a_one_line_error(write):
+    whole = MODEL.read_bytes()
+    middle = len(whole) // 2
+    for content in (
+        b"",
+        whole[:1],
+        whole[:middle],
+        whole[:-9],
+        whole[:middle] + bytes(200) + whole[middle + 200 :],
+    ):
+        with pytest.raises(mkl_sop.MklSopError, match=r"\A.*cut\.model: .*\Z"):
+            mkl_sop.load_model(write("cut.model", content))
