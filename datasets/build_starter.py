@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import re
 import sqlite3
 import tarfile
 import zipfile
@@ -23,6 +24,10 @@ CHEBI_TABLE = "chebi_complete_rel195_v1"
 PUBCHEM_TABLES = ("pubchem small", "pubchem large", "example user db")
 LIGHTEST, HEAVIEST = 50, 1500
 ELEMENTS = frozenset({"C", "H", "N", "O", "P", "S", "F", "Cl", "Br", "I", "B", "Si", "Se", "As"})
+# Desalting would leave a complex's ligand under the complex's name, such as "heme" without its iron.
+COMPLEXED_METAL = re.compile(
+    r"Mg|Al|Ti|V|Cr|Mn|Fe|Co|Ni|Cu|Zn|Ga|Zr|Mo|Tc|Ru|Rh|Pd|Ag|Cd|Sn|Gd|W|Ir|Pt|Au|Hg|Pb"
+)
 
 
 def chebi_rows(beamspy: Path) -> Iterator[StructureRow]:
@@ -52,6 +57,13 @@ def pubchem_rows(chemicals: Path) -> Iterator[StructureRow]:
                     yield StructureRow("PubChem", None, f"CID:{cid}", common_name or iupac_name, (smiles,))
 
 
+def has_complexed_metal(notation: str) -> bool:
+    formula_or_brackets = (
+        notation.split("/")[1:2] if notation.startswith("InChI") else re.findall(r"\[.*?\]", notation)
+    )
+    return any(map(COMPLEXED_METAL.search, formula_or_brackets))
+
+
 def is_wanted(candidate: Candidate) -> bool:
     formula = candidate.structure.formula
     is_organic = formula["C"] > 0 and all(symbol in ELEMENTS for symbol, _ in formula.atoms)
@@ -69,7 +81,8 @@ def main() -> None:
             parser.error(f"{path} is not the release that this recipe was written for")
 
     rows = chain(chebi_rows(arguments.beamspy), pubchem_rows(arguments.chemicals))
-    candidates, rejections = separate(to_candidates(rows, FingerprintDefinition(), None))
+    rows_without_metals = (row for row in rows if not has_complexed_metal(row.notations[0]))
+    candidates, rejections = separate(to_candidates(rows_without_metals, FingerprintDefinition(), None))
     wanted = list(filter(is_wanted, candidates))
     # ChEBI's names are curated, so its row names a structure that both sources have.
     in_chebi = {

@@ -74,7 +74,7 @@ def show_benchmark(summary: pd.DataFrame) -> None:
             f"{row['hits']:.0f} ({100 * row['ci_low']:.0f}–{100 * row['ci_high']:.0f})"
             for row in group.to_dict("records")
         ]
-        rows.append([f"{subset[:3]} {queries}", method, *cells])
+        rows.append([f"{subset!s:.3} {queries}", method, *cells])
     headers = ["Queries", "Method", *(f"Top-{k}" for k in summary["k"].unique())]
     show_table(headers, rows, numeric=range(2, len(headers)))
     say("Hits, with the accuracy's 95% interval in percent, bootstrapped by structure.")

@@ -1,5 +1,6 @@
 """From rows of a file to one candidate for each 2D structure."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +12,7 @@ from mkl_sop.support.errors import ParseError
 from mkl_sop.support.parallel import batches, map_tasks
 
 _ROWS_PER_TASK = 500
+_STEREO = re.compile(r"^InChI=.*/[bt]|^(?!InChI=)\S*[@/\\]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,8 @@ class Candidate:
     name: str = ""
     altered: bool = False
     """The row was a salt, an ion or labelled, so its name describes something a little different."""
+    has_stereo: bool = False
+    """The row was one stereoisomer, so its name says more than a spectrum can. It is not stored."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def to_candidate(
         except ParseError as error:
             reasons.append(str(error))
         else:
-            return Candidate(structure, row.id, row.name, altered)
+            return Candidate(structure, row.id, row.name, altered, bool(_STEREO.search(notation)))
     shown = row.notations[0][:500] if row.notations and "\n" not in row.notations[0] else ""
     return Rejection(row.source, row.line, row.id, shown, reasons[0] if reasons else "no structure is given")
 
@@ -109,6 +113,7 @@ def _representative(group: list[Candidate]) -> Candidate:
             one.structure.block != structure.block,
             one.altered,
             not one.name,
+            one.has_stereo,
             len(one.id),
             one.id,
             one.name,

@@ -22,6 +22,8 @@ from mkl_sop.support.parallel import batches, map_tasks
 RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 _FEATURES_PER_TASK = 50
 _PUBCHEM_FORMULAS = "PubChem formulas"
+# Naming each feature that has these would bury the other notices.
+_COMMON_CAUTIONS = ("unknown adducts", "poor fits", "spectra without fragments")
 # Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
 _POOR_FIT = 0.4
 
@@ -74,8 +76,7 @@ class Search:
         outcome.status = RANKED if outcome.ranking else NO_CANDIDATES
         outcome.reason = "; ".join([*reasons, *query.cautions.values()])
         for kind, text in query.cautions.items():
-            # Most exports have no adducts at all, so naming each feature would bury the other notices.
-            subject = "For some features: " if kind == "unknown adducts" else f"Feature {feature.id}: "
+            subject = "For some features: " if kind in _COMMON_CAUTIONS else f"Feature {feature.id}: "
             if kind != _PUBCHEM_FORMULAS:
                 outcome.notices.append((f"{subject}{text}.", kind))
         return outcome

@@ -100,3 +100,14 @@ def test_a_cut_foreign_or_newer_database_is_refused(built, world, write, tmp_pat
     for name, cause in {"cut": "cut short", "foreign": "not a database", "newer": "newer mkl-sop"}.items():
         with pytest.raises(MklSopError, match=f"{name}: .*{cause}"):
             opened(tmp_path / name)
+
+
+def test_a_structure_is_named_by_a_row_without_stereochemistry_where_there_is_one(write):
+    rows = [
+        "1\tD-alanine\tC[C@@H](N)C(=O)O",
+        "2\tL-alanine\tInChI=1S/C3H7NO2/c1-2(4)3(5)6/h2H,4H2,1H3,(H,5,6)/t2-/m0/s1",
+    ]
+    rows.append("30\talanine\tInChI=1S/C3H7NO2/c1-2(4)3(5)6/h2H,4H2,1H3,(H,5,6)")
+    assert [row[1] for row in content(opened(write("a.tsv", "\n".join(["id\tname\tsmiles", *rows]))))] == [
+        "alanine"
+    ]
