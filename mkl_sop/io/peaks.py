@@ -16,7 +16,8 @@ _PEAK_START = re.compile(r"""["(\[]?\s*(?:[-+−]?[.,]?[0-9]|[-+]?(?:nan|inf|inf
 _ANNOTATION = re.compile(r'\s"[^"]*"|\s#.*')
 _NUMBER = r"[0-9][0-9.]*(?:[eE][-+]?[0-9]+)?"
 _TWO_WITH_ONE_COMMA = re.compile(rf"({_NUMBER}) ?, ?({_NUMBER})[,;]?")
-_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}([,. '\u00a0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:[.,][0-9]+)?")
+_TWO_CELLS = re.compile(r'"?([0-9][0-9.,]*)"?(?:[;\t]|,(?="))"?([0-9][0-9.,\' \u00a0\u202f]*)"?')
 
 
 def looks_like_peak(line: str) -> bool:
@@ -73,6 +74,8 @@ class PeakLines:
             raise too_many_peaks(self.source, number)
 
     def _cells(self, line: str) -> list[list[str]]:
+        if (pair := _TWO_CELLS.fullmatch(line)) and _GROUPED_DIGITS.fullmatch(pair[2]):
+            return [[pair[1], pair[2]]]
         line = _ANNOTATION.sub("", line).replace('"', "").strip()
         if pair := _TWO_WITH_ONE_COMMA.fullmatch(line):
             # "83,0604" alone is an m/z that has lost its intensity, not two numbers.
@@ -93,8 +96,10 @@ class PeakLines:
         if len(cells) < 2:
             raise ParseError(f"{quoted(' '.join(cells))} is not an m/z with an intensity")
         mz, intensity = cells[:2]
-        if "." in mz and _GROUPED_DIGITS.fullmatch(intensity):
-            intensity = intensity.replace(",", "")
+        # The m/z shows which sign is the decimal one, so any other groups an intensity's thousands.
+        decimal_signs = "." if "." in mz else "," if "," in mz else ".,"
+        if (grouped := _GROUPED_DIGITS.fullmatch(intensity)) and grouped[1] not in decimal_signs:
+            intensity = intensity.replace(grouped[1], "")
         values = parse_number(mz, "m/z"), parse_number(intensity, "intensity")
         if any("," in cell and "." not in cell for cell in (mz, intensity)):
             report_decimal_comma(self.monitor, self.source)

@@ -175,6 +175,7 @@ def test_a_damaged_scan_loses_no_other(write, caplog):
         (FORMATS["gnps json"][:-9].encode(), "not valid JSON"),
         (FORMATS["mzml"].replace(":1000574", ':1002312" name="MS-Numpress compression').encode(), "Numpress"),
         (b"id,mz,rt\n1,195.0877,1.5\n2,191.0197,2.5\n", "is not a spectrum file"),
+        (b"mz,rt,intensity\n195.0877,1.5,90\n191.0197,2.5,80\n", "is not a spectrum file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -235,3 +236,23 @@ def test_a_damaged_file_gives_valid_peaks_or_an_error_of_ours(write, name, edits
         for spectrum in read_spectra(write("damaged", text)):
             assert np.isfinite(spectrum.intensity).all()
             assert spectrum.feature_id
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "thousands", "point"),
+    [
+        ("intensity,mz", "{height},{mz}", "", "."),
+        ("No.\tm/z\tRes.\tI\tI %", "1\t{mz}\t30000\t{height}\t5", "", "."),
+        ("Scan 12\nm/z Rel. Int.", "{mz} {height}", "", "."),
+        ("mz,intensity", '{mz},"{height}"', ",", "."),
+        ("mz;intensity", "{mz};{height}", ".", ","),
+        ("", '{mz},"{height}"', ",", "."),
+        ("", "{mz};{height}", " ", ","),
+        ("", "{mz}\t{height}", "'", "."),
+    ],
+)
+def test_a_peak_lists_columns_are_found_by_name_and_its_thousands_kept(write, header, row, thousands, point):
+    cells = [(str(mz).replace(".", point), f"{i:_.0f}".replace("_", thousands)) for mz, i in CAFFEINE_PEAKS]
+    text = "\n".join([header, *(row.format(mz=mz, height=height) for mz, height in cells)])
+    (spectrum,) = read_spectra(write("peaks.csv", text), precursor_mz=CAFFEINE_MZ, adduct="M+H")
+    assert_is_caffeine(spectrum)
