@@ -9,6 +9,7 @@ from mkl_sop.support import limits
 from mkl_sop.support.errors import ParseError, quoted
 
 _ABBREVIATIONS = {
+    "h20": "H2O",  # a common slip in public tables
     "fa": "CH2O2",
     "formate": "CHO2",
     "hac": "C2H4O2",
@@ -33,6 +34,7 @@ _ELEMENT = re.compile(r"(Na|Li|Cl|Br|Ca|Mg|Fe|Zn|Cu|Ag|Al|[CHNOSPKFI])([0-9]{0,3
 _CHARGE_CARRIERS = {"H": 1, "Na": 1, "K": 1, "Li": 1, "Ag": 1, "H4N": 1, "Ca": 2, "Mg": 2}
 _CHARGE_CARRIERS |= dict.fromkeys(["Cl", "Br", "I", "F", "CHO2", "C2H3O2", "NO3", "HO"], -1)
 _TYPOGRAPHY = str.maketrans("−–—‐⁺⁻₀₁₂₃₄₅₆₇₈₉²³()", "----+-012345678923[]", "*•·.^")
+_BRACKETED_GROUP = re.compile(r"(?<=[0-9+-])\[([A-Z][A-Za-z0-9]+)\]")
 _TERMS = r"(?P<molecules>[1-9]?)(?:M|Cat)(?P<terms>(?:[+-][0-9]{0,2}(?:[a-z][a-z0-9]{0,15}|\?))*)"
 _CHARGE = r"(?P<charge>[0-9]?[+-]|[+-][0-9]|\+{2,4}|-{2,4})?"
 _NOTATIONS = (
@@ -81,6 +83,7 @@ class Adduct:
 def parse_adduct(text: str, sign: int | None = None) -> Adduct:
     """Read any usual spelling. `sign` serves only where the text does not settle the polarity."""
     plain = "".join(text.translate(_TYPOGRAPHY).split()) if len(text) < 100 else ""
+    plain = _BRACKETED_GROUP.sub(r"\1", plain)
     match = next(filter(None, (notation.fullmatch(plain) for notation in _NOTATIONS)), None)
     if not match:
         raise ParseError(f"{quoted(text)} is not an adduct such as [M+H]+")
@@ -112,6 +115,8 @@ def _read_terms(terms: str, text: str) -> tuple[Formula | None, int]:
 
 
 def _read_group(group: str, text: str) -> Formula:
+    if group == "i":
+        raise ParseError(f"the adduct {quoted(text)} is an isotope peak, not the monoisotopic ion")
     if group.lower() in _ABBREVIATIONS:
         return parse_formula(_ABBREVIATIONS[group.lower()])
     if group in ATOM_MASS:

@@ -8,7 +8,7 @@ from rdkit.Chem import rdinchi, rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
-from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.formula import HYDROGEN, Formula, parse_formula
 from mkl_sop.chem.tautomers import Mol, canonical_form, settle
 from mkl_sop.support import limits
 from mkl_sop.support.errors import ParseError, quoted
@@ -22,6 +22,7 @@ _WILDCARD = Chem.MolFromSmarts("[#0]")
 _CARBON = Chem.MolFromSmarts("[#6]")
 _BOUND_ALKALI = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Zn,Ag;+0]-[O,S,NX3]")
 _CHARGE_SEPARATED_OXIDE = Chem.MolFromSmarts("[#16+,#15+,#34+,#33+]-[O-]")
+_PERMANENT_CATION = Chem.MolFromSmarts("[+;H0;!$(*~[-])]")
 _ACID = Chem.MolFromSmarts("[OX2H][C,S,P]=O")
 _INCHI_LAYERS_WITHOUT_HYDROGEN = re.compile(r"InChI=1S/[^/]*(?:/c[^/]*)?")
 # Organic partners that can outweigh the compound that they form a salt with.
@@ -46,8 +47,13 @@ _COUNTER_IONS = frozenset(
         "O=C(O)c1cc2ccccc2c(Cc2c(O)c(C(=O)O)cc3ccccc23)c1O",
         "C1CCC(NC2CCCCC2)CC1",
         "CNCC(O)C(O)C(O)C(O)CO",
+        "NC(CO)(CO)CO",
+        "OCCNCCO",
+        "OCCN(CCO)CCO",
+        "O=S(=O)(NS(=O)(=O)C(F)(F)F)C(F)(F)F",
     )
 )
+_SOLVENTS = frozenset(map(Chem.CanonSmiles, ("CO", "CCO", "CC(C)O", "CC(C)=O", "CS(C)=O", "CC#N", "OC=O")))
 _uncharger = rdMolStandardize.Uncharger()
 
 
@@ -70,6 +76,16 @@ class Structure:
     @property
     def formula_text(self) -> str:
         return self.formula.with_charge(self.charge)
+
+    @property
+    def is_inner_salt(self) -> bool:
+        """Like carnitine: a permanent cation that is stored without one of its acid protons."""
+        if self.charge or "+" not in self.smiles:
+            return False
+        return bool(Chem.MolFromSmiles(self.smiles).HasSubstructMatch(_PERMANENT_CATION))
+
+    def has_formula(self, formula: Formula) -> bool:
+        return formula == self.formula or (formula == self.formula + HYDROGEN and self.is_inner_salt)
 
     def is_same_compound(self, other: "Structure") -> bool:
         return self.block == other.block or self.tautomer_key == other.tautomer_key
@@ -161,9 +177,10 @@ def _parent(mol: Mol, drop_isotopes: bool) -> tuple[Mol, bool]:
     return parent, labelled or len(parts) > 1 or recharged
 
 
-def _claim_to_be_the_compound(part: Mol) -> tuple[bool, bool, int, str]:
+def _claim_to_be_the_compound(part: Mol) -> tuple[bool, int, int, str]:
     smiles = Chem.MolToSmiles(part)
-    return part.HasSubstructMatch(_CARBON), smiles not in _COUNTER_IONS, part.GetNumHeavyAtoms(), smiles
+    standing = 0 if smiles in _SOLVENTS else 1 if smiles in _COUNTER_IONS else 2
+    return part.HasSubstructMatch(_CARBON), standing, part.GetNumHeavyAtoms(), smiles
 
 
 def _neutralise(mol: Mol) -> Mol:

@@ -21,12 +21,16 @@ _SHIFTS = [
         "[nX3H]:c=[NX2]",  # ring imine to amine
         "[nX3H]:a:a:c=[NX2]",
         "[OX2H]-[c;$(c:[o,nX3])]:c:[c;!$(c:[o,n])]=[OX1]",  # 2-hydroxychromone to 4-hydroxycoumarin
+        "[OX2H]-[c;$(c:[nX3+0])]:[c;R1;!$(c=*)]",  # 2-hydroxyindole to oxindole, and barbituric acids
+        "[nX3H;$(n:[nX3]:c=O)]:[c;R1]:[c;R1;$(c:c=O)]",  # a pyrazolone's NH form to its CH form
         "[OX2H]-[CX3]=[CX3]",  # enol to ketone
         "[CX4;!H0]-[NX2]=[OX1]",  # nitroso to oxime
     )
 ]
-# One cheap search spares most molecules the eight above.
-_ANY_SHIFT = Chem.MolFromSmarts("[OX2H,SX2H,NX2;$([O,S]-[#6X3]),$(N=[c,O]);!$(O-C=O);!$(O-c1ccccc1)]")
+# One cheap search spares most molecules the ten above.
+_ANY_SHIFT = Chem.MolFromSmarts(
+    "[OX2H,SX2H,NX2,nX3H;$([O,S]-[#6X3]),$(N=[c,O]),$(n:n:c=O);!$(O-C=O);!$(O-c1ccccc1)]"
+)
 _ARBITRARY_HYDROGEN = Chem.MolFromSmarts(
     "[#7X3;!H0;$(n:[nX2]),$(n:a:[nX2]),$(n:a:a:[nX2]),$(n:a:a:a:[nX2]),$(N-C=[NX2]),$(n:c=[NX2])]"
 )
@@ -77,6 +81,9 @@ def _shift_one(mol: Mol) -> Mol | None:
 
 def _move_hydrogen(mol: Mol, path: tuple[int, ...]) -> Mol | None:
     edited = Chem.RWMol(mol)
+    acceptor = edited.GetAtomWithIdx(path[-1])
+    if acceptor.GetIsAromatic() and acceptor.GetSymbol() == "C":
+        Chem.Kekulize(edited, clearAromaticFlags=True)
     for index, change in ((path[0], -1), (path[-1], 1)):
         atom = edited.GetAtomWithIdx(index)
         atom.SetNumExplicitHs(atom.GetTotalNumHs() + change)

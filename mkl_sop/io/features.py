@@ -11,6 +11,7 @@ from contextlib import closing
 from itertools import groupby
 
 from mkl_sop.io.fields import ENERGY_KEYS
+from mkl_sop.io.titles import compound_in
 from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.spectra.isotopes import isotope_pattern
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
@@ -100,13 +101,18 @@ def _follows(block: Block, leader: Block, leader_id: str | None) -> bool:
         return False
     if not spectrum.precursor_mz or not survey.precursor_mz:
         return False
+    times = spectrum.retention_time, survey.retention_time
+    if times[0] is not None and times[1] is not None and abs(times[0] - times[1]) > _SAME_ID_SECONDS:
+        return False
     close = abs(spectrum.precursor_mz / survey.precursor_mz - 1) <= _SAME_ID_PPM * 1e-6
     return close and _could_be_one_compound(_traits(spectrum), _traits(survey))
 
 
 def _traits(spectrum: Spectrum) -> list[str | None]:
-    # Names may carry the collision energy, so they only decide where no structure does.
-    return [spectrum.polarity, spectrum.adduct, spectrum.formula, spectrum.structure or spectrum.name]
+    # One compound may have several names, so they only decide where no structure does.
+    block = spectrum.metadata.get("inchikey", "")[:14] or None
+    identity = spectrum.structure or block or (spectrum.name and compound_in(spectrum.name))
+    return [spectrum.polarity, spectrum.adduct, spectrum.formula, block, identity]
 
 
 def _could_be_one_compound(traits: list[str | None], others: list[str | None]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.io.peaks import PeakLines, report_decimal_comma, report_skipped
+from mkl_sop.io.titles import adduct_ending, raw_scan_in
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of
 from mkl_sop.support.errors import ParseError, place, quoted
@@ -26,6 +27,7 @@ CHARGE_KEYS = ("charge", "precursorcharge", "chargestate")
 LEVEL_KEYS = ("mslevel", "spectrumtype", "mstype")
 SECONDS_KEYS = ("rtinseconds", "retentiontimeinseconds", "retentiontimeseconds", "rtsec")
 MINUTES_KEYS = ("rtinminutes", "retentiontime", "retentiontimemin", "rtmin", "rt", "scanstarttime")
+MATCHMS_TIME_KEY = "retention_time"
 FEATURE_KEYS = ("featureid", "alignmentid", "peakid", "rowid")
 ID_KEYS = ("spectrumid", "accession", "db", "identifier", "id", "title", "scans", "scannumber", "scan")
 NAME_KEYS = ("name", "compoundname", "compound", "moleculename", "spectrumname")
@@ -34,11 +36,13 @@ FORMULA_KEYS = ("formula", "molecularformula", "empiricalformula")
 ENERGY_KEYS = ("collisionenergy", "collision", "ce")
 
 _CHARGE = re.compile(r"([+-]*)\s*([0-9]{0,2})(?:[.,]0*)?\s*([+-]*)")
-_TIME = re.compile(r"(\S+?)(?:\s*-\s*[0-9][0-9.,]*)?\s*(s|secs?|seconds?|m|mins?|minutes?)?(?:\s.*)?", re.I)
-_NATIVE_SCAN = re.compile(r"NativeID:.*?\b(?:scan|scanId|cycle)=([0-9]+)", re.I)
+_TIME = re.compile(
+    r"(\S+?)(?:\s*-\s*[0-9][0-9.,]*)?[\s(\[]*(s|secs?|seconds?|m|mins?|minutes?)?(?:[\s)\]].*)?", re.I
+)
 _ID_IN_TEXT = re.compile(r"(?:^|\|)\s*(?:PEAK)?ID=([0-9]+)", re.I)
 _PAIR_IN_COMMENT = re.compile(r'"([^"=]{1,40})=([^"]*)"|\b(\w{1,40})=([^\s"|;]+)')
-ADDUCT_ENDING = re.compile(r"(?:^|[\s;|_])(\[[0-9]?M[^\]]{0,30}\][0-9]?[+-]*|[0-9]?M[+-][\w+-]{0,20})$")
+_ELECTRON_IONISATION = re.compile(r"\bEI\b|electron (?:impact|ioni)", re.I)
+_ION_SOURCE_KEYS = ("ionization", "ionisation", "ionizationmode", "ionsource", "instrumenttype")
 _PLACEHOLDER_IDS = ("-1",)
 
 
@@ -53,6 +57,10 @@ class Record:
 
     def set(self, key: str, value: str, line: int | None = None) -> None:
         """Keep a field, unless it is blank or the record has it already."""
+        if key.strip().lower() == MATCHMS_TIME_KEY and re.fullmatch(r"[0-9.,]+", value.strip()):
+            value += " s"
+            doubt = "has no unit, and is read as seconds; matchms keeps the unit of the file that it read"
+            self.monitor.notice(f"{self.source}: {MATCHMS_TIME_KEY} {doubt}.")
         key = plain_key(key)
         is_minus_sign = key in (*POLARITY_KEYS, *CHARGE_KEYS) and value.strip() == "-"
         if key not in self.fields and (is_minus_sign or not is_blank(value)):
@@ -64,6 +72,8 @@ class Record:
 
     def to_block(self, mz: Iterable[float] | None = None, intensity: Iterable[float] | None = None) -> Block:
         self._unpack_comment()
+        if charge_in_pepmass := re.search(r"\s([0-9][+-])$", self.fields.get("pepmass", "")):
+            self.set("charge", charge_in_pepmass[1])
         charge, charge_sign = self._read(CHARGE_KEYS, _parse_charge) or (None, None)
         mode_sign = next(filter(None, (_mode_sign(self.fields.get(key, "")) for key in POLARITY_KEYS)), None)
         # "1+" is no evidence against an adduct or an ion mode: MS-DIAL writes it in negative mode too.
@@ -73,7 +83,9 @@ class Record:
             conflict = f"the adduct {adduct} contradicts the ion mode; the adduct is believed"
             self.monitor.notice(f"{place(self.source, self.line)}: {conflict}.", kind="ion modes")
         sign = adduct.sign if adduct else sign
-        native_scan = _NATIVE_SCAN.search(self.fields.get("title", ""))
+        raw_scan = raw_scan_in(self.fields.get("title", ""))
+        if any(_ELECTRON_IONISATION.search(self.fields.get(key, "")) for key in _ION_SOURCE_KEYS):
+            problem = "an EI spectrum, and only MS/MS after soft ionisation can be ranked"
         name = self.first(NAME_KEYS)
         spectrum = Spectrum(
             np.asarray(self.peaks.mz if mz is None else mz),
@@ -98,9 +110,9 @@ class Record:
         return Block(
             spectrum,
             ms_level=self._ms_level(),
-            is_raw_scan=native_scan is not None and spectrum.feature_id is None,
+            is_raw_scan=raw_scan is not None and spectrum.feature_id is None,
             polarity_is_a_guess=sign == 1 and not adduct and not mode_sign,
-            scan=native_scan[1] if native_scan else self._identifier(("mergedscans", "scans", "scannumber")),
+            scan=raw_scan or self._identifier(("mergedscans", "scans", "scannumber")),
             problem=problem,
         )
 
@@ -164,9 +176,9 @@ class Record:
                         report_skipped(self.monitor, self.source, self._lines[key], str(error))
                         unread = unread or (text, None, str(error))
         for key in (*NAME_KEYS, "title"):
-            if not unread and (ending := ADDUCT_ENDING.search(self.fields.get(key, "")[-60:])):
+            if not unread and (ending := adduct_ending(self.fields.get(key, ""))):
                 try:
-                    return ending[1], parse_adduct(ending[1], sign), None
+                    return ending, parse_adduct(ending, sign), None
                 except ParseError:
                     continue
         return unread or (None, None, None)

@@ -27,7 +27,10 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             report_skipped(monitor, str(source), line, "this item is not a spectrum; it is skipped")
             continue
         record = Record(str(source), line, monitor)
-        fields = {plain_key(key): value for key, value in item.items()}
+        # GNPS's page of one spectrum keeps the peaks and the annotation in parts of their own.
+        parts = _dicts([item.get("spectruminfo")])
+        parts = [*parts, *_dicts(item.get("annotations"))[:1]] if parts else [item]
+        fields = {plain_key(key): value for part in parts for key, value in part.items()}
         _add_peaks(record, next((fields.pop(key) for key in _PEAK_KEYS if key in fields), []))
         _set_fields(record, fields)
         for compound in _dicts(fields.get("compound"))[:1]:

@@ -18,8 +18,7 @@ def to_block(item: Any, monitor: Monitor) -> Block:
     record = Record("matchms spectra", None, monitor)
     for key, value in item.metadata.items():
         first = value[0] if isinstance(value, tuple | list) and len(value) else value
-        # matchms renames RTINSECONDS to this, without converting.
-        record.set("rtinseconds" if key == "retention_time" else key, str(first))
+        record.set(key, f"{first:+d}" if key == "charge" and isinstance(first, int) else str(first))
     arrays = np.asarray(item.peaks.mz, float), np.asarray(item.peaks.intensities, float)
     peaks = record.peaks.valid_part(None, Peaks(*arrays))
     return record.to_block(peaks.mz, peaks.intensity)

@@ -17,7 +17,7 @@ _INHERITED_KEYS = (*CHARGE_KEYS, *POLARITY_KEYS, *ADDUCT_KEYS)
 
 
 def recognises(head: str) -> bool:
-    return re.search(r"^\s*BEGIN\s+IONS[\s,;]*$", head, re.I | re.M) is not None
+    return re.search(r"^[ \t]*BEGIN\s+IONS[ \t,;]*$", head, re.I | re.M) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
@@ -64,8 +64,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
                 report_skipped(monitor, name, number, "this block has no BEGIN IONS")
                 record, seen_a_block = Record(name, number, monitor), True
             if record:
-                # matchms writes RTINSECONDS back as RETENTION_TIME, a key that means minutes in MSP.
-                record.set("retention time in seconds" if plain == "retentiontime" else key, value, number)
+                record.set(key, value, number)
             # A search engine's list of charges to try says nothing about any one spectrum.
             elif plain in _INHERITED_KEYS and not re.search(r"and|,", value, re.I):
                 defaults[key] = value

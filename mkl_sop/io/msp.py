@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from mkl_sop.io.fields import NAME_KEYS, PRECURSOR_KEYS, Record
+from mkl_sop.io.fields import MATCHMS_TIME_KEY, NAME_KEYS, PRECURSOR_KEYS, Record
 from mkl_sop.io.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
 from mkl_sop.io.values import first_word, plain_key
@@ -18,13 +19,24 @@ _MZVAULT = re.compile(r"MS:[0-9]{7}\|([^=]*)=?(.*)", re.I)
 _MASSBANK = re.compile(r"(?:CH|AC|MS|PK|SP)\$(\w+):(.*)", re.I)
 _MASSBANK_GROUPS = ("mass_spectrometry", "chromatography", "focused_ion", "link", "data_processing")
 _MASSBANK_KEYS = {"iupac": "inchi", "record_title": "title"}
+_NIST_SYNONYM = re.compile(r"Synon:\s*\$:([0-9]{2})(.*)", re.I)
+_NIST_KEYS = {
+    "00": "spectrum type",
+    "03": "precursor type",
+    "04": "precursor",
+    "05": "collision energy",
+    "06": "instrument type",
+    "10": "ionization",
+    "11": "ion mode",
+    "28": "inchikey",
+}
 _FIELD = re.compile(r"([^\W\d][^:=]{0,80})[:=](.*)")
 
 
 def recognises(head: str) -> bool:
     keys = {field[0] for line in head.splitlines() if (field := _split_field(line.strip()))}
     return bool(keys & {*_COUNT_KEYS, *PRECURSOR_KEYS}) or (
-        bool(keys & set(_OPENING_KEYS)) and re.search(r"^\s*[0-9.,]+\s+[0-9]", head, re.M) is not None
+        bool(keys & set(_OPENING_KEYS)) and re.search(r"^[ \t]*[0-9.,]+[ \t]+[0-9]", head, re.M) is not None
     )
 
 
@@ -32,6 +44,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     name = str(source)
     record: Record | None = None
     seen: set[str] = set()
+    group: int | None = None
     after_gap = in_annotations = False
     for number, raw in source.lines():
         line = raw.strip()
@@ -52,10 +65,15 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             repeats = key in seen and (is_opening or (key in _ONCE_ONLY_KEYS and after_gap))
             has_peaks = bool(record and record.peaks.mz)
             is_complete = has_peaks or (after_gap and "peak" not in key and not seen.isdisjoint(_COUNT_KEYS))
-            if record is None or repeats or (is_complete and (after_gap or is_opening or key in seen)):
+            if record and key == "mstype" and key in seen and next(iter(record.fields), key) != key:
+                # MS-DIAL's .mat has one header for a feature's MS1 and MS2 peaks.
+                group = record.line
+                yield _finish(record, group)
+                record, seen = _with_header_of(record), seen.difference(_COUNT_KEYS)
+            elif record is None or repeats or (is_complete and (after_gap or is_opening or key in seen)):
                 if record:
-                    yield _finish(record)
-                record, seen = Record(name, number, monitor, several_a_line=True), set()
+                    yield _finish(record, group)
+                record, seen, group = Record(name, number, monitor, several_a_line=True), set(), None
             elif has_peaks:
                 report_skipped(monitor, name, number, f"{quoted(line)} stands among the peaks; it is skipped")
                 continue
@@ -67,7 +85,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
         else:
             report_skipped(monitor, name, number, f"{quoted(line)} is not understood; it is skipped")
     if record:
-        yield _finish(record)
+        yield _finish(record, group)
 
 
 def _split_field(line: str) -> tuple[str, str] | None:
@@ -79,16 +97,28 @@ def _split_field(line: str) -> tuple[str, str] | None:
         key, value = match.groups()
         if key.lower() in _MASSBANK_GROUPS:
             key, value = first_word(value)
+    elif match := _NIST_SYNONYM.match(line):
+        key, value = _NIST_KEYS.get(match[1], "synon"), match[2]
     elif match := _FIELD.match(line):
         key, value = match.groups()
+        if key.strip().lower() == MATCHMS_TIME_KEY:
+            return MATCHMS_TIME_KEY, value
     else:
         return None
     return plain_key(_MASSBANK_KEYS.get(key.lower(), key)), value
 
 
-def _finish(record: Record) -> Block:
+def _with_header_of(earlier: Record) -> Record:
+    record = Record(earlier.source, earlier.line, earlier.monitor, several_a_line=True)
+    for key, value in earlier.fields.items():
+        if key not in ("mstype", *_COUNT_KEYS):
+            record.set(key, value)
+    return record
+
+
+def _finish(record: Record, group: int | None) -> Block:
     stated, found = record.first(_COUNT_KEYS), len(record.peaks.mz)
     if stated is not None and stated.lstrip("0") != str(found).lstrip("0"):
         text = f"the peak count is given as {quoted(stated)}, but {found} were read; those are used"
         record.monitor.notice(f"{place(record.source, record.line)}: {text}.", kind="peak counts")
-    return record.to_block()
+    return replace(record.to_block(), group=group)

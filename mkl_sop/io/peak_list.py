@@ -14,7 +14,9 @@ from mkl_sop.support.errors import quoted
 from mkl_sop.support.monitor import Monitor
 
 _NUMBER = r'"?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?"?'
-_PEAK = re.compile(rf"{_NUMBER}(?:[\s;:]+{_NUMBER}){{1,2}}[\s;]*|[0-9.]+(?:,[0-9.eE+-]+){{1,2}}")
+_PEAK = re.compile(
+    rf'{_NUMBER}(?:[\s;:]+{_NUMBER}){{1,2}}[\s;]*|[0-9.]+(?:,[0-9.eE+-]+){{1,2}}|{_NUMBER},"[0-9.,]+"'
+)
 _MZ_KEY = re.compile(r"(mz|mass|masscharge)(da|th|values?)?")
 _INTENSITY_KEY = re.compile(r"(abs|absolute|rel|relative)?(i|int|intens\w*|abund\w*|height)")
 # A table with one of these has a row for each feature or compound, not for each peak.

@@ -9,12 +9,12 @@ from mkl_sop.io.values import is_blank, plain_key
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError
 
-_COUNTS_LINE = re.compile(r"[ 0-9]{6,}.*V[23]000\s*|(?:[ 0-9]{2}[0-9]){6,}\s*", re.I)
-_TAG = re.compile(r">.*?<([^>]*)>")
+_COUNTS_LINE = re.compile(r"[ 0-9]{6}.{0,80}V[23]000\s*|(?:[ 0-9]{2}[0-9]){6,}\s*", re.I)
+_TAG = re.compile(r">[^<]{0,80}<([^>]{0,200})>")
 
 
 def recognises(head: str) -> bool:
-    return re.search(r"^M  END|^[ 0-9]{6,}.*V[23]000\s*$", head, re.M) is not None
+    return re.search(r"^M  END|^[ 0-9]{6}.{0,80}V[23]000[ \t]*$", head, re.M) is not None
 
 
 def read(source: Source) -> Iterator[StructureRow]:

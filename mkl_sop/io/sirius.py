@@ -16,7 +16,7 @@ _RENAMED = {"parentmass": "precursormz", "rt": "rtinseconds", "retention": "rtin
 
 
 def recognises(head: str) -> bool:
-    return re.search(r"^\s*>(compound|parentmass|ms2|collision)\b", head, re.I | re.M) is not None
+    return re.search(r"^[ \t]*>(compound|parentmass|ms2|collision)\b", head, re.I | re.M) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:

@@ -18,11 +18,12 @@ STRUCTURE_KEYS = (
     *("inchi", "standardinchi", "stdinchi", "structureinchi", "inchistring", "inchistringdtxcid"),
     "moldbinchi",
 )
+FEATURE_ID_KEYS = ("featureid", "spectrumid", "rowid")
 ID_KEYS = (
-    *("identifier", "id", "databaseid", "compoundid", "chebiid", "hmdbid", "coconutid", "lotusid", "lmid"),
-    *("accession", "mappeddtxsid", "dtxsid", "structurewikidata", "cid", "pubchemcid", "pubchemcompoundcid"),
-    *("chemblid", "drugbankid", "npaid", "dtxcid", "featureid", "spectrumid", "rowid"),
-    *("cas", "casrn"),
+    *("identifier", "coconutid", "id", "databaseid", "compoundid", "chebiid", "hmdbid", "lotusid", "lmid"),
+    *("accession", "mappeddtxsid", "dtxsid", "dsstoxsubstanceid", "structurewikidata"),
+    *("cid", "pubchemcid", "compoundcid", "pubchemcompoundcid", "chemblid", "drugbankid", "npaid", "dtxcid"),
+    *(*FEATURE_ID_KEYS, "cas", "casrn"),
 )
 NAME_KEYS = (
     *("name", "compoundname", "preferredname", "preferrednamedtxsid", "chebiname", "genericname"),
@@ -42,6 +43,8 @@ class StructureRow:
     name: str
     notations: tuple[str, ...]
     problem: str | None = None
+    feature_id: str = ""
+    """In a table of annotations, the spectra that the row is about."""
 
 
 def structure_columns(table: Table) -> list[int]:
@@ -53,12 +56,18 @@ def names_a_structure_column(keys: Sequence[str]) -> bool:
     return any(key in STRUCTURE_KEYS for key in keys)
 
 
+def opens_with_header(head: str) -> bool:
+    cells = re.split(r"[\t,;|]", head.lstrip().partition("\n")[0])
+    return len(cells) > 1 and names_a_structure_column([plain_key(cell) for cell in cells])
+
+
 def find_structure_table(source: Source) -> Table | None:
     return find_table(source, names_a_structure_column) or _table_by_content(source)
 
 
 def read_structure_table(source: Source, table: Table, monitor: Monitor) -> Iterator[StructureRow]:
-    structures, ids, names = structure_columns(table), table.columns(ID_KEYS), table.columns(NAME_KEYS)
+    structures = structure_columns(table)
+    labels = [table.columns(keys) for keys in (ID_KEYS, NAME_KEYS, FEATURE_ID_KEYS)]
     for row in table.rows:
         if row.cells[0].startswith("# "):
             continue
@@ -68,8 +77,8 @@ def read_structure_table(source: Source, table: Table, monitor: Monitor) -> Iter
             )
             monitor.notice(f"{place(str(source), row.line)}: {text}.", kind="short rows")
         notations = tuple(filled_cells(row, structures))
-        row_id, name = (next(filled_cells(row, columns), "") for columns in (ids, names))
-        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem)
+        row_id, name, feature_id = (next(filled_cells(row, columns), "") for columns in labels)
+        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem, feature_id)
 
 
 def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:

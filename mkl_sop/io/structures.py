@@ -7,7 +7,12 @@ from mkl_sop.io import sdf
 from mkl_sop.io.json_values import members, opens_json
 from mkl_sop.io.sources import Source, read_each
 from mkl_sop.io.spectra import spectrum_reader
-from mkl_sop.io.structure_tables import StructureRow, find_structure_table, read_structure_table
+from mkl_sop.io.structure_tables import (
+    StructureRow,
+    find_structure_table,
+    opens_with_header,
+    read_structure_table,
+)
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
@@ -21,7 +26,8 @@ def read_structures(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
 
 def _rows(source: Source, monitor: Monitor) -> Iterator[StructureRow]:
     head = "" if source.is_workbook else source.head()
-    if sdf.recognises(head):
+    # A table may have a column of molfiles.
+    if sdf.recognises(head) and not opens_with_header(head):
         return sdf.read(source)
     if opens_json(head) and spectrum_reader(source) is None:
         return _candidate_json(source)

@@ -16,7 +16,7 @@ from mkl_sop.support.errors import InputError, first_line
 
 _DELIMITERS = ("\t", ",", ";", "|", " ")
 _SNIFFED_ROWS = 40
-_LINES_IN_A_CELL = 200
+_LINES_IN_A_CELL = 1000
 _INCHI_CONTINUES = re.compile(r"[0-9(),;*+?\-/.a-zHDT]+")
 
 

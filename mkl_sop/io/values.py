@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from mkl_sop.support.errors import ParseError, quoted
 
-_BLANKS = frozenset({"", "n/a", "na", "nan", "null", "none", "-", "?", "unknown", "#n/a"})
+_BLANKS = frozenset({"", "n/a", "na", "nan", "null", "none", "-", "?", "unknown", "[unknown]", "#n/a"})
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+\.[0-9]*|(?:,[0-9]{3}){2,})")
 _CONTINENTAL_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+,[0-9]+")
 

@@ -1,14 +1,13 @@
 """Structures for a library that has only names or ids, joined from a table."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import report_rejections
-from mkl_sop.databases.candidates import Rejection, to_candidate
-from mkl_sop.io.fields import ADDUCT_ENDING
+from mkl_sop.databases.candidates import Candidate, Rejection, to_candidate
 from mkl_sop.io.structures import read_structures
+from mkl_sop.io.titles import compound_in
 from mkl_sop.spectra.spectrum import Block, Spectrum
 from mkl_sop.support.errors import InputError, place, quoted
 from mkl_sop.support.monitor import Monitor
@@ -17,23 +16,21 @@ from mkl_sop.support.monitor import Monitor
 class Annotations:
     def __init__(self, path: Path, definition: FingerprintDefinition, monitor: Monitor) -> None:
         self._path, self._monitor = path, monitor
-        self._smiles: dict[str, str | None] = {}
-        compounds: dict[str, str] = {}
+        self._by_label: dict[str, Candidate | None] = {}
         rejections = []
         for row in read_structures(path, monitor):
             outcome = to_candidate(row, definition)
             if isinstance(outcome, Rejection):
                 rejections.append(outcome)
                 continue
-            for label in filter(None, (row.id, row.name)):
-                key, compound = _plain(label), outcome.structure.tautomer_key
-                self._smiles.setdefault(key, outcome.structure.smiles)
-                if compounds.setdefault(key, compound) != compound:
-                    self._smiles[key] = None
+            for label in filter(None, (row.feature_id or row.id, row.name)):
+                known = self._by_label.setdefault(_plain(label), outcome)
+                if known and not known.structure.is_same_compound(outcome.structure):
+                    self._by_label[_plain(label)] = None
                     text = f"{quoted(label)} names two different structures, so neither is used"
                     monitor.notice(f"{place(row.source, row.line)}: {text}.", kind="annotations")
         report_rejections(rejections, monitor)
-        if not self._smiles:
+        if not self._by_label:
             raise InputError(path, "needs a column of SMILES or InChI, and one named name or id")
 
     def join(self, blocks: Iterable[Block]) -> Iterator[Block]:
@@ -41,23 +38,32 @@ class Annotations:
         for block in blocks:
             spectrum = block.spectrum
             if spectrum.structure is None and block.ms_level == 2:
-                found = (self._smiles[key] for key in map(_plain, _labels(spectrum)) if key in self._smiles)
-                spectrum.structure = next(found, None)
-                if spectrum.structure is None:
+                if found := self._by_name(spectrum) or self._by_id(spectrum):
+                    spectrum.structure = found.structure.smiles
+                else:
                     label = quoted(spectrum.name or spectrum.id or spectrum.feature_id or "")
                     self._monitor.notice(f"{self._path} has no structure for {label}.", kind="annotations")
             yield block
 
+    def _by_name(self, spectrum: Spectrum) -> Candidate | None:
+        names = list(filter(None, (spectrum.name, spectrum.metadata.get("title"))))
+        return self._first([*names, *map(compound_in, names)])
+
+    def _by_id(self, spectrum: Spectrum) -> Candidate | None:
+        """Two tables' running numbers can agree by chance, so an id does not overrule a name."""
+        found = self._first(filter(None, (spectrum.feature_id, spectrum.id)))
+        if (
+            found
+            and found.name
+            and spectrum.name
+            and _plain(compound_in(spectrum.name)) != _plain(found.name)
+        ):
+            return None
+        return found
+
+    def _first(self, labels: Iterable[str]) -> Candidate | None:
+        return next((self._by_label[key] for key in map(_plain, labels) if key in self._by_label), None)
+
 
 def _plain(label: str) -> str:
     return " ".join(label.split()).casefold()
-
-
-def _labels(spectrum: Spectrum) -> Iterator[str]:
-    """Names come before ids, since two tables' running numbers can agree by chance."""
-    names = list(filter(None, (spectrum.name, spectrum.metadata.get("title"))))
-    yield from names
-    for name in names:
-        # "Caffeine; LC-ESI-QTOF; 20 eV" and "Caffeine M+H" are both caffeine.
-        yield re.split(r"\s*[;|]", ADDUCT_ENDING.sub("", name))[0]
-    yield from filter(None, (spectrum.feature_id, spectrum.id))

@@ -51,7 +51,8 @@ def leading_formulas(query: Query, prior: FormulaPrior, settings: SearchSettings
     if query.formula:
         reaching = [ion for ion in query.ions if ion.reaches(query.formula, query.precursor_mz, settings.ppm)]
         return list(dict.fromkeys(query.formula.with_charge(ion.own_charge) for ion in reaching))
-    options = [option for ion in query.ions for option in _options(ion, query, prior, settings.ppm)]
+    ions = [ion for ion in query.ions if not ion.only_inner_salts]
+    options = [option for ion in ions for option in _options(ion, query, prior, settings.ppm)]
     options.sort(key=lambda option: -option[0])
     scored = []
     for log_odds, formula, ion in options[:_ANNOTATED_FORMULAS]:

@@ -67,7 +67,7 @@ class Search:
         except (Unrankable, InputError) as why:
             outcome.reason = str(why)
             return outcome
-        outcome.matches = [one for one in matches if query.formula in (None, one.candidate.structure.formula)]
+        outcome.matches = [one for one in matches if query.admits(one.candidate.structure)]
         rankers, ppm = self.model._rankers, self.settings.fragment_ppm
         outcome.ranking = score_matches(query.peaks, outcome.matches, rankers, ppm)
         if outcome.ranking:
@@ -149,7 +149,7 @@ def _rows(outcome: Outcome, top_k: int) -> Rows:
     spectra = [block.spectrum for block in feature.blocks]
     described = {
         "feature_id": feature.id,
-        "precursor_mz": precursor_of(feature),
+        "precursor_mz": outcome.query.precursor_mz if outcome.query else precursor_of(feature),
         "retention_time": first_known(spectrum.retention_time for spectrum in spectra),
         "n_peaks": sum(len(spectrum.mz) for spectrum in feature.spectra),
         "n_candidates": len(outcome.ranking),

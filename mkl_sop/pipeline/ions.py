@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mkl_sop.chem.adducts import Adduct
-from mkl_sop.chem.formula import Formula
+from mkl_sop.chem.formula import HYDROGEN, Formula
 from mkl_sop.chem.ions import USUAL_ADDUCTS, bare, protonated, usual_adducts
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.build import DatabaseSet
@@ -23,9 +23,12 @@ class Ion:
     own_charge: int = 0
     """The charge that a molecule must have by itself to form this ion."""
     log_odds: float = 0.0
+    only_inner_salts: bool = False
 
     def fits(self, structure: Structure) -> bool:
-        return structure.charge == self.own_charge and self.adduct.ion_formula(structure.formula).is_physical
+        if structure.charge != self.own_charge or (self.only_inner_salts and not structure.is_inner_salt):
+            return False
+        return self.adduct.ion_formula(structure.formula).is_physical
 
     def mass_range(self, precursor: float, ppm: float) -> tuple[float, float]:
         low, high = (self.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
@@ -36,7 +39,8 @@ class Ion:
         return (precursor - expected) / expected * 1e6
 
     def reaches(self, formula: Formula, precursor: float, ppm: float) -> bool:
-        return abs(self.ppm_error(formula, precursor)) <= ppm
+        """A formula stated for an inner salt as [M]+ is the cation's, which the bare ion reaches."""
+        return not self.only_inner_salts and abs(self.ppm_error(formula, precursor)) <= ppm
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +54,15 @@ class Match:
 def possible_ions(adduct: Adduct | None, signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
     """The stated adduct or, without one, the usual adducts of the given polarities and charges."""
     if adduct and adduct.is_bare:
-        # [M]+ is written for permanent cations and for radical ions.
-        return [Ion(adduct, adduct.charge), Ion(adduct, 0, math.log(_RADICAL_ODDS))]
+        # [M]+ is written for permanent cations, those stored as inner salts too, and for radical ions.
+        inner = [Ion(protonated(adduct.charge), only_inner_salts=True)] if adduct.charge > 0 else []
+        return [Ion(adduct, adduct.charge), *inner, Ion(adduct, 0, math.log(_RADICAL_ODDS))]
+    if adduct and adduct.change and adduct.molecules == 1 and adduct.change == HYDROGEN * adduct.change["H"]:
+        # [M-2H]- implies a cation. Programs write [M+H]+ by default, also for what is an ion already.
+        implied = adduct.charge - adduct.change["H"]
+        return [Ion(adduct), Ion(adduct, implied) if implied else Ion(bare(adduct.charge), adduct.charge)]
     if adduct:
-        # Programs write [M+H]+ by default, also for a molecule that is an ion already.
-        permanent = [Ion(bare(adduct.charge), adduct.charge)] if adduct == protonated(adduct.charge) else []
-        return [Ion(adduct), *permanent]
+        return [Ion(adduct)]
     ions = []
     for sign in signs:
         for size in charges:

@@ -76,7 +76,7 @@ def clean_library(
             if its_skeleton in excluded_skeletons:
                 raise _Unusable("excluded structure")
             if block.problem:
-                raise _Unusable("damaged record", block.problem)
+                raise _Unusable("unusable record", block.problem)
             adduct, repair = _resolve_ion(spectrum, structure, altered)
             fragments, measurement = _explain(spectrum, structure, adduct, ppm)
         except _Unusable as why:

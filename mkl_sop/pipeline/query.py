@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.structures import Structure
 from mkl_sop.pipeline.ions import Ion, possible_ions
 from mkl_sop.pipeline.settings import SearchSettings
 from mkl_sop.spectra.cleaning import Peaks, fragment_peaks, pool
@@ -35,6 +37,9 @@ class Query:
     cautions: dict[str, str] = field(default_factory=dict)
     """Assumptions and doubts, by kind."""
 
+    def admits(self, structure: Structure) -> bool:
+        return self.formula is None or structure.has_formula(self.formula)
+
 
 def first_known(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
@@ -46,8 +51,11 @@ def precursor_of(feature: Feature) -> float | None:
 
 
 def build_query(feature: Feature, model_signs: Collection[int], settings: SearchSettings) -> Query:
-    precursor = _checked_precursor(feature)
     cautions: dict[str, str] = {}
+    precursor = precursor_of(feature)
+    if precursor is None and not settings.ignore_formula and (precursor := _implied_precursor(feature)):
+        cautions["computed precursors"] = "no precursor m/z, so it was computed from the formula and adduct"
+    precursor = _checked_precursor(feature, precursor)
     ions = _ions(feature, model_signs, cautions)
     charge = max(abs(ion.adduct.charge) for ion in ions)
     peaks = pool([fragment_peaks(Peaks(one.mz, one.intensity), precursor, charge) for one in feature.spectra])
@@ -59,7 +67,15 @@ def build_query(feature: Feature, model_signs: Collection[int], settings: Search
     return Query(precursor, peaks, ions, formula, cautions)
 
 
-def _checked_precursor(feature: Feature) -> float:
+def _implied_precursor(feature: Feature) -> float | None:
+    for spectrum in feature.spectra:
+        if spectrum.formula and spectrum.adduct and "?" not in spectrum.adduct:
+            with suppress(ParseError):
+                return parse_adduct(spectrum.adduct).mz(parse_formula(spectrum.formula).mass)
+    return None
+
+
+def _checked_precursor(feature: Feature, precursor: float | None) -> float:
     if not feature.spectra:
         raise Unrankable("no MS2 spectrum, only MS1")
     mz = np.concatenate([spectrum.mz[spectrum.intensity > 0] for spectrum in feature.spectra])
@@ -67,7 +83,6 @@ def _checked_precursor(feature: Feature) -> float:
         raise Unrankable("no peaks")
     if problem := first_known(block.problem for block in feature.blocks):
         raise Unrankable(problem)
-    precursor = precursor_of(feature)
     if precursor is None:
         raise Unrankable("no precursor m/z, as in an EI spectrum; for MS/MS, --precursor-mz gives one")
     if not 1 <= precursor <= limits.PRECURSOR_MZ:

@@ -53,7 +53,7 @@ def valences(elements: Sequence[str]) -> Integers:
 
 def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: float) -> Annotation:
     """Explain fragment peaks as singly charged parts of a molecule with this formula and own charge."""
-    core = formula if charge else formula + HYDROGEN * adduct.sign
+    core = formula + HYDROGEN * (adduct.sign - charge)
     ion = adduct.ion_formula(formula) if adduct.molecules == 1 else adduct.ion_formula(formula) - formula
     elements = _elements(core)
     searched = (*elements, *(symbol for symbol in _elements(ion) if symbol not in elements))

@@ -14,7 +14,7 @@ SPELLINGS = {
     "[M+HCOO]-": ["[M+FA-H]-", "[M+CH2O2-H]-", "[M+CHO2]-", "[M-H+HCOOH]-", "M+formate", "[M+HCO2]-"],
     "[M+CH3COO]-": ["[M+Hac-H]-", "[M+OAc]-", "[M+C2H3O2]-", "[M+CH3COOH-H]-"],
     "[M+NH4]+": ["[M+H3N+H]+", "M+NH4", "[M+H4N]+"],
-    "[M+H-H2O]+": ["[M-H2O+H]+", "M-H2O+H", "[M-OH]+"],
+    "[M+H-H2O]+": ["[M-H2O+H]+", "M-H2O+H", "[M-OH]+", "M-H20+H", "[M-(H2O)+H]+"],
     "[M+Na]+": ["[M+NA]+", "M+Na"],
     "[M]+": ["M+", "[M]+*", "[M]+•", "[Cat]+", "[M-e]+"],
     "[M+2H]2+": ["[M+2H]++", "M+2H", "[M+H+H]+2", "[M+2H]+2"],
@@ -39,7 +39,7 @@ def test_caffeines_ions_have_their_known_mz(adduct, mz):
     assert parse_adduct(adduct).molecule_mass(mz) == pytest.approx(mass, abs=2e-5)
 
 
-@pytest.mark.parametrize("text", ["", "caffeine", "[M+Xy]+", "[M]", "[M+H]0+", "[M+H]+ [M+Na]+"])
+@pytest.mark.parametrize("text", ["", "caffeine", "[M+Xy]+", "[M+H+2i]+", "[M]", "[M+H]0+", "[M+H]+ [M+Na]+"])
 def test_what_is_no_adduct_is_refused(text):
     with pytest.raises(ParseError):
         parse_adduct(text)

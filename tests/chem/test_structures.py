@@ -35,6 +35,12 @@ def structure(text):
         ("CC(O)=CC(C)=O", "CC(=O)CC(C)=O"),
         ("Cc1c[nH]cn1", "Cc1cnc[nH]1"),
         ("Nc1nc(O)c2[nH]cnc2n1", "Nc1nc2[nH]cnc2c(=O)[nH]1"),
+        ("Oc1cc(O)nc(O)n1", "O=C1CC(=O)NC(=O)N1"),
+        ("Oc1cc2ccccc2[nH]1", "O=C1Cc2ccccc2N1"),
+        ("Cc1cc(O)n(-c2ccccc2)n1", "CC1=NN(c2ccccc2)C(=O)C1"),
+        ("Cc1cc(=O)n(-c2ccccc2)[nH]1", "CC1=NN(c2ccccc2)C(=O)C1"),
+        ("CCO.OC(=O)CC(O)(CC(=O)O)C(=O)O", "OC(=O)CC(O)(CC(=O)O)C(=O)O"),
+        ("CC1OC1P(=O)(O)O.NC(CO)(CO)CO", "CC1OC1P(=O)(O)O"),
         WARFARIN,
     ],
 )

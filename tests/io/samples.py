@@ -56,10 +56,17 @@ _PAIRS = base64.b64encode(np.array(CAFFEINE_PEAKS, ">f8").tobytes()).decode()
 _MONA_FIELDS = {"precursor m/z": CAFFEINE_MZ, "precursor type": "[M+H]+", "retention time": "1.5 min"}
 FORMATS = {
     "mgf": MGF,
-    "matchms mgf": MGF.replace("RTINSECONDS", "RETENTION_TIME").replace("PEPMASS", "PRECURSOR_MZ"),
+    "matchms mgf": MGF.replace("RTINSECONDS=90", "RETENTION_TIME=90 (s)").replace("PEPMASS", "PRECURSOR_MZ"),
     "msp": MSP,
     "nist msp": MSP.replace(LINES, LINES.replace("\n", "; ")),
     "annotated msp": MSP.replace(LINES, LINES.replace("\n", '\t"C4H7N2+; 1 2"\n')),
+    "nist synonyms": MSP.replace("Precursor_type: ", "Synon: theine\nSynon: $:00ms2\nSynon: $:03"),
+    "gnps page": json.dumps(
+        {
+            "spectruminfo": {"spectrum_id": "7", "peaks_json": json.dumps(CAFFEINE_PEAKS)},
+            "annotations": [{"Precursor_MZ": "195.0877", "Adduct": "M+H", "rtinseconds": 90}],
+        }
+    ),
     "mzvault": MZVAULT,
     "sirius": SIRIUS,
     "massbank": MASSBANK,

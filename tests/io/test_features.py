@@ -22,7 +22,13 @@ def test_blocks_that_share_a_feature_id_are_one_feature_even_when_apart(ids):
 
 @pytest.mark.parametrize(
     "other",
-    [{"pepmass": 200.1}, {"rtinseconds": 600}, {"ionmode": "negative"}, {"name": "Paraxanthine"}],
+    [
+        {"pepmass": 200.1},
+        {"rtinseconds": 600},
+        {"ionmode": "negative"},
+        {"name": "Paraxanthine"},
+        {"inchikey": "OTHER"},
+    ],
 )
 def test_different_compounds_that_share_an_id_stay_apart(ids, caplog, other):
     fields = {
@@ -85,3 +91,39 @@ def test_a_profile_scan_is_centroided(write):
     hill = [(138.0662 + step * 0.001, 100 * np.exp(-(step**2) / 8)) for step in range(-6, 7)]
     (spectrum,) = read_spectra(write("a", mzml(mzml_scan(1, hill, tags="1000130 1000128"))))
     assert spectrum.mz.tolist() == pytest.approx([138.0662])
+
+
+def test_an_energy_in_the_name_does_not_split_a_feature(ids):
+    names = "Caffeine 20eV", "Caffeine_CE40", "Caffeine; LC-ESI-QTOF; 60 V"
+    assert ids("".join(block(feature_id=5, name=name, pepmass=CAFFEINE_MZ) for name in names)) == ["5"] * 3
+
+
+def test_a_block_far_in_time_does_not_join_the_ms1_block_before_it(ids):
+    survey = block(SURVEY, pepmass=CAFFEINE_MZ, mslevel=1, rtinseconds=60)
+    assert len(set(ids(survey + "".join(block(pepmass=CAFFEINE_MZ, rtinseconds=t) for t in (62, 600))))) == 2
+
+
+def test_a_mat_file_has_one_header_for_ms1_and_ms2(write, caplog):
+    peaks = f"MSTYPE: MS1\nNum Peaks: 2\n195.0877 1000\n196.0905 95\nMSTYPE: MS2\nNum Peaks: 3\n{LINES}\n"
+    spectra = read_spectra(
+        write("a.mat", "".join(f"NAME: {n}\nPRECURSORMZ: 195.0877\n{peaks}" for n in "ab"))
+    )
+    assert [(one.feature_id, len(one.mz), list(one.isotope_pattern)) for one in spectra] == [
+        (n, 3, SURVEY) for n in "ab"
+    ]
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("title", "scans"),
+    [
+        ('run.{n}.{n}.1 File:"run.raw", NativeID:"controllerType=0 controllerNumber=1 scan={n}"', "1,2"),
+        ('run.{n}.{n}. File:"run.wiff", NativeID:"sample=1 period=1 cycle=20 experiment={n}"', "1,2"),
+        ("controllerType=0 controllerNumber=1 scan={n}", "1,2"),
+        ("run.{n}.{n}.1", "1,2"),
+        ("MS/MS of 195.0877 1+ at 1.0{n} mins", ""),
+    ],
+)
+def test_raw_scans_in_an_mgf_are_grouped_and_their_numbers_reported(rank, title, scans):
+    text = "".join(block(title=title.format(n=n), pepmass=CAFFEINE_MZ, rtinseconds=60 + n) for n in (1, 2))
+    assert rank(text, ["CCO"]).features[["n_spectra", "scans"]].to_numpy().tolist() == [[2, scans]]

@@ -99,13 +99,19 @@ def test_a_title_in_windows_1252_keeps_its_letters(write):
         ({"charge": "1+", "ion": "[M-H]-"}, 1, "negative", "[M-H]-"),
         ({"charge": "1", "name": "Citric acid M-H"}, 1, "negative", "[M-H]-"),
         ({"name": "Vitamin M"}, None, None, None),
+        ({"name": "Aflatoxin M-1", "ionmode": "positive"}, None, "positive", None),
+        ({"title": "liver_M-C", "ionmode": "positive"}, None, "positive", None),
+        ({"name": "GSSG [M+2H]+2"}, None, "positive", "[M+2H]2+"),
+        ({"name": "Cholesterol M-H2O+H"}, None, "positive", "[M+H-H2O]+"),
+        ({"adduct": "[Unknown]"}, None, None, None),
+        ({"pepmass": "195 1000 2-"}, 2, "negative", None),
         ({"source_instrument": "ESI", "ionization": "ESI"}, None, None, None),
     ],
 )
 def test_polarity_comes_from_the_adduct_then_the_mode_then_the_charge(
     write, fields, charge, polarity, adduct
 ):
-    (spectrum,) = read_spectra(write("a.mgf", block(pepmass=195, **fields)))
+    (spectrum,) = read_spectra(write("a.mgf", block(**{"pepmass": 195} | fields)))
     assert (spectrum.charge, spectrum.polarity, spectrum.adduct) == (charge, polarity, adduct)
 
 
@@ -208,12 +214,20 @@ def test_a_folder_is_read_whole_and_other_files_are_named(write, tmp_path, caplo
 
 def test_a_matchms_spectrum_is_read_by_its_shape():
     mz, intensities = np.array(CAFFEINE_PEAKS).T
-    metadata = {"precursor_mz": CAFFEINE_MZ, "charge": 1, "ionmode": "positive", "retention_time": 90.0}
+    metadata = {"precursor_mz": CAFFEINE_MZ, "charge": 1, "retention_time": 90.0}
     (spectrum,) = read_spectra(
         SimpleNamespace(peaks=SimpleNamespace(mz=mz, intensities=intensities), metadata=metadata)
     )
     assert_is_caffeine(spectrum)
     assert spectrum.retention_time == 90
+
+
+@pytest.mark.parametrize(
+    "text", [MGF.replace("RTINSECONDS", "RETENTION_TIME"), MSP.replace("Time: 1.5", "_Time: 90")]
+)
+def test_matchms_own_time_key_is_read_as_seconds_with_a_notice(write, caplog, text):
+    assert [one.retention_time for one in read_spectra(write("a", text))] == [90]
+    assert "has no unit" in caplog.text
 
 
 @given(st.one_of(st.text(max_size=12), st.text("0123456789.,-+e_ ", max_size=9)))

@@ -55,6 +55,11 @@ FORMATS = {
     "comptox": table("DTXSID PREFERRED_NAME MS_READY_SMILES", "\t"),
     "hmdb": table("HMDB_ID GENERIC_NAME SMILES", "\t"),
     "no header": table("", "\t", [(smiles, key, name) for key, name, smiles in ROWS]),
+    "molfile column": table(
+        "id name molfile smiles",
+        "\t",
+        [(*row[:2], f'"{Chem.MolToMolBlock(Chem.MolFromSmiles(row[2]))}"', row[2]) for row in ROWS],
+    ),
     "sdf v2000": sdf(),
     "sdf v3000": sdf(forceV3000=True),
 }

@@ -150,6 +150,7 @@ def test_a_stated_formula_limits_the_candidates(rank, formula, options, expected
         (block([], pepmass=CAFFEINE_MZ), "no peaks"),
         (block([(83.06, 0)], pepmass=CAFFEINE_MZ), "no peaks"),
         (block(), "no precursor"),
+        (block(pepmass=194.0798, adduct="[M]+", instrument_type="GC-EI-Orbitrap"), "an EI spectrum"),
         (block(pepmass=9e9), "outside"),
         (block(pepmass=CAFFEINE_MZ, mslevel=1, feature_id=3), "only MS1"),
         (block(pepmass=CAFFEINE_MZ, adduct="[M+Xy]+"), "unknown part"),
@@ -211,3 +212,23 @@ def test_the_starter_database_can_be_searched_beside_a_table(model, write):
     own = write("a.smi", "O=C(NCC1CC1)c1nc(=O)cn[nH]1 ours")
     found = mkl_sop.identify(spectra, model=model, db=[own, "starter"], top_k=0).identifications
     assert {"ours", "CHEBI:27732"} <= set(found.database_id)
+
+
+@pytest.mark.parametrize("formula", [None, "C7H16NO3+"])
+@pytest.mark.parametrize("adduct", ["[M]+", "[M+H]+"])
+def test_a_cation_with_an_acid_group_matches_as_either_ion(rank, adduct, formula):
+    spectrum = block([(60.0808, 9), (103.039, 5)], pepmass=162.1125, adduct=adduct, formula=formula)
+    hits = rank(spectrum, ["C[N+](C)(C)CC(O)CC(=O)O", "CCCCCC(O)C[N+](=O)[O-]"]).identifications
+    assert set(hits.database_id) == ({"m0", "m1"} if (adduct, formula) == ("[M+H]+", None) else {"m0"})
+
+
+def test_a_cation_that_lost_two_protons_is_a_negative_ion(rank):
+    cyanidin = "Oc1cc(O)c2cc(O)c([o+]c2c1)-c1ccc(O)c(O)c1"
+    hit = only(rank(block([(125.0244, 9)], pepmass=285.0405, adduct="[M-2H]-"), [cyanidin]).identifications)
+    assert (hit.formula, hit.adduct, hit.formula_fit > 0.9) == ("C15H11O6+", "[M-2H]-", True)
+
+
+def test_a_missing_precursor_is_computed_from_formula_and_adduct(rank):
+    feature = only(rank(block(formula="C8H10N4O2", adduct="M+H"), [CAFFEINE]).features)
+    assert (feature.status, round(feature.precursor_mz, 4)) == ("ranked", CAFFEINE_MZ)
+    assert "computed" in feature.reason

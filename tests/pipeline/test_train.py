@@ -122,6 +122,15 @@ def test_annotations_give_structures_by_name(train, write, caplog):
     assert "no structure for 'something else'" in caplog.text
 
 
+def test_annotations_join_by_id_unless_the_names_differ(train, write, caplog):
+    labels = [{"feature_id": 1}, {"feature_id": 2, "name": "b_20eV"}, {"feature_id": 3, "name": "c;O"}]
+    text = "".join(spectrum_block(smiles, **label) for smiles, label in zip(SEEN, labels, strict=False))
+    rows = "".join(f"X{n},{n + 1},{'abc'[n]},{SEEN[n]}\n" for n in range(3))
+    model = train(text, annotations=write("sheet.csv", "compound_id,feature_id,name,smiles\n" + rows))
+    assert model.info["spectra_dropped"] == {"no structure": 1}
+    assert "no structure for 'c;O'" in caplog.text
+
+
 def test_several_libraries_train_together_and_a_small_one_is_warned_of(world, write, caplog):
     paths = [write("a.mgf", library_text(SEEN[:5])), write("b.mgf.gz", library_text(SEEN[3:8]))]
     fit = mkl_sop.train(paths, db=world / "structures.tsv").info["polarities"]["negative"]
