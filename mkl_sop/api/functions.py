@@ -5,14 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from mkl_sop.api.jobs import read_features, run_identify, run_train
-from mkl_sop.pipeline.inputs import as_items
-from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
+from mkl_sop.api.jobs import read_features, run_identify, run_train, save_training
+from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, check_model_path, read_model
 from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
 from mkl_sop.report.results import Results
 from mkl_sop.spectra.spectrum import Spectrum
 from mkl_sop.support import defaults
-from mkl_sop.support.files import check_apart, check_result_folder
+from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.files import check_result_folder
 from mkl_sop.support.monitor import Monitor
 
 FilePath: TypeAlias = str | PathLike[str]
@@ -38,7 +38,7 @@ def read_spectra(
 
 def load_model(path: FilePath | None = None) -> Model:
     """Open a model that `train` saved or, without a path, the bundled one."""
-    return read_model(BUNDLED_MODEL if path is None else Path(path))
+    return read_model(BUNDLED_MODEL if path is None else _path(path))
 
 
 def identify(
@@ -67,9 +67,11 @@ def identify(
     gaps = Gaps(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula)
     if out is not None:
-        check_result_folder(Path(out), force)
-    chosen = model if isinstance(model, Model) else _path(model)
-    results = run_identify(spectra, chosen, _paths(db), _path(candidates), gaps, settings, Monitor(), jobs)
+        check_result_folder(_path(out), force)
+    chosen = model if isinstance(model, Model) else _optional_path(model)
+    results = run_identify(
+        spectra, chosen, _paths(db), _optional_path(candidates), gaps, settings, Monitor(), jobs
+    )
     if out is not None:
         results.save(out, force=force)
     return results
@@ -90,23 +92,30 @@ def train(
 ) -> Model:
     """Train a model on spectra with known structures, as `mkl-sop train` does with the same options.
 
-    With `out`, the model is also saved to that file. `Model.info` counts what was dropped, and why.
+    With `out`, the model is also saved to that file, and the dropped spectra are listed beside it.
     """
     gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
-    items, databases, tables = as_items(library), _paths(db), (_path(exclude), _path(annotations))
     if out is not None:
-        items = list(items)
-        files = [Path(item) for item in items if isinstance(item, str | PathLike)]
-        check_apart(Path(out), [*files, *databases, *tables])
-    model = run_train(items, databases, *tables, gaps, settings, Monitor(), jobs).model
+        check_model_path(_path(out))
+    tables = _optional_path(exclude), _optional_path(annotations)
+    training = run_train(library, _paths(db), *tables, gaps, settings, Monitor(), jobs)
     if out is not None:
-        model.save(out)
-    return model
+        save_training(training, _path(out))
+    return training.model
 
 
-def _path(path: FilePath | None) -> Path | None:
-    return None if path is None else Path(path)
+def _path(path: object) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise MklSopError(f"a path is needed, not a {type(path).__name__}")
+    return Path(path)
+
+
+def _optional_path(path: FilePath | None) -> Path | None:
+    return None if path is None else _path(path)
 
 
 def _paths(paths: FilePath | Iterable[FilePath] | None) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths or ()]
+    # A DataFrame would pass for the list of its columns' names.
+    if isinstance(paths, str | PathLike) or hasattr(paths, "columns"):
+        return [_path(paths)]
+    return [] if paths is None else [_path(path) for path in paths]

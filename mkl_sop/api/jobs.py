@@ -95,6 +95,14 @@ def run_train(
     return train_model(blocks, databases, excluded, settings, monitor)
 
 
+def save_training(training: Training, out: Path) -> Path:
+    """Write the model and, beside it, the table of dropped spectra, whose path is returned."""
+    training.model.save(out)
+    dropped = out.with_name(f"{out.name}.dropped.tsv")
+    tables.write_or_remove(tables.dropped_frame(training.dropped), dropped)
+    return dropped
+
+
 def run_benchmark(
     folder: Path,
     library: Sequence[Path],

@@ -55,6 +55,7 @@ _COUNTER_IONS = frozenset(
 )
 _SOLVENTS = frozenset(map(Chem.CanonSmiles, ("CO", "CCO", "CC(C)O", "CC(C)=O", "CS(C)=O", "CC#N", "OC=O")))
 _uncharger = rdMolStandardize.Uncharger()
+_protonator = rdMolStandardize.Uncharger(force=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +193,11 @@ def _neutralise(mol: Mol) -> Mol:
             mol.GetBondBetweenAtoms(centre, oxygen).SetBondType(Chem.BondType.DOUBLE)
     Chem.SanitizeMol(mol)
     mol = _uncharger.uncharge(mol)
+    if mol.HasSubstructMatch(_PERMANENT_CATION):
+        # Sources differ in which acid of an inner salt has lost its proton, so that is chosen anew below.
+        cation = _protonator.uncharge(mol)
+        if len({match[0] for match in cation.GetSubstructMatches(_ACID)}) >= Chem.GetFormalCharge(cation):
+            mol = cation
     # A cation with an acid group shares its InChIKey block with its inner salt, so they must be one form.
     if Chem.GetFormalCharge(mol) > 0 and (acids := mol.GetSubstructMatches(_ACID)):
         ranks = list(Chem.CanonicalRankAtoms(mol))

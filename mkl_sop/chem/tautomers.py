@@ -8,6 +8,7 @@ arbitrary (azoles, amidines) are fixed by a round trip through InChI, which does
 from typing import Any, TypeAlias
 
 from rdkit import Chem
+from rdkit.Chem.MolStandardize import rdMolStandardize
 
 Mol: TypeAlias = Any
 
@@ -34,7 +35,9 @@ _ANY_SHIFT = Chem.MolFromSmarts(
 _ARBITRARY_HYDROGEN = Chem.MolFromSmarts(
     "[#7X3;!H0;$(n:[nX2]),$(n:a:[nX2]),$(n:a:a:[nX2]),$(n:a:a:a:[nX2]),$(N-C=[NX2]),$(n:c=[NX2])]"
 )
+_RING_IMINE = Chem.MolFromSmarts("[NX2H]=c")
 _MOST_SHIFTS = 60
+_MOST_TAUTOMERS = 100
 
 
 def settle(mol: Mol) -> Mol:
@@ -46,7 +49,17 @@ def settle(mol: Mol) -> Mol:
         if shifted is None:
             break
         mol = shifted
-    return mol
+    return _aromatic_amine(mol) if mol.HasSubstructMatch(_RING_IMINE) else mol
+
+
+def _aromatic_amine(mol: Mol) -> Mol:
+    """InChI may draw a fused amine, such as triamterene, as an imine that no short shift undoes."""
+    enumerator = rdMolStandardize.TautomerEnumerator()
+    enumerator.SetMaxTautomers(_MOST_TAUTOMERS)
+    enumerator.SetMaxTransforms(_MOST_TAUTOMERS)
+    best = enumerator.Canonicalize(mol)
+    is_amine = not best.HasSubstructMatch(_RING_IMINE)
+    return best if is_amine and Chem.MolToInchi(best) == Chem.MolToInchi(mol) else mol
 
 
 def canonical_form(settled: Mol, inchi: str) -> Mol:

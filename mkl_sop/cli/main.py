@@ -13,7 +13,7 @@ from mkl_sop.cli.console import err, say, terminal_monitor
 from mkl_sop.databases.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError
-from mkl_sop.support.files import BUNDLED, atomic_path, check_apart, check_result_folder
+from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, check_result_folder
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -94,18 +94,16 @@ def train(
     jobs: options.Jobs = None,
 ) -> None:
     """Train a model on a spectral library."""
-    from mkl_sop.api.jobs import run_train
+    from mkl_sop.api.jobs import run_train, save_training
     from mkl_sop.cli.summaries import show_training
+    from mkl_sop.pipeline.model import check_model_path
     from mkl_sop.pipeline.settings import Gaps, TrainingSettings
-    from mkl_sop.report.tables import dropped_frame, write_or_remove
 
     gaps, settings = Gaps(adduct, ion_mode), TrainingSettings(method, fragment_ppm)
-    check_apart(out, [*library, *(db or []), exclude, annotations])
+    check_model_path(out)
     with terminal_monitor() as monitor:
         training = run_train(library, db or [], exclude, annotations, gaps, settings, monitor, jobs)
-    training.model.save(out)
-    dropped = out.with_name(f"{out.name}.dropped.tsv")
-    write_or_remove(dropped_frame(training.dropped), dropped)
+    dropped = save_training(training, out)
     show_training(training.model.info)
     say(f"Model: {out}")
     if training.dropped:
@@ -148,11 +146,12 @@ def build(
     """Standardise and merge structures into a database."""
     from mkl_sop.chem.fingerprints import FingerprintDefinition
     from mkl_sop.databases.build import build_database, report_rejections
+    from mkl_sop.databases.store import is_database_file
     from mkl_sop.pipeline.settings import check_ranges
     from mkl_sop.report.tables import rejection_frame, write_or_remove
 
     check_ranges(jobs=jobs)
-    check_apart(out, tables)
+    check_replaceable(out, is_database_file, "a database")
     with terminal_monitor() as monitor:
         built = build_database(tables, out, FingerprintDefinition(), monitor, jobs)
         report_rejections(built.rejections, monitor)

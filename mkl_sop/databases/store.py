@@ -1,6 +1,7 @@
 """The database file: Parquet in order of mass. docs/files.md describes the format."""
 
 import json
+import os
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -61,10 +62,11 @@ def write_database(
         }
     header = {"format_version": FORMAT_VERSION, "recipe": recipe(definition)}
     table = pa.table(columns, metadata={_METADATA_KEY: json.dumps(header)})
-    with atomic_path(path) as partial:
+    # pyarrow would take some paths for addresses, and cannot encode others.
+    with atomic_path(path) as partial, partial.open("wb") as file:
         pq.write_table(
             table,
-            partial,
+            file,
             row_group_size=_ROWS_PER_GROUP,
             compression="zstd",
             compression_level=6 if definition else 19,
@@ -85,7 +87,7 @@ class Database:
     def __init__(self, path: Path, definition: FingerprintDefinition) -> None:
         self.path, self.definition = path, definition
         with self._reading():
-            self._file = pq.ParquetFile(path, page_checksum_verification=True)
+            self._file = pq.ParquetFile(pa.OSFile(os.fsencode(path)), page_checksum_verification=True)
             self.recipe: dict[str, Any] = self._read_header()["recipe"]
             self.masses: Floats = self._file.read(["mass"])["mass"].to_numpy()
             metadata = self._file.metadata

@@ -23,7 +23,7 @@ RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 _FEATURES_PER_TASK = 50
 _PUBCHEM_FORMULAS = "PubChem formulas"
 # Naming each feature that has these would bury the other notices.
-_COMMON_CAUTIONS = ("unknown adducts", "poor fits", "spectra without fragments")
+_COMMON_CAUTIONS = ("unknown adducts", "poor fits", "spectra without fragments", "stated formulas")
 # Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
 _POOR_FIT = 0.4
 
@@ -68,6 +68,10 @@ class Search:
             outcome.reason = str(why)
             return outcome
         outcome.matches = [one for one in matches if query.admits(one.candidate.structure)]
+        if self.lists is not None and 0 < len(outcome.matches) < len(matches):
+            query.cautions["stated formulas"] = (
+                f"only the stated formula {query.formula} is ranked (--ignore-formula ranks all)"
+            )
         rankers, ppm = self.model._rankers, self.settings.fragment_ppm
         outcome.ranking = score_matches(query.peaks, outcome.matches, rankers, ppm)
         if outcome.ranking:

@@ -14,11 +14,11 @@ from mkl_sop.pipeline.settings import Gaps
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
 from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of, sign_of
-from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.errors import MklSopError, ParseError
 from mkl_sop.support.monitor import Monitor
 
 
-def as_items(spectra: Any) -> Iterable[Any]:
+def _as_items(spectra: Any) -> Iterable[Any]:
     """`spectra` is a path or a spectrum, or any number of them."""
     is_one = (
         isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
@@ -29,7 +29,7 @@ def as_items(spectra: Any) -> Iterable[Any]:
 
 def blocks_from(spectra: Any, gaps: Gaps, monitor: Monitor) -> Iterator[Block]:
     is_empty = True
-    for item in as_items(spectra):
+    for item in _as_items(spectra):
         for block in _blocks(item, monitor):
             is_empty = False
             _fill_gaps(block, gaps)
@@ -53,9 +53,13 @@ def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
     if isinstance(item, Spectrum):
         # A copy, since later steps write to it.
         spectrum = replace(item)
-        if spectrum.adduct:
-            _set_adduct(spectrum, spectrum.adduct)
-        return [Block(spectrum, scan=spectrum.metadata.get("scans"))]
+        block = Block(spectrum, scan=spectrum.metadata.get("scans"))
+        try:
+            if spectrum.adduct:
+                _set_adduct(spectrum, spectrum.adduct)
+        except ParseError as error:
+            spectrum.adduct, block.problem = None, str(error)
+        return [block]
     if matchms_objects.is_matchms_spectrum(item):
         return [matchms_objects.to_block(item, monitor)]
     raise MklSopError(

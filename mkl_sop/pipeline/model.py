@@ -19,7 +19,7 @@ from mkl_sop.kernels.spectral import KERNELS
 from mkl_sop.pipeline.ranker import Ranker, ScoreWeights
 from mkl_sop.spectra.spectrum import polarity_of, sign_of
 from mkl_sop.support.errors import InputError, first_line
-from mkl_sop.support.files import BUNDLED, atomic_path, leading_bytes
+from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes
 
 FORMAT_VERSION = 1
 BUNDLED_MODEL = BUNDLED / "default.model"
@@ -50,11 +50,16 @@ class Model:
         return copy.deepcopy(self._info)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model atomically."""
+        """Write the model atomically. It replaces an earlier model, but no other file."""
+        check_model_path(Path(path))
         _write(self, Path(path))
 
     def __repr__(self) -> str:
         return f"<mkl_sop.Model {self._info['method']}, {' and '.join(self.polarities)}>"
+
+
+def check_model_path(path: Path) -> None:
+    check_replaceable(path, lambda file: _HEADER.encode() in leading_bytes(file, 64), "a model")
 
 
 def fingerprint_probe(definition: FingerprintDefinition) -> int:

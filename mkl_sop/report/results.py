@@ -17,7 +17,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """The outcome of `identify`. The tables have the columns of the files of the same name."""
+    """The outcome of `identify`. The tables have the columns of the files of the same name.
+
+    The constructor is private.
+    """
 
     identifications: pd.DataFrame
     features: pd.DataFrame

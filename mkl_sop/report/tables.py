@@ -1,6 +1,6 @@
 """Tab-separated files. Their columns are a promise to users: add to the end, and never rename."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -45,17 +45,26 @@ _FORMULA_START = r"^(?=[=@]|[+-](?![0-9.]*$))"
 
 
 def frame(rows: Sequence[dict[str, Any]], columns: dict[str, type]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=list(columns)).astype(columns)
+    return _frame(([row[name] for name in columns] for row in rows), list(columns)).astype(columns)
+
+
+def _frame(rows: Iterable[Iterable[Any]], columns: list[str]) -> pd.DataFrame:
+    """A path in another encoding has characters that pandas cannot store, so they become "?"."""
+    cells = [
+        [cell.encode(errors="replace").decode() if isinstance(cell, str) else cell for cell in row]
+        for row in rows
+    ]
+    return pd.DataFrame(cells, columns=columns)
 
 
 def rejection_frame(rejections: Sequence[Rejection]) -> pd.DataFrame:
     columns = ["source", "line", "id", "structure", "reason"]
-    return pd.DataFrame(map(astuple, rejections), columns=columns).astype({"line": "Int64"})
+    return _frame(map(astuple, rejections), columns).astype({"line": "Int64"})
 
 
 def dropped_frame(dropped: Sequence[DroppedSpectrum]) -> pd.DataFrame:
     columns = ["source", "line", "id", "reason", "detail"]
-    return pd.DataFrame(map(astuple, dropped), columns=columns).astype({"line": "Int64"})
+    return _frame(map(astuple, dropped), columns).astype({"line": "Int64"})
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -1,6 +1,6 @@
 """One spectrum as its file has it, and a feature: the spectra that get one answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ class Spectrum:
 
     mz: Floats = field(repr=False)
     intensity: Floats = field(repr=False)
+    _: KW_ONLY
     precursor_mz: float | None = None
     adduct: str | None = None
     """In canonical spelling once read from a file; any spelling may be given."""
@@ -49,6 +50,9 @@ class Spectrum:
     line: int | None = None
 
     def __post_init__(self) -> None:
+        for name, kind in _KINDS.items():
+            if (value := getattr(self, name)) is not None and (type(value) is not kind or value != value):
+                setattr(self, name, _converted(name, value, kind))
         try:
             mz, intensity = np.asarray(self.mz, np.float64), np.asarray(self.intensity, np.float64)
         except (TypeError, ValueError) as error:
@@ -61,6 +65,20 @@ class Spectrum:
             raise MklSopError(f"polarity must be 'positive' or 'negative', not {self.polarity!r}")
         order = np.argsort(mz, kind="stable")
         self.mz, self.intensity = mz[order], intensity[order]
+
+
+_KINDS: dict[str, type] = {"precursor_mz": float, "retention_time": float, "charge": int}
+_KINDS |= dict.fromkeys(("adduct", "polarity", "id", "feature_id", "name", "structure", "formula"), str)
+
+
+def _converted(name: str, value: object, kind: type) -> object:
+    """Values often come from a DataFrame, where an id is a number and a gap is NaN."""
+    if str(value) in ("nan", "<NA>"):
+        return None
+    try:
+        return kind(value)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise MklSopError(f"a spectrum's {name} must be a number, not {value!r}") from error
 
 
 def are_valid_peaks(mz: Floats, intensity: Floats) -> np.ndarray:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -51,10 +51,10 @@ def check_writable(path: Path) -> None:
         raise InputError(path.parent, f"is not a folder that can be written to ({error.strerror})") from error
 
 
-def check_apart(out: Path, inputs: Iterable[Path | None]) -> None:
-    """Like `check_writable`, and the result must not take the place of an input."""
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(out, "is also an input; choose another name for the result")
+def check_replaceable(out: Path, is_same_kind: Callable[[Path], bool], kind: str) -> None:
+    """Like `check_writable`, and a slip in the name must not cost the user a file of another kind."""
+    if out.is_file() and out.stat().st_size and not is_same_kind(out):
+        raise InputError(out, f"exists and is not {kind}; choose another name for the result")
     check_writable(out)
 
 

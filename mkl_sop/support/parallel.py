@@ -1,5 +1,6 @@
 """Ordered, lazy mapping over worker processes."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -37,10 +38,12 @@ def map_tasks(function: Callable[[T], R], tasks: Iterable[T], jobs: int | None) 
         shared.write_bytes(pickle.dumps(function))
         # Tasks are drawn here, in rounds: joblib would draw them in a thread of its own.
         for some in batches(chain(first, remaining), 16 * workers):
-            yield from pool(delayed(_call_shared)(shared, task) for task in some)
+            yield from pool(delayed(_call_shared)(shared, Path.cwd(), task) for task in some)
 
 
-def _call_shared(path: Path, task: Any) -> Any:
+def _call_shared(path: Path, working_folder: Path, task: Any) -> Any:
+    # Workers outlive a call, and would read relative paths from where an earlier one was made.
+    os.chdir(working_folder)
     return _load_shared(path)(task)
 
 

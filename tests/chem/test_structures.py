@@ -113,3 +113,19 @@ def test_decomposition_equals_trying_every_formula(charge):
             expected |= {(c, h, *amounts[1:]) for h in fitting}
     assert len(expected) > 5
     assert set(map(tuple, decompose(low, high, charge).tolist())) == expected
+
+
+@pytest.mark.parametrize(
+    "smiles",
+    [
+        "Nc1nc(N)c2nc(-c3ccccc3)c(N)nc2n1",
+        "C[N+](C)(C)C(Cc1c[nH]c(=S)[nH]1)C(=O)[O-]",
+        "C[N+](C)(C)CCOP(=O)([O-])OP(=O)(O)OCc1ccc([N+](=O)[O-])cc1",
+        "C[N+](C)(C)CCOP(=O)(O)OP(=O)([O-])OCc1ccc([N+](=O)[O-])cc1",
+    ],
+    ids=["triamterene", "ergothioneine", "inner salt", "the other inner salt"],
+)
+def test_a_smiles_and_its_inchi_give_one_structure(smiles):
+    drawn, from_inchi = structure(smiles), structure(Chem.MolToInchi(Chem.MolFromSmiles(smiles)))
+    assert (drawn.charge, drawn.smiles) == (0, from_inchi.smiles)
+    assert drawn.fingerprint.bits.tolist() == from_inchi.fingerprint.bits.tolist()

@@ -82,7 +82,9 @@ def test_inspect_counts_structure_rows_before_merging(cli, write):
         ("identify a.mgf --out out --candidates a.smi", "use --db"),
         ("identify a.mgf --out out --adduct M+H --ion-mode negative", "contradicts"),
         ("train a.mgf --out m --method svm", "must be one of mp-iokr"),
-        ("train a.mgf --out a.mgf", "is also an input"),
+        ("train a.mgf --out a.mgf", "exists and is not a model"),
+        ("train . --out a.mgf", "exists and is not a model"),
+        ("db build a.smi --out a.mgf", "exists and is not a database"),
         ("db build a.smi --out .", "is a folder"),
         ("benchmark . --library a.mgf --out out", "solutions.tsv: cannot be read"),
         ("example --out a.mgf", "exists already"),
@@ -101,3 +103,15 @@ def test_bad_input_ends_with_status_2_and_one_line(cli, write, tmp_path, monkeyp
 def test_help_loads_no_heavy_library():
     code = "import sys, mkl_sop.cli.main; print({'numpy', 'pandas', 'rdkit', 'requests'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not allow these names")
+@pytest.mark.parametrize("folder", ["run:1", "données é", "l\udce9"], ids=["colon", "accents", "latin-1"])
+def test_any_folder_name_works(cli, write, tmp_path, monkeypatch, folder):
+    write(f"{folder}/a.mgf", block(pepmass=CAFFEINE_MZ))
+    write(f"{folder}/a.smi", f"{composed.CAFFEINE}\nCCO\nC1CC\n")
+    monkeypatch.chdir(tmp_path)
+    for _ in ("built", "replaced"):
+        assert cli("db", "build", f"{folder}/a.smi", "--out", f"{folder}/a.db").code == 0
+    options = "--db", f"{folder}/a.db", "--db", f"{folder}/a.smi"
+    assert "1 of 1 ranked" in cli("identify", f"{folder}/a.mgf", *options, "--out", folder).out

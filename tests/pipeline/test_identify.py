@@ -232,3 +232,38 @@ def test_a_missing_precursor_is_computed_from_formula_and_adduct(rank):
     feature = only(rank(block(formula="C8H10N4O2", adduct="M+H"), [CAFFEINE]).features)
     assert (feature.status, round(feature.precursor_mz, 4)) == ("ranked", CAFFEINE_MZ)
     assert "computed" in feature.reason
+
+
+def test_workers_follow_a_change_of_working_folder(model, write, tmp_path, monkeypatch):
+    for folder, smiles in (("a", "CCO"), ("b", "CCN")):
+        for n in range(5):
+            write(f"{folder}/lists/{n}.csv", f"smiles\n{smiles}\n")
+        spectra = write(f"{folder}/a.mgf", "".join(block(feature_id=n, pepmass=47.0491) for n in range(5)))
+        monkeypatch.chdir(tmp_path / folder)
+        found = mkl_sop.identify(spectra, model=model, candidates="lists", jobs=2)
+        assert found.identifications.smiles.tolist() == [smiles] * 5
+
+
+def test_spectra_may_be_made_from_a_dataframes_values(model, write):
+    arrays = np.array(composed.CAFFEINE_PEAKS).T
+    rows = [
+        {"feature_id": np.int64(0), "precursor_mz": "195.0877", "adduct": np.nan, "formula": pd.NA},
+        {"feature_id": 1, "precursor_mz": np.nan},
+        {"feature_id": 2, "precursor_mz": CAFFEINE_MZ, "adduct": "foo"},
+    ]
+    spectra = [mkl_sop.Spectrum(*arrays, **row) for row in rows]
+    features = mkl_sop.identify(spectra, model=model, db=write("a.smi", CAFFEINE)).features
+    assert (features.feature_id.tolist(), features.status.tolist()) == (
+        list("012"),
+        ["ranked", "skipped", "skipped"],
+    )
+    assert "'foo' is not an adduct" in features.reason[2]
+    with pytest.raises(mkl_sop.MklSopError, match="not a DataFrame"):
+        mkl_sop.identify(spectra, model=model, db=pd.DataFrame({"smiles": ["CCO"]}))
+
+
+def test_a_stated_formula_that_shortens_a_list_says_so(model, write, tmp_path):
+    write("lists/a.csv", f"smiles\n{CAFFEINE}\n{NEAR_CAFFEINE}\n")
+    spectra = write("a.mgf", block(feature_id="a", pepmass=CAFFEINE_MZ, formula="C8H10N4O2"))
+    feature = only(mkl_sop.identify(spectra, model=model, candidates=tmp_path / "lists").features)
+    assert (feature.n_candidates, "--ignore-formula" in feature.reason) == (1, True)

@@ -151,5 +151,5 @@ def test_a_library_without_structures_says_so(train):
 
 
 def test_a_model_never_takes_the_place_of_its_library(train, tmp_path):
-    with pytest.raises(mkl_sop.MklSopError, match="is also an input"):
+    with pytest.raises(mkl_sop.MklSopError, match="exists and is not a model"):
         train(library_text(SEEN[:4]), out=tmp_path / "library.mgf")
