@@ -12,6 +12,8 @@ from mkl_sop.support.errors import ParseError
 from mkl_sop.support.parallel import batches, map_tasks
 
 _ROWS_PER_TASK = 500
+# "(S)-nicotine" tells a chemist more than a systematic name without stereochemistry does.
+_LONGEST_COMMON_NAME = 30
 _STEREO = re.compile(r"^InChI=.*/[bt]|^(?!InChI=)\S*[@/\\]")
 
 
@@ -113,6 +115,7 @@ def _representative(group: list[Candidate]) -> Candidate:
             one.structure.block != structure.block,
             one.altered,
             not one.name,
+            len(one.name) > _LONGEST_COMMON_NAME,
             one.has_stereo,
             len(one.id),
             one.id,

@@ -1,7 +1,4 @@
-import bz2
 import gzip
-import io
-import zipfile
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -14,35 +11,13 @@ from mkl_sop import MklSopError, read_spectra
 from mkl_sop.io.values import parse_number
 from mkl_sop.support import limits
 from tests.composed import CAFFEINE_MZ, CAFFEINE_PEAKS, block
+from tests.io.changes import EDITS, SAVINGS, damaged
 from tests.io.samples import FORMATS, LINES, MGF, MSP, mzml, mzml_scan
 
 
 def assert_is_caffeine(spectrum):
     assert list(zip(spectrum.mz, spectrum.intensity, strict=True)) == CAFFEINE_PEAKS
     assert (spectrum.precursor_mz, spectrum.polarity) == (CAFFEINE_MZ, "positive")
-
-
-def zipped(text):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("folder/spectra", text)
-        archive.writestr("__MACOSX/._spectra", b"\0\5")
-    return packed.getvalue()
-
-
-SAVINGS = {
-    "plain": str.encode,
-    "utf-8 mark": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 without mark": lambda text: text.encode("utf-16-be"),
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "cr": lambda text: text.replace("\n", "\r").encode(),
-    "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
-    "no last line end": lambda text: text.rstrip().encode(),
-    "gzip": lambda text: gzip.compress(text.encode()),
-    "bzip2": lambda text: bz2.compress(text.encode(), 5),
-    "zip": zipped,
-}
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
@@ -164,8 +139,8 @@ def test_a_lost_block_marker_loses_no_spectrum(write, caplog, lost):
 
 
 def test_a_damaged_scan_loses_no_other(write, caplog):
-    damaged = mzml_scan(1, mz=300).replace("<binary>e", "<binary>A")
-    (spectrum,) = read_spectra(write("a.mzML", mzml(damaged, mzml_scan(2))))
+    broken = mzml_scan(1, mz=300).replace("<binary>e", "<binary>A")
+    (spectrum,) = read_spectra(write("a.mzML", mzml(broken, mzml_scan(2))))
     assert_is_caffeine(spectrum)
     assert "line 3: a binary array is damaged" in caplog.text
 
@@ -236,18 +211,12 @@ def test_any_text_is_a_usable_number_or_an_error_of_ours(text):
         assert 0 <= parse_number(text, "value") < np.inf
 
 
-DEBRIS = st.one_of(st.text(max_size=4), st.sampled_from([*'\n\t=:,;"[]{}<>-.0', "nan", "1e999", "9" * 5000]))
-
-
 @pytest.mark.parametrize("name", FORMATS)
 @settings(max_examples=60)
-@given(edits=st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 9), DEBRIS), min_size=1, max_size=4))
+@given(edits=EDITS)
 def test_a_damaged_file_gives_valid_peaks_or_an_error_of_ours(write, name, edits):
-    text = FORMATS[name]
-    for at, length, debris in edits:
-        text = text[: at % len(text)] + debris + text[at % len(text) + length :]
     with suppress(MklSopError):
-        for spectrum in read_spectra(write("damaged", text)):
+        for spectrum in read_spectra(write("damaged", damaged(FORMATS[name], edits))):
             assert np.isfinite(spectrum.intensity).all()
             assert spectrum.feature_id
 

@@ -5,14 +5,13 @@ from contextlib import suppress
 import openpyxl
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 from rdkit import Chem
 
 from mkl_sop import MklSopError
 from mkl_sop.pipeline.inspection import inspect_file
 from mkl_sop.pipeline.settings import Gaps
 from mkl_sop.support.monitor import SilentMonitor
-from tests.io.test_spectrum_formats import DEBRIS, SAVINGS
+from tests.io.changes import EDITS, SAVINGS, damaged
 
 ROWS = [("007", "ethyl acetate", "CCOC(C)=O"), ("008", "phenol", "Oc1ccccc1")]
 INCHIS = [Chem.MolToInchi(Chem.MolFromSmiles(smiles)) for *_, smiles in ROWS]
@@ -103,11 +102,8 @@ def test_a_bad_row_is_rejected_by_itself(write):
 
 @pytest.mark.parametrize("name", ["csv", "psv", "no header", "sdf v2000", "sdf v3000"])
 @settings(max_examples=50)
-@given(edits=st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 9), DEBRIS), min_size=1, max_size=4))
+@given(edits=EDITS)
 def test_a_damaged_file_gives_rows_or_an_error_of_ours(write, name, edits):
-    text = FORMATS[name]
-    for at, length, debris in edits:
-        text = text[: at % len(text)] + debris + text[at % len(text) + length :]
     with suppress(MklSopError):
-        for item in read(write("damaged", text)):
+        for item in read(write("damaged", damaged(FORMATS[name], edits))):
             assert bool(item["inchikey"]) != bool(item["reason"])
