@@ -15,7 +15,7 @@ _DARK_ENOUGH_TO_READ = {9: (0, 0.45, 0.45), 16: (0.6, 0.45, 0), 17: (0, 0.5, 0),
 
 @lru_cache(maxsize=4096)
 def draw(smiles: str) -> Markup:
-    """RDKit's drawing with all paths of one colour joined, which is a quarter of the size."""
+    """RDKit's drawing with all paths of one colour joined, which is under a third of the size."""
     drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
     options = drawer.drawOptions()
     options.clearBackground = False

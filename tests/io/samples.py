@@ -91,7 +91,7 @@ FORMATS = {
         indent=1,
     ),
     "massspecgym": "identifier\tmzs\tintensities\tprecursor_mz\tadduct\trtinseconds\n"
-    "7\t83.0604,110.0713,138.0662\t60,250,1000\t195.0877\t[M+H]+\t90\n",
+    "7\t83.0604,110.0713,138.0662\t45,310,1000\t195.0877\t[M+H]+\t90\n",
     "mzml": mzml(mzml_scan(7)),
     "mzxml": '<mzXML><msRun><scan num="7" msLevel="2" polarity="+" retentionTime="PT1M30S">\n'
     f'<precursorMz>195.0877</precursorMz><peaks precision="64">{_PAIRS}</peaks></scan></msRun></mzXML>\n',
