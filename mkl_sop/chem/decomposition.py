@@ -6,13 +6,13 @@ from itertools import combinations, product
 import numpy as np
 
 from mkl_sop.chem.formula import ATOM_MASS
+from mkl_sop.chem.valence import twice_unsaturation
 from mkl_sop.support.arrays import Integers
 
 ELEMENTS = ("C", "H", "N", "O", "P", "S", "F", "Cl", "Br", "I")
 MOST_ATOMS = {"N": 12, "O": 30, "P": 3, "S": 4, "F": 17, "Cl": 6, "Br": 4, "I": 4}
 MOST_RARE_ELEMENTS = 2
 _MASSES = np.array([ATOM_MASS[symbol] for symbol in ELEMENTS])
-_VALENCES = np.array([4, 1, 3, 2, 3, 2, 1, 1, 1, 1])
 _MOST_CARBON = 100
 
 
@@ -30,12 +30,8 @@ def decompose(low: float, high: float, charge: int) -> Integers:
         counts[:, 0], counts[:, 1] = carbon, hydrogen[fits]
         found.append(counts)
     counts = np.concatenate(found)
-    doubled = twice_unsaturation(counts) + charge
+    doubled = twice_unsaturation(counts, ELEMENTS) + charge
     return np.asarray(counts[(doubled >= 0) & (doubled % 2 == 0)])
-
-
-def twice_unsaturation(counts: Integers) -> Integers:
-    return np.asarray(2 + counts @ (_VALENCES - 2))
 
 
 @cache

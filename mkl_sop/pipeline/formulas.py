@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mkl_sop.chem.decomposition import ELEMENTS, decompose, twice_unsaturation
+from mkl_sop.chem.decomposition import ELEMENTS, decompose
 from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.valence import twice_unsaturation
 from mkl_sop.pipeline.ions import Ion
 from mkl_sop.pipeline.query import Query
 from mkl_sop.pipeline.selection import USUAL_SCORE_WEIGHTS
@@ -40,9 +41,8 @@ class FormulaPrior:
 
 def _traits(counts: Integers) -> Integers:
     """Nitrogen, oxygen and unsaturation for each carbon, in tenths, and the counts of rarer elements."""
-    per_carbon = np.column_stack([counts[:, 2:4], twice_unsaturation(counts) / 2]) / np.maximum(
-        counts[:, :1], 1
-    )
+    amounts = np.column_stack([counts[:, 2:4], twice_unsaturation(counts, ELEMENTS) / 2])
+    per_carbon = amounts / np.maximum(counts[:, :1], 1)
     return np.hstack([np.ceil(10 * per_carbon), counts[:, 4:]]).clip(0, _BINS - 1).astype(np.int64)
 
 

@@ -51,18 +51,21 @@ class Match:
     log_odds: float
 
 
-def possible_ions(adduct: Adduct | None, signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
-    """The stated adduct or, without one, the usual adducts of the given polarities and charges."""
-    if adduct and adduct.is_bare:
+def stated_ions(adduct: Adduct) -> list[Ion]:
+    """What a file may mean by this adduct."""
+    if adduct.is_bare:
         # [M]+ is written for permanent cations, those stored as inner salts too, and for radical ions.
         inner = [Ion(protonated(adduct.charge), only_inner_salts=True)] if adduct.charge > 0 else []
         return [Ion(adduct, adduct.charge), *inner, Ion(adduct, 0, math.log(_RADICAL_ODDS))]
-    if adduct and adduct.change and adduct.molecules == 1 and adduct.change == HYDROGEN * adduct.change["H"]:
+    if adduct.change and adduct.molecules == 1 and adduct.change == HYDROGEN * adduct.change["H"]:
         # [M-2H]- implies a cation. Programs write [M+H]+ by default, also for what is an ion already.
         implied = adduct.charge - adduct.change["H"]
         return [Ion(adduct), Ion(adduct, implied) if implied else Ion(bare(adduct.charge), adduct.charge)]
-    if adduct:
-        return [Ion(adduct)]
+    return [Ion(adduct)]
+
+
+def usual_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
+    """The ions to try where the adduct is unknown."""
     ions = []
     for sign in signs:
         for size in charges:

@@ -11,7 +11,7 @@ import numpy as np
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.structures import Structure
-from mkl_sop.pipeline.ions import Ion, possible_ions
+from mkl_sop.pipeline.ions import Ion, stated_ions, usual_ions
 from mkl_sop.pipeline.settings import SearchSettings
 from mkl_sop.spectra.cleaning import Peaks, fragment_peaks, pool
 from mkl_sop.spectra.isotopes import charge_from_spacing
@@ -105,7 +105,7 @@ def _ions(feature: Feature, model_signs: Collection[int], cautions: dict[str, st
     if sign is not None and sign not in model_signs:
         raise Unrankable(f"the model was not trained on {polarity_of(sign)} ions")
     if adduct and adduct.change is not None:
-        return possible_ions(adduct, [], [])
+        return stated_ions(adduct)
     signs = [sign] if sign else list(model_signs)
     if sign is None:
         tried = " and ".join(map(polarity_of, signs))
@@ -124,7 +124,7 @@ def _ions(feature: Feature, model_signs: Collection[int], cautions: dict[str, st
             cautions["doubtful charges"] = (
                 f"charge {stated} is stated, but the isotope spacing shows {spaced}"
             )
-    return possible_ions(None, signs, charges)
+    return usual_ions(signs, charges)
 
 
 def _formula(

@@ -48,7 +48,6 @@ class Scored:
     score: float
     kernel_score: float
     formula_fit: float
-    explained_peaks: int
 
 
 def gather_evidence(peaks: Peaks, matches: Sequence[Match], output: OutputMap, ppm: float) -> Evidence:
@@ -75,11 +74,8 @@ def score_matches(
             evidence = gather_evidence(peaks, own, ranker.output, ppm)
             kernel = evidence.kernel_scores(ranker.predict([one.fragments for one in evidence.annotations]))
             totals = evidence.scores(kernel, ranker.score_weights)
-            for match, total, part, place in zip(own, totals, kernel, evidence.annotation_of, strict=True):
-                annotation = evidence.annotations[place]
-                scored.append(
-                    Scored(match, float(total), float(part), annotation.fit, annotation.explained_peaks)
-                )
+            for match, total, part, fit in zip(own, totals, kernel, evidence.fits, strict=True):
+                scored.append(Scored(match, float(total), float(part), float(fit)))
     scored.sort(key=lambda one: (-one.score, one.match.candidate.structure.inchikey))
     best: dict[str, Scored] = {}
     for one in scored:

@@ -10,7 +10,7 @@ from mkl_sop.databases.candidates import Candidate
 from mkl_sop.kernels.maps import OutputMap
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.pipeline.fitting import Fit
-from mkl_sop.pipeline.ions import match_listed, possible_ions, search_by_mass
+from mkl_sop.pipeline.ions import match_listed, search_by_mass, stated_ions
 from mkl_sop.pipeline.library import Example
 from mkl_sop.pipeline.ranker import ScoreWeights
 from mkl_sop.pipeline.scoring import Evidence, gather_evidence, mean_rank
@@ -48,7 +48,7 @@ class Queries:
         for example in examples:
             adduct, structure = example.measurement.adduct, example.structure
             precursor = adduct.mz(structure.formula.mass)
-            ions = possible_ions(adduct, [], [])
+            ions = stated_ions(adduct)
             found = search_by_mass(databases, ions, precursor, defaults.PPM)
             if rivals := [one for one in found if not one.candidate.structure.is_same_compound(structure)]:
                 answer = match_listed([Candidate(structure)], ions, precursor, defaults.PPM)[0]

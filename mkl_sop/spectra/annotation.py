@@ -8,6 +8,7 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import ATOM_MASS, ELECTRON_MASS, HYDROGEN, Formula
+from mkl_sop.chem.valence import ALKALI_METALS, twice_unsaturation, valences
 from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE, best_subformulas
 from mkl_sop.support import limits
@@ -16,9 +17,6 @@ from mkl_sop.support.arrays import Floats, Integers
 # Below this m/z the tolerance stops shrinking: a TOF's error is about constant there.
 TOLERANCE_FLOOR_MZ = 200.0
 _FIT_INTENSITY_POWER = 0.3
-_ALKALI_METALS = ("Li", "Na", "K")
-_VALENCES = {"C": 4, "Si": 4, "Sn": 4, "N": 3, "P": 3, "B": 3, "As": 3}
-_VALENCES |= dict.fromkeys(("H", "F", "Cl", "Br", "I", *_ALKALI_METALS), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class Fragments:
 
     @property
     def unsaturation(self) -> int:
-        return int(2 + self.precursor @ (valences(self.elements) - 2)) // 2
+        return int(twice_unsaturation(self.precursor, self.elements)) // 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +43,6 @@ class Annotation:
     explained_peaks: int
     explained_intensity: float
     """As a share of all fragment peaks."""
-
-
-def valences(elements: Sequence[str]) -> Integers:
-    return np.array([_VALENCES.get(symbol, 2) for symbol in elements])
 
 
 def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: float) -> Annotation:
@@ -66,7 +60,7 @@ def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: f
     weights = peaks.intensity**_FIT_INTENSITY_POWER
     accuracy = np.exp(-((SIGMAS_IN_TOLERANCE * errors / tolerances)[explained] ** 2) / 2)
     for column, symbol in enumerate(searched):
-        if symbol in _ALKALI_METALS and symbol not in elements:
+        if symbol in ALKALI_METALS and symbol not in elements:
             counts[:, 1] += counts[:, column]
             counts[:, column] = 0
     is_part = explained & (counts <= precursor).all(axis=1) & (counts != precursor).any(axis=1)

@@ -7,7 +7,8 @@ import pytest
 from mkl_sop import MklSopError, Spectrum
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import ATOM_MASS, Formula, parse_formula
-from mkl_sop.spectra.annotation import annotate, valences
+from mkl_sop.chem.valence import valences
+from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
 from mkl_sop.spectra.cleaning import Peaks, fragment_peaks
 from mkl_sop.spectra.isotopes import charge_from_spacing, isotope_pattern
