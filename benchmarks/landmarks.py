@@ -6,8 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from mkl_sop.api.benchmarks import Benchmark
-from mkl_sop.pipeline.settings import SearchSettings, SplitSettings, TrainingSettings
+from mkl_sop.evaluation.folds import SplitSettings
+from mkl_sop.search.settings import SearchSettings
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.training.settings import TrainingSettings
 
 SHARES = {"exact": None, "landmarks": 0.25}
 SCORES = {"whole score": "rank", "--fast": "rank as with --fast", "no peaks": "rank_no_peaks"}

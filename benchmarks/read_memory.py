@@ -28,12 +28,11 @@ def write_mgf(path: Path, megabytes: int) -> None:
 
 def read(path: Path) -> None:
     """What `identify` does before it ranks."""
-    from mkl_sop.pipeline.inputs import read_features
-    from mkl_sop.pipeline.settings import Gaps
+    from mkl_sop.io.inputs import MetadataDefaults, read_features
     from mkl_sop.support.monitor import SilentMonitor
 
     started = time.perf_counter()
-    count = sum(1 for _ in read_features(path, Gaps(), 20, SilentMonitor())[1])
+    count = sum(1 for _ in read_features(path, MetadataDefaults(), 20, SilentMonitor())[1])
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
     print(count, time.perf_counter() - started, peak)

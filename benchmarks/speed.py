@@ -106,11 +106,11 @@ def main() -> None:
     given = parser.parse_args()
     os.sched_setaffinity(0, given.cores)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(given, Path(folder))
+        cache = Bench(given, Path(folder))
         # Compiles the loops, if no earlier run has.
-        bench._identify(bench._queries(100))
+        cache._identify(cache._queries(100))
         for part in given.only:
-            getattr(bench, part)()
+            getattr(cache, part)()
 
 
 if __name__ == "__main__":

@@ -12,12 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.pipeline.inputs import blocks_from
-from mkl_sop.pipeline.library import clean_library
-from mkl_sop.pipeline.settings import Gaps
+from mkl_sop.io.inputs import MetadataDefaults, blocks_from
+from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.spectra.trees import Graph, fragment_graph, tree_of
 from mkl_sop.support import defaults
-from mkl_sop.support.chance import lot
+from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import SilentMonitor
 
 
@@ -35,11 +34,11 @@ def best_weight(graph: Graph) -> float:
 
 
 def main(library: Path, count: int) -> None:
-    blocks = blocks_from(library, Gaps(), SilentMonitor())
-    some = (block for block in blocks if lot(block.spectrum.mz.data) % 20 == 0)
+    blocks = blocks_from(library, MetadataDefaults(), SilentMonitor())
+    some = (block for block in blocks if stable_hash(block.spectrum.mz.data) % 20 == 0)
     records = clean_library(some, set(), FingerprintDefinition(), defaults.FRAGMENT_PPM).records
     spectra = [one.fragments for one in records if one.fragments and len(one.fragments.counts) >= 5]
-    warm_up, *spectra = sorted(spectra, key=lambda one: lot(one.peaks.data))[: count + 1]
+    warm_up, *spectra = sorted(spectra, key=lambda one: stable_hash(one.peaks.data))[: count + 1]
     tree_of(warm_up)
     start = time.process_time()
     found = np.array([tree_of(one).weight for one in spectra])

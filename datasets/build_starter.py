@@ -13,8 +13,8 @@ from pathlib import Path
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.candidates import Candidate, merge_duplicates, separate, to_candidates
-from mkl_sop.databases.catalogue import STARTER_DATABASE
 from mkl_sop.databases.store import write_database
+from mkl_sop.io.catalogue import STARTER_DATABASE
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.support.files import sha256
 

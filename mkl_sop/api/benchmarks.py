@@ -12,22 +12,23 @@ from mkl_sop.api.training import open_supplies
 from mkl_sop.chem.structures import skeleton
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.sets import DatabaseSet
-from mkl_sop.pipeline import questions
-from mkl_sop.pipeline.benchmark import Trial, run_trial
-from mkl_sop.pipeline.examiner import ABLATIONS
-from mkl_sop.pipeline.finder import Finder
-from mkl_sop.pipeline.folds import make_folds
-from mkl_sop.pipeline.inputs import blocks_from, centroided, read_features
-from mkl_sop.pipeline.library import Library, clean_library
-from mkl_sop.pipeline.plans import Variant
-from mkl_sop.pipeline.provenance import versions
-from mkl_sop.pipeline.settings import Gaps, SearchSettings, SplitSettings, TrainingSettings
-from mkl_sop.pipeline.supplies import Supplies
-from mkl_sop.pipeline.train import has_enough, trainable
+from mkl_sop.evaluation import queries as questions
+from mkl_sop.evaluation.benchmark import Trial, run_trial
+from mkl_sop.evaluation.evaluator import ABLATIONS
+from mkl_sop.evaluation.folds import SplitSettings, make_folds
+from mkl_sop.evaluation.plans import Variant
+from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided, read_features
+from mkl_sop.io.provenance import versions
+from mkl_sop.libraries.cleaning import Library, clean_library
 from mkl_sop.report.benchmark_results import BenchmarkResults
+from mkl_sop.search.retrieval import Finder
+from mkl_sop.search.settings import SearchSettings
 from mkl_sop.support.errors import InputError, MklSopError
 from mkl_sop.support.files import check_readable
 from mkl_sop.support.monitor import Monitor, SilentMonitor
+from mkl_sop.training.candidate_sets import Supplies
+from mkl_sop.training.loop import has_enough, trainable
+from mkl_sop.training.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Benchmark:
         definition = self.training.fingerprint
         solutions = questions.read_solutions(folder / "solutions.tsv", definition)
         lists = CandidateLists(folder / "candidates")
-        _, features = read_features(folder / "spectra.mgf", Gaps(), self.search.rt_tolerance, self.monitor)
+        _, features = read_features(
+            folder / "spectra.mgf", MetadataDefaults(), self.search.rt_tolerance, self.monitor
+        )
         tasks = questions.pair_with_solutions(features, solutions, folder / "solutions.tsv")
         supplies, library = self._supplies(), self._library({skeleton(one) for one in solutions.values()})
         signs = tuple(trainable(library, SilentMonitor()))
@@ -96,7 +99,7 @@ class Benchmark:
 
     def _library(self, excluded: set[str]) -> Library:
         blocks = self.monitor.track(
-            centroided(blocks_from(self.library, Gaps(), self.monitor)), "Cleaning the library"
+            centroided(blocks_from(self.library, MetadataDefaults(), self.monitor)), "Cleaning the library"
         )
         return clean_library(blocks, excluded, self.training.fingerprint, self.training.fragment_ppm)
 

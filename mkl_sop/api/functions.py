@@ -7,19 +7,21 @@ from typing import Any, TypeAlias
 
 from mkl_sop.api.identification import Identification
 from mkl_sop.api.reports import open_results
+from mkl_sop.io.inputs import MetadataDefaults, read_features
 from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
-from mkl_sop.pipeline.inputs import read_features
-from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, check_model_path, read_model
-from mkl_sop.pipeline.settings import Gaps, SearchSettings, TrainingSettings, check_ranges
-from mkl_sop.report.contents import Contents
+from mkl_sop.model.model import BUNDLED_MODEL, Model, check_model_path, read_model
 from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.results import Results
+from mkl_sop.results.tables import Contents
+from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import Spectrum
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.folders import IDENTIFY_FILES, check_result_folder
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.options import check_ranges
+from mkl_sop.training.settings import TrainingSettings
 
 FilePath: TypeAlias = str | PathLike[str]
 Spectra: TypeAlias = FilePath | Spectrum | Iterable[Any]
@@ -38,7 +40,9 @@ def read_spectra(
     `adduct`, `ion_mode` and `precursor_mz` fill in what the files leave out.
     """
     check_ranges(rt_tolerance=rt_tolerance)
-    _, features = read_features(paths, Gaps(adduct, ion_mode, precursor_mz), rt_tolerance, Monitor())
+    _, features = read_features(
+        paths, MetadataDefaults(adduct, ion_mode, precursor_mz), rt_tolerance, Monitor()
+    )
     return [spectrum for feature in features for spectrum in feature.spectra if len(spectrum.mz)]
 
 
@@ -84,7 +88,7 @@ def identify(
     `spectra` are paths, `Spectrum` objects or matchms spectra.
     With `out`, the results are also saved in that folder.
     """
-    gaps = Gaps(adduct, ion_mode, precursor_mz)
+    metadata = MetadataDefaults(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(
         ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula, bool(fast), bool(tables_only)
     )
@@ -102,7 +106,7 @@ def identify(
         )
     chosen = model if isinstance(model, Model) else _optional_path(model)
     run = Identification(
-        spectra, chosen, databases, _optional_path(candidates), gaps, settings, Monitor(), jobs, scheduler
+        spectra, chosen, databases, _optional_path(candidates), metadata, settings, Monitor(), jobs, scheduler
     )
     if out is None:
         return run.results()
@@ -136,7 +140,7 @@ def train(
     """
     from mkl_sop.api.training import run_train, save_training
 
-    gaps = Gaps(adduct, ion_mode)
+    metadata = MetadataDefaults(adduct, ion_mode)
     settings = TrainingSettings(method, fragment_ppm, mkl).with_options(
         kernels=kernels,
         fingerprint=_optional_path(fingerprint),
@@ -147,7 +151,7 @@ def train(
     if out is not None:
         check_model_path(_path(out))
     tables = _optional_path(exclude), _optional_path(annotations)
-    training = run_train(library, _paths(db), *tables, gaps, settings, Monitor(), jobs)
+    training = run_train(library, _paths(db), *tables, metadata, settings, Monitor(), jobs)
     if out is not None:
         save_training(training, _path(out))
     return training.model

@@ -10,24 +10,25 @@ import pandas as pd
 
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection
-from mkl_sop.databases.catalogue import STARTER_DATABASE, is_pubchem
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.sets import open_databases
-from mkl_sop.pipeline.finder import Finder
-from mkl_sop.pipeline.identify import Search, identify_features
-from mkl_sop.pipeline.inputs import noting_inputs, read_features
-from mkl_sop.pipeline.model import BUNDLED_MODEL, Model, read_model
-from mkl_sop.pipeline.provenance import describe_inputs, versions
-from mkl_sop.pipeline.rows import Rows
-from mkl_sop.pipeline.settings import Gaps, SearchSettings, check_ranges
-from mkl_sop.report import tables
-from mkl_sop.report.contents import Contents, Tally
+from mkl_sop.identification.identifier import Search, identify_features
+from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
+from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
+from mkl_sop.io.provenance import describe_inputs, versions
+from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
+from mkl_sop.results import tsv as tables
+from mkl_sop.results.rows import Rows
+from mkl_sop.results.tables import Contents, Tally
+from mkl_sop.search.retrieval import Finder
+from mkl_sop.search.settings import SearchSettings
 from mkl_sop.support.cluster import open_workers
 from mkl_sop.support.errors import MklSopError, plain_interrupts
 from mkl_sop.support.journal import Journal, journal_in
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.options import check_ranges
 from mkl_sop.support.parallel import batches
 from mkl_sop.support.text import one_line
 
@@ -44,7 +45,7 @@ class Identification:
     model: Model | Path | None
     db: Sequence[Path]
     candidates: Path | None
-    gaps: Gaps
+    metadata: MetadataDefaults
     settings: SearchSettings
     monitor: Monitor
     jobs: int | None
@@ -95,12 +96,12 @@ class Identification:
             model = self.model if isinstance(self.model, Model) else read_model(self.model or BUNDLED_MODEL)
             lists = CandidateLists(self.candidates) if self.candidates else None
             spectra = noting_inputs(self.spectra, inputs)
-            count, features = read_features(spectra, self.gaps, self.settings.rt_tolerance, monitor)
+            count, features = read_features(spectra, self.metadata, self.settings.rt_tolerance, monitor)
             named = self.db if self.db or lists else [STARTER_DATABASE]
             paths, pubchem = [one for one in named if not is_pubchem(one)], None
             databases = open_databases(paths, model._definition, monitor, workers)
             if len(paths) < len(named):
-                from mkl_sop.pipeline.online import PubChemSearch
+                from mkl_sop.search.pubchem import PubChemSearch
 
                 pubchem = PubChemSearch(model, self.jobs)
             sources = [*databases.names, *(["PubChem"] if pubchem else [])]
@@ -139,7 +140,7 @@ class Identification:
             "version": version("mkl-sop"),
             "model": given.name if isinstance(given, Path) else "given in Python" if given else "bundled",
             "candidates": [*sources, *(f"lists in {folder.resolve().name}" for folder in lists)],
-            "settings": asdict(self.settings) | asdict(self.gaps),
+            "settings": asdict(self.settings) | asdict(self.metadata),
             "versions": versions(),
             "inputs": describe_inputs(read) + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mkl_sop.report.contents import Contents, Tally
 from mkl_sop.report.exports import write_exports
 from mkl_sop.report.results import Results
-from mkl_sop.report.runs import RESULTS, read_run
-from mkl_sop.report.tables import write_table
+from mkl_sop.results.runs import RESULTS, read_run
+from mkl_sop.results.tables import Contents, Tally
+from mkl_sop.results.tsv import write_table
 from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.folders import staged_results
 

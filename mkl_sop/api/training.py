@@ -7,18 +7,19 @@ from typing import Any
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import report_rejections
-from mkl_sop.databases.catalogue import STARTER_DATABASE
 from mkl_sop.databases.sets import open_databases
-from mkl_sop.pipeline.annotations import Annotations
-from mkl_sop.pipeline.inputs import blocks_from, centroided
-from mkl_sop.pipeline.library import DroppedSpectrum, clean_library
-from mkl_sop.pipeline.model import Model
-from mkl_sop.pipeline.settings import Gaps, TrainingSettings, check_ranges
-from mkl_sop.pipeline.supplies import Supplies
-from mkl_sop.pipeline.train import skeletons_to_exclude, train_model
-from mkl_sop.report import tables
+from mkl_sop.io.catalogue import STARTER_DATABASE
+from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
+from mkl_sop.libraries.annotations import Annotations
+from mkl_sop.libraries.cleaning import DroppedSpectrum, clean_library
+from mkl_sop.model.model import Model
+from mkl_sop.results import tsv as tables
 from mkl_sop.support.errors import plain_interrupts
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.options import check_ranges
+from mkl_sop.training.candidate_sets import Supplies
+from mkl_sop.training.loop import skeletons_to_exclude, train_model
+from mkl_sop.training.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,13 @@ def run_train(
     db: Sequence[Path],
     exclude: Path | None,
     annotations: Path | None,
-    gaps: Gaps,
+    metadata: MetadataDefaults,
     settings: TrainingSettings,
     monitor: Monitor,
     jobs: int | None,
 ) -> Training:
     excluded = skeletons_to_exclude(exclude, monitor) if exclude else set()
-    blocks = centroided(blocks_from(spectra, gaps, monitor))
+    blocks = centroided(blocks_from(spectra, metadata, monitor))
     if annotations:
         blocks = Annotations(annotations, settings.fingerprint, monitor).join(blocks)
     supplies = open_supplies(db, [settings.fingerprint], monitor, jobs)

@@ -85,7 +85,7 @@ class Adduct:
 
 @lru_cache(maxsize=1024)
 def parse_adduct(text: str, sign: int | None = None) -> Adduct:
-    """Read any usual spelling. `sign` serves only where the text does not settle the polarity."""
+    """Read any common spelling. `sign` serves only where the text does not settle the polarity."""
     plain = "".join(text.translate(_TYPOGRAPHY).split()) if len(text) < 100 else ""
     plain = _BRACKETED_GROUP.sub(r"\1", plain)
     match = next(filter(None, (notation.fullmatch(plain) for notation in _NOTATIONS)), None)
@@ -130,7 +130,7 @@ def _read_group(group: str, text: str) -> Formula:
     return parse_formula("".join(symbol.capitalize() + count for symbol, count in _ELEMENT.findall(group)))
 
 
-_USUAL_SPELLINGS = {
+_CANONICAL_SPELLINGS = {
     _read_terms(terms, terms)[0]: terms
     for terms in (
         *("+NH4", "+H-H2O", "+H-2H2O", "+H-3H2O", "+H-NH3", "+HCOO", "+CH3COO", "-H-H2O", "-H-CO2", "-CH3"),
@@ -142,8 +142,8 @@ _USUAL_SPELLINGS = {
 def _spell(change: Formula | None) -> str:
     if change is None:
         return "+?"
-    if change in _USUAL_SPELLINGS:
-        return _USUAL_SPELLINGS[change]
+    if change in _CANONICAL_SPELLINGS:
+        return _CANONICAL_SPELLINGS[change]
     spelling = ""
     for operator, direction in (("+", 1), ("-", -1)):
         part = Formula.of({symbol: n * direction for symbol, n in change.atoms if n * direction > 0})

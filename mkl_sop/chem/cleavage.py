@@ -1,7 +1,7 @@
-"""The pieces that breaking a molecule's bonds can give.
+"""In-silico fragmentation: the fragment structures that cleaving a molecule's bonds can give.
 
 A cut is one chain bond, or two bonds of a ring, whose breaking splits the molecule. It has two sides. A
-piece is what remains when one to three sides that do not overlap are lost.
+fragment structure is what remains when one to three sides that do not overlap are lost.
 """
 
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from mkl_sop.chem.structures import fingerprinted_form
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled
 
-# These bound the time for any molecule. Pieces with fewer cuts, and chain bonds, come first.
+# These bound the time for any molecule. Structures with fewer cuts, and chain bonds, come first.
 MOST_SIDES = 800
-MOST_PIECES = 12_000
+MOST_FRAGMENT_STRUCTURES = 12_000
 MOST_CUTS = 3
 TRAITS = ("hydrogens", "formula", "heavy atoms", "N", "O", "aromatic", "basic", "acidic")
 _BASIC = Chem.MolFromSmarts("[$([NX3;!$(N[!C]);!$(NC=[O,S])]),$([NX2]=C),$([nX2]),$([N+;!$(N[O-])])]")
@@ -38,11 +38,11 @@ class Cleavage:
     """Sides × `TRAITS`, and a last row of zeros that stands for no side."""
     traits: Integers
     """Of the whole molecule."""
-    pieces: Integers
-    """A row for each piece, with the sides that it has lost, filled up with −1."""
+    structures: Integers
+    """A row for each structure, with the sides that it has lost, filled up with −1."""
 
-    def atoms_of(self, piece: int) -> list[int]:
-        sides = self.pieces[piece]
+    def atoms_of(self, structure: int) -> list[int]:
+        sides = self.structures[structure]
         return list(np.flatnonzero(~self.lost_atoms[sides[sides >= 0]].any(axis=0)).tolist())
 
 
@@ -60,7 +60,7 @@ def cleave(smiles: str) -> Cleavage:
     mol = fingerprinted_form(Chem.MolFromSmiles(smiles))
     listed = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
     atoms = np.array(
-        [(one.GetAtomicNum(), one.GetTotalNumHs(), one.GetIsAromatic()) for one in listed], np.int64
+        [(atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.GetIsAromatic()) for atom in listed], np.int64
     )
     orders = (2 * Chem.GetAdjacencyMatrix(mol, useBO=True)).astype(np.int8)
     traits = np.zeros((len(atoms), len(TRAITS)), np.int64)
@@ -73,7 +73,13 @@ def cleave(smiles: str) -> Cleavage:
     lost_atoms, bonds, rings = _sides(orders)
     lost_traits = np.vstack([lost_atoms @ traits, 0 * traits[0]])
     return Cleavage(
-        atoms, orders, lost_atoms, bonds, lost_traits, traits.sum(axis=0), _pieces(lost_atoms, bonds, rings)
+        atoms,
+        orders,
+        lost_atoms,
+        bonds,
+        lost_traits,
+        traits.sum(axis=0),
+        _fragment_structures(lost_atoms, bonds, rings),
     )
 
 
@@ -92,12 +98,12 @@ def _sides(orders: Integers) -> tuple[np.ndarray, Integers, Integers]:
                 reached += 1
     labels, below = np.zeros(count, np.int64), np.eye(count, dtype=np.bool_)
     edges, rings = [(0, 0, 0)][:0], 0
-    for one in range(count):
-        for other in range(one):
-            if orders[one, other] and parents[one] != other and parents[other] != one:
+    for atom in range(count):
+        for other in range(atom):
+            if orders[atom, other] and parents[atom] != other and parents[other] != atom:
                 ring = 1 << (rings % 62)
-                labels[one], labels[other], rings = labels[one] ^ ring, labels[other] ^ ring, rings + 1
-                edges.append((one, other, ring))
+                labels[atom], labels[other], rings = labels[atom] ^ ring, labels[other] ^ ring, rings + 1
+                edges.append((atom, other, ring))
     for atom in visited[1:reached][::-1]:
         labels[parents[atom]] ^= labels[atom]
         below[parents[atom]] |= below[atom]
@@ -124,31 +130,31 @@ def _sides(orders: Integers) -> tuple[np.ndarray, Integers, Integers]:
 
 
 @compiled
-def _pieces(lost: np.ndarray, bonds: Integers, rings: Integers) -> Integers:
+def _fragment_structures(lost: np.ndarray, bonds: Integers, rings: Integers) -> Integers:
     """A third side is lost only with chain cuts."""
     count = len(lost)
     apart = np.zeros((count, count), np.bool_)
-    for one in range(count):
-        for other in range(one):
-            # Two cuts of one ring would leave two pieces.
-            touches = rings[one] != 0 and rings[one] == rings[other]
+    for side in range(count):
+        for other in range(side):
+            # Two cuts of one ring would leave two structures.
+            touches = rings[side] != 0 and rings[side] == rings[other]
             for which in range(2):
                 for end in range(2):
-                    touches |= bonds[one, which, end] >= 0 and lost[other, bonds[one, which, end]]
-                    touches |= bonds[other, which, end] >= 0 and lost[one, bonds[other, which, end]]
-            apart[one, other] = not touches
-    pieces, used = np.full((MOST_PIECES, MOST_CUTS), -1, np.int16), count
-    pieces[:count, 0] = np.arange(count)
+                    touches |= bonds[side, which, end] >= 0 and lost[other, bonds[side, which, end]]
+                    touches |= bonds[other, which, end] >= 0 and lost[side, bonds[other, which, end]]
+            apart[side, other] = not touches
+    structures, used = np.full((MOST_FRAGMENT_STRUCTURES, MOST_CUTS), -1, np.int16), count
+    structures[:count, 0] = np.arange(count)
     chain_sides = (bonds[:, 1, 0] < 0).sum()
-    for one in range(count):
-        for other in range(one):
-            if apart[one, other] and used < MOST_PIECES:
-                pieces[used, 0], pieces[used, 1] = one, other
+    for side in range(count):
+        for other in range(side):
+            if apart[side, other] and used < MOST_FRAGMENT_STRUCTURES:
+                structures[used, 0], structures[used, 1] = side, other
                 used += 1
-    for one in range(chain_sides):
-        for other in range(one):
-            for third in range(other if apart[one, other] else 0):
-                if apart[one, third] and apart[other, third] and used < MOST_PIECES:
-                    pieces[used, 0], pieces[used, 1], pieces[used, 2] = one, other, third
+    for side in range(chain_sides):
+        for other in range(side):
+            for third in range(other if apart[side, other] else 0):
+                if apart[side, third] and apart[other, third] and used < MOST_FRAGMENT_STRUCTURES:
+                    structures[used, 0], structures[used, 1], structures[used, 2] = side, other, third
                     used += 1
-    return pieces[:used].copy()
+    return structures[:used].copy()

@@ -5,7 +5,7 @@ from mkl_sop.chem.formula import HYDROGEN, Formula
 
 # Rough odds against [M+H]+ or [M-H]- in LC-ESI. They are set by judgement: libraries hold what people
 # chose to record, so their counts are no guide.
-_USUAL_ODDS = {
+_COMMON_ODDS = {
     "[M+H]+": 1.0,
     "[M+Na]+": 0.15,
     "[M+NH4]+": 0.1,
@@ -17,11 +17,11 @@ _USUAL_ODDS = {
     "[M+Cl]-": 0.05,
     "[M+CH3COO]-": 0.05,
 }
-USUAL_ADDUCTS = {parse_adduct(text): odds for text, odds in _USUAL_ODDS.items()}
+COMMON_ADDUCTS = {parse_adduct(text): odds for text, odds in _COMMON_ODDS.items()}
 
 
-def usual_adducts(sign: int | None) -> list[Adduct]:
-    return [adduct for adduct in USUAL_ADDUCTS if sign in (None, adduct.sign)]
+def common_adducts(sign: int | None) -> list[Adduct]:
+    return [adduct for adduct in COMMON_ADDUCTS if sign in (None, adduct.sign)]
 
 
 def protonated(charge: int) -> Adduct:

@@ -21,7 +21,7 @@ RDKIT_VERSION: str = rdBase.rdkitVersion
 
 _NITRO = "|".join(map(re.escape, ("[N+](=O)[O-]", "[N+]([O-])=O", "O=[N+]([O-])", "[O-][N+](=O)")))
 _PLAIN_SMILES = re.compile(rf"(?:{_NITRO}|Cl|Br|\[(?:[CSP]@@?H?|N@@?|nH)\]|[CNOFPSIcnos0-9()=#%/\\-])+")
-_UNUSUAL_ATOM = Chem.MolFromSmarts("[!+0,!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
+_CHARGED_OR_RARE_ATOM = Chem.MolFromSmarts("[!+0,!#6&!#7&!#8&!#9&!#15&!#16&!#17&!#35&!#53]")
 _WILDCARD = Chem.MolFromSmarts("[#0]")
 _CARBON = Chem.MolFromSmarts("[#6]")
 _BOUND_ALKALI = Chem.MolFromSmarts("[Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Zn,Ag;+0]-[O,S,NX3]")
@@ -69,7 +69,7 @@ class Structure:
     smiles: str
     inchikey: str
     tautomer_key: str
-    """The first InChIKey block of the usual tautomer."""
+    """The first InChIKey block of the canonical tautomer."""
     formula: Formula
     charge: int
     fingerprint: Fingerprint
@@ -118,7 +118,7 @@ def standardise(
 
 
 def is_plain(text: str) -> bool:
-    """Whether it is the SMILES of one neutral molecule of the usual elements, which is its own parent."""
+    """Whether it is the SMILES of one neutral molecule of the common elements, which is its own parent."""
     return _PLAIN_SMILES.fullmatch(text) is not None
 
 
@@ -201,7 +201,7 @@ def _parent(mol: Mol, drop_isotopes: bool) -> tuple[Mol, bool]:
     labelled = re.search(r"\[[0-9]", drawn) is not None
     if labelled and not drop_isotopes:
         raise ParseError("the structure is isotope-labelled")
-    if not (labelled or "." in drawn or ":" in drawn or mol.HasSubstructMatch(_UNUSUAL_ATOM)):
+    if not (labelled or "." in drawn or ":" in drawn or mol.HasSubstructMatch(_CHARGED_OR_RARE_ATOM)):
         return mol, False
     for atom in mol.GetAtoms():
         atom.SetIsotope(0)
@@ -260,7 +260,7 @@ def formula_of(mol: Mol) -> Formula:
 
 
 def names_of(mol: Mol) -> tuple[tuple[str, str, str], Mol, str]:
-    """The SMILES, InChIKey and tautomer key; then the usual tautomer, and its InChI."""
+    """The SMILES, InChIKey and tautomer key; then the canonical tautomer, and its InChI."""
     inchi = inchi_of(mol)
     inchikey = settled_key = Chem.InchiToInchiKey(inchi)
     settled = settle(mol)

@@ -39,7 +39,7 @@ def form_and_atoms(mol: Mol) -> tuple[Mol, Sequence[int]]:
 def _locate(part: Part, mol: Mol) -> Places:
     if part.kind in ("maccs", "smarts"):
         patterns = dict(enumerate(part.patterns, 1)) or {
-            key: one[0] for key, one in MACCSkeys.smartsPatts.items()
+            key: pattern[0] for key, pattern in MACCSkeys.smartsPatts.items()
         }
         present = (code for code in part.count(mol) if patterns.get(code, "?") != "?")
         return {code: list(mol.GetSubstructMatches(smarts_query(patterns[code]))) for code in present}

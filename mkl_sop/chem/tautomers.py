@@ -1,7 +1,7 @@
 """One form for the common tautomers of a compound.
 
 RDKit's canonical tautomer costs ten times the rest of standardisation, and its search explodes on
-peptides. Here hydrogens only move one way, towards the usual form, and the positions that remain
+peptides. Here hydrogens only move one way, towards the canonical form, and the positions that remain
 arbitrary (azoles, amidines) are fixed by a round trip through InChI, which does not record them.
 """
 
@@ -42,7 +42,7 @@ _MOST_TAUTOMERS = 100
 
 
 def settle(mol: Mol) -> Mol:
-    """The usual tautomer. The very same object comes back if no hydrogen had to move."""
+    """The canonical tautomer. The very same object comes back if no hydrogen had to move."""
     if not mol.HasSubstructMatch(_ANY_SHIFT):
         return mol
     for _ in range(_MOST_SHIFTS):
@@ -68,7 +68,7 @@ def canonical_form(settled: Mol, inchi: Callable[[], str]) -> Mol:
     if not settled.HasSubstructMatch(_ARBITRARY_HYDROGEN):
         return settled
     rebuilt = Chem.MolFromInchi(inchi(), logLevel=None)
-    # InChI may also move charges, as in nitro groups; such a form would be less usual, not more.
+    # InChI may also move charges, as in nitro groups; such a form would be less likely, not more.
     if rebuilt is None or _charges(rebuilt) != _charges(settled):
         return settled
     return settle(rebuilt)

@@ -1,4 +1,4 @@
-"""Elements' masses and usual valences as arrays, and the rings plus double bonds that follow."""
+"""Elements' masses and common valences as arrays, and the rings plus double bonds that follow."""
 
 from functools import cache
 

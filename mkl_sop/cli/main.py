@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from mkl_sop.cli import options, training
 from mkl_sop.cli.console import say, terminal_monitor
-from mkl_sop.databases.catalogue import DATA_SETS, data_set_named
+from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
 from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable
@@ -79,15 +79,18 @@ def identify(
     """Rank candidate structures for each feature."""
     from mkl_sop.api.identification import Identification
     from mkl_sop.cli.summaries import show_results
-    from mkl_sop.pipeline.settings import Gaps, SearchSettings
+    from mkl_sop.io.inputs import MetadataDefaults
     from mkl_sop.report.exports import choose_exports, export_files
+    from mkl_sop.search.settings import SearchSettings
 
-    gaps = Gaps(adduct, ion_mode, precursor_mz)
+    metadata = MetadataDefaults(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula, fast, tables_only)
     exports = choose_exports(export or [])
     check_result_folder(out, force, [*IDENTIFY_FILES, *export_files(exports)], [*spectra, *(db or [])])
     with terminal_monitor() as monitor:
-        run = Identification(spectra, model, db or [], candidates, gaps, settings, monitor, jobs, scheduler)
+        run = Identification(
+            spectra, model, db or [], candidates, metadata, settings, monitor, jobs, scheduler
+        )
         tally = run.write(out, exports, resume=resume)
     show_results(tally, out)
 
@@ -103,8 +106,8 @@ def report(
 ) -> None:
     """Write a result folder's report and exports, without scoring again."""
     from mkl_sop.api.reports import rebuild
-    from mkl_sop.pipeline.settings import check_ranges
     from mkl_sop.report.exports import choose_exports
+    from mkl_sop.support.options import check_ranges
 
     check_ranges(jobs=jobs)
     with terminal_monitor() as monitor, monitor.step("Drawing the report"):
@@ -133,9 +136,9 @@ def build(
     from mkl_sop.databases.build import built_database, report_rejections
     from mkl_sop.databases.store import is_database_file
     from mkl_sop.io.definitions import read_definition
-    from mkl_sop.pipeline.settings import check_ranges
-    from mkl_sop.report.tables import write_rejections
+    from mkl_sop.results.tsv import write_rejections
     from mkl_sop.support.cluster import open_workers
+    from mkl_sop.support.options import check_ranges
 
     check_ranges(jobs=jobs)
     check_replaceable(out, is_database_file, "a database")
@@ -192,14 +195,17 @@ def inspect(
     rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
 ) -> None:
     """Show what is read from a file."""
+    from mkl_sop.api.inspection import inspect_file
     from mkl_sop.cli.inspection import show_inspection
-    from mkl_sop.pipeline.inspection import inspect_file
-    from mkl_sop.pipeline.settings import Gaps, check_ranges
+    from mkl_sop.io.inputs import MetadataDefaults
     from mkl_sop.support.monitor import SilentMonitor
+    from mkl_sop.support.options import check_ranges
 
     check_ranges(rt_tolerance=rt_tolerance)
     monitor = SilentMonitor()
-    kind, items = inspect_file(file, Gaps(adduct, ion_mode, precursor_mz), rt_tolerance, peaks, monitor)
+    kind, items = inspect_file(
+        file, MetadataDefaults(adduct, ion_mode, precursor_mz), rt_tolerance, peaks, monitor
+    )
     show_inspection(kind, items, monitor, as_json)
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mkl_sop.cli.console import say, show_table
-from mkl_sop.pipeline.finder import NO_CANDIDATES, RANKED, SKIPPED
 from mkl_sop.report import benchmark_tables, model_card
-from mkl_sop.report.contents import Tally
+from mkl_sop.results.tables import Tally
+from mkl_sop.search.retrieval import NO_CANDIDATES, RANKED, SKIPPED
 
 if TYPE_CHECKING:
     from mkl_sop.report.benchmark_results import BenchmarkResults

@@ -37,10 +37,11 @@ def train(
     """Train a model on a spectral library."""
     from mkl_sop.api.training import run_train, save_training
     from mkl_sop.cli.summaries import show_training
-    from mkl_sop.pipeline.model import check_model_path
-    from mkl_sop.pipeline.settings import Gaps, TrainingSettings
+    from mkl_sop.io.inputs import MetadataDefaults
+    from mkl_sop.model.model import check_model_path
+    from mkl_sop.training.settings import TrainingSettings
 
-    gaps = Gaps(adduct, ion_mode)
+    metadata = MetadataDefaults(adduct, ion_mode)
     settings = TrainingSettings(method, fragment_ppm, mkl).with_options(
         kernels=kernels,
         fingerprint=fingerprint,
@@ -50,7 +51,7 @@ def train(
     )
     check_model_path(out)
     with terminal_monitor() as monitor:
-        training = run_train(library, db or [], exclude, annotations, gaps, settings, monitor, jobs)
+        training = run_train(library, db or [], exclude, annotations, metadata, settings, monitor, jobs)
     report, dropped = save_training(training, out)
     show_training(training.model.info)
     say(f"Model: {out}")
@@ -102,8 +103,10 @@ def benchmark(
     """Measure accuracy on structures that training has not seen."""
     from mkl_sop.api.benchmarks import Benchmark
     from mkl_sop.cli.summaries import show_benchmark
-    from mkl_sop.pipeline.plans import read_plan
-    from mkl_sop.pipeline.settings import SearchSettings, SplitSettings, TrainingSettings
+    from mkl_sop.evaluation.folds import SplitSettings
+    from mkl_sop.evaluation.plans import read_plan
+    from mkl_sop.search.settings import SearchSettings
+    from mkl_sop.training.settings import TrainingSettings
 
     training = TrainingSettings(method, fragment_ppm, mkl).with_options(
         kernels=kernels,
@@ -141,7 +144,7 @@ def model_info(
 ) -> None:
     """Show a model's data, settings, kernel weights and risks."""
     from mkl_sop.cli.summaries import show_model
-    from mkl_sop.pipeline.model import BUNDLED_MODEL, read_info
+    from mkl_sop.model.model import BUNDLED_MODEL, read_info
 
     described = read_info(model or BUNDLED_MODEL)
     if figure:

@@ -23,8 +23,8 @@ from mkl_sop.databases.candidates import (
     separate,
     to_candidate,
 )
-from mkl_sop.databases.catalogue import locate
 from mkl_sop.databases.store import Database, is_database_file, recipe, write_database
+from mkl_sop.io.catalogue import locate
 from mkl_sop.io.sources import find_sources
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.io.structures import READER_VERSION, read_structures
@@ -112,7 +112,7 @@ def structure_rows(
 def _standardise(definition: FingerprintDefinition, rows: list[StructureRow]) -> tuple[list[Any], list[Any]]:
     """Each candidate comes after the formula of its heavy atoms, which all its duplicates share."""
     candidates, rejections = separate(to_candidate(row, definition) for row in rows)
-    formulas = (one.structure.formula for one in candidates)
+    formulas = (candidate.structure.formula for candidate in candidates)
     families = (str(formula - HYDROGEN * formula["H"]) for formula in formulas)
     return list(zip(families, map(_as_text, candidates), strict=True)), list(map(astuple, rejections))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.sketches import Sketch, outline_of, sketch
+from mkl_sop.chem.lazy_structures import LazyStructure, connectivity_hash_of, standardise_lazily
 from mkl_sop.chem.structures import Structure, is_plain, standardise
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.support.errors import ParseError
@@ -46,7 +46,7 @@ def to_candidate(
     for notation in () if row.problem else row.notations:
         try:
             structure, altered = (
-                (sketch(notation, definition), False)
+                (standardise_lazily(notation, definition), False)
                 if lazily and is_plain(notation)
                 else standardise(notation, definition, drop_isotopes=drop_isotopes)
             )
@@ -91,13 +91,13 @@ def separate(outcomes: Iterable[Candidate | Rejection]) -> tuple[list[Candidate]
 def listed_candidates(
     rows: Iterable[StructureRow], definition: FingerprintDefinition
 ) -> tuple[list[Candidate], list[Rejection]]:
-    """The candidates of `merge_duplicates`, in no order. Those that cannot have a duplicate stay sketches."""
+    """The candidates of `merge_duplicates`, in no order. Those that cannot have a duplicate stay lazy."""
     outcomes = (to_candidate(row, definition, drop_isotopes=True, lazily=True) for row in rows)
     candidates, rejections = separate(outcomes)
-    outlines = [outline_of(one.structure) for one in candidates]
-    counts, alone, doubtful = Counter(outlines), list[Candidate](), list[Candidate]()
-    for candidate, outline in zip(candidates, outlines, strict=True):
-        is_alone = counts[outline] == 1 and isinstance(candidate.structure, Sketch)
+    hashes = [connectivity_hash_of(candidate.structure) for candidate in candidates]
+    counts, alone, doubtful = Counter(hashes), list[Candidate](), list[Candidate]()
+    for candidate, connectivity_hash in zip(candidates, hashes, strict=True):
+        is_alone = counts[connectivity_hash] == 1 and isinstance(candidate.structure, LazyStructure)
         (alone if is_alone else doubtful).append(candidate)
     return alone + merge_duplicates(doubtful), rejections
 
@@ -119,7 +119,9 @@ def merge_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
         for key in keys:
             group_of.setdefault(key, group)
     merged = [_representative(group) for group in groups]
-    return sorted(merged, key=lambda one: (one.structure.formula.mass, one.structure.inchikey))
+    return sorted(
+        merged, key=lambda candidate: (candidate.structure.formula.mass, candidate.structure.inchikey)
+    )
 
 
 def _structure_preference(candidate: Candidate) -> tuple[bool, int, str]:
@@ -133,15 +135,15 @@ def _representative(group: list[Candidate]) -> Candidate:
     structure = group[0].structure
     labels = min(
         group,
-        key=lambda one: (
-            one.structure.block != structure.block,
-            one.altered,
-            not one.name,
-            len(one.name) > _LONGEST_COMMON_NAME,
-            one.has_stereo,
-            len(one.id),
-            one.id,
-            one.name,
+        key=lambda candidate: (
+            candidate.structure.block != structure.block,
+            candidate.altered,
+            not candidate.name,
+            len(candidate.name) > _LONGEST_COMMON_NAME,
+            candidate.has_stereo,
+            len(candidate.id),
+            candidate.id,
+            candidate.name,
         ),
     )
     return replace(labels, structure=structure)

@@ -5,8 +5,8 @@ from typing import BinaryIO
 
 import requests
 
-from mkl_sop.databases.catalogue import DataSet
 from mkl_sop.databases.web import Client, TryAgain, WebError, check_status
+from mkl_sop.io.catalogue import DataSet
 from mkl_sop.support.files import atomic_path, leading_bytes, sha256
 from mkl_sop.support.monitor import Monitor
 

@@ -12,14 +12,14 @@ from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate, merge_duplicates
 from mkl_sop.databases.sets import DatabaseSet
-from mkl_sop.support.chance import lot
 from mkl_sop.support.errors import MklSopError, quoted
+from mkl_sop.support.hashing import stable_hash
 
 _MASS_REACH = 60.0
 _HYDROGEN_DISTANCE = 0.5
 # Beyond this many rows of one formula, a sample is read.
 _ROWS_PER_FORMULA = 500
-_USUAL_LEAST, _USUAL_MOST = 32, 64
+_DEFAULT_LEAST, _DEFAULT_MOST = 32, 64
 _POOL = 128
 
 
@@ -46,9 +46,9 @@ class FormulaIndex:
             room = (most if text == str(structure.formula) else least) - len(chosen)
             if room <= 0:
                 break
-            others = [one.structure for one in self._with_formula(text)]
+            others = [candidate.structure for candidate in self._with_formula(text)]
             # Each compound draws its own sample, by structure alone.
-            others.sort(key=lambda other: lot(other.block + structure.block))
+            others.sort(key=lambda other: stable_hash(other.block + structure.block))
             chosen += [other for other in others if not other.is_same_compound(structure)][:room]
         return chosen
 
@@ -68,14 +68,14 @@ class FormulaIndex:
         if text not in self._read:
             rows = self._rows[text]
             sample = rows[:: 1 + len(rows) // _ROWS_PER_FORMULA]
-            found = (one for which, row in sample for one in self._databases[which].take([row]))
+            found = (candidate for which, row in sample for candidate in self._databases[which].take([row]))
             self._read[text] = merge_duplicates(found)
         return self._read[text]
 
 
 @dataclass(frozen=True)
 class CandidateRule:
-    """How a training compound's set is drawn. All but the usual rule draw from one pool."""
+    """How a training compound's set is drawn. All but the default rule draw from one pool."""
 
     kind: str = "isomers"
     size: int | None = None
@@ -92,19 +92,19 @@ class CandidateRule:
 
     @property
     def size_limits(self) -> tuple[int, int | None]:
-        limits = {"isomers": (_USUAL_LEAST, _USUAL_MOST), "all": (_POOL, None), "none": (0, 0)}
+        limits = {"isomers": (_DEFAULT_LEAST, _DEFAULT_MOST), "all": (_POOL, None), "none": (0, 0)}
         return (self.size, self.size) if self.size else limits[self.kind]
 
     def draw(self, index: FormulaIndex, structure: Structure) -> list[Structure]:
         if self.kind == "isomers":
-            return index.training_set(structure, _USUAL_LEAST, _USUAL_MOST)
+            return index.training_set(structure, _DEFAULT_LEAST, _DEFAULT_MOST)
         pool = (
             []
             if self.kind == "none"
             else index.training_set(structure, max(_POOL, self.size or 0), sys.maxsize)
         )
         if self.kind == "random":
-            pool.sort(key=lambda other: lot(structure.block + other.block))
+            pool.sort(key=lambda other: stable_hash(structure.block + other.block))
         elif self.kind == "similar" and pool:
             likeness = tanimoto(structure.fingerprint, [other.fingerprint for other in pool])
             pool = [pool[place] for place in np.argsort(-likeness, kind="stable")]

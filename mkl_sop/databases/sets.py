@@ -10,8 +10,8 @@ from pathlib import Path
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import built_database, checksums
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates
-from mkl_sop.databases.catalogue import STARTER_DATABASE, locate
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe
+from mkl_sop.io.catalogue import STARTER_DATABASE, locate
 from mkl_sop.io.structures import READER_VERSION
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import cache_folder, check_writable, locked, sha256, write_text
@@ -30,7 +30,7 @@ class DatabaseSet:
     rejections: list[Rejection]
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
-        found = [candidate for one in self.databases for candidate in one.within(low, high, charge)]
+        found = [candidate for database in self.databases for candidate in database.within(low, high, charge)]
         is_merged = len(self.databases) == 1 and self.databases[0].has_fingerprints
         return found if is_merged else merge_duplicates(found)
 
@@ -80,7 +80,10 @@ def _open_cached(
             for text in kept["notices"]:
                 monitor.notice(text.replace(kept["path"], str(path)))
             rejections = [Rejection(*fields) for fields in kept["rejections"]]
-            moved = [replace(one, source=one.source.replace(kept["path"], str(path))) for one in rejections]
+            moved = [
+                replace(rejection, source=rejection.source.replace(kept["path"], str(path)))
+                for rejection in rejections
+            ]
             return Database(cached, definition), moved
     return None
 

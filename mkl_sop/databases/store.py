@@ -86,8 +86,10 @@ def _table(candidates: Sequence[Candidate], definition: FingerprintDefinition | 
             "charge": pa.array([structure.charge for structure in structures], pa.int16()),
             "inchikey": pa.array([structure.inchikey for structure in structures], pa.string()),
             "tautomer_key": pa.array([structure.tautomer_key for structure in structures], pa.string()),
-            "bits": pa.array([one.fingerprint.bits for one in structures], pa.list_(pa.uint32())),
-            "counts": pa.array([one.fingerprint.counts for one in structures], pa.list_(pa.uint8())),
+            "bits": pa.array([structure.fingerprint.bits for structure in structures], pa.list_(pa.uint32())),
+            "counts": pa.array(
+                [structure.fingerprint.counts for structure in structures], pa.list_(pa.uint8())
+            ),
         }
     return pa.table(columns)
 
@@ -133,7 +135,10 @@ class Database:
             self.recipe: dict[str, Any] = self._read_header()["recipe"]
             groups = list(map(self._file.metadata.row_group, range(self._file.num_row_groups)))
             ranges = [group.column(0).statistics for group in groups]
-            self._lightest, self._heaviest = [one.min for one in ranges], [one.max for one in ranges]
+            self._lightest, self._heaviest = (
+                [masses.min for masses in ranges],
+                [masses.max for masses in ranges],
+            )
         self._group_starts = list(accumulate((group.num_rows for group in groups), initial=0))
         self._groups: OrderedDict[int, _Group] = OrderedDict()
         self._candidates: dict[int, Candidate | None] = {}
@@ -168,7 +173,7 @@ class Database:
                 sign = "+" if charge > 0 else "-"
                 offsets = offsets[[sign in group.cells(offset, "smiles")[0] for offset in offsets]]
             rows += (self._group_starts[index] + offsets).tolist()
-        return [one for one in self.take(rows) if charge in (None, one.structure.charge)]
+        return [candidate for candidate in self.take(rows) if charge in (None, candidate.structure.charge)]
 
     def take(self, rows: Sequence[int]) -> list[Candidate]:
         return [candidate for row in rows if (candidate := self._candidate(row))]

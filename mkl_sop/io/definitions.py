@@ -10,7 +10,7 @@ _KINDS_BY_NAME = [kind for kind in KINDS if kind != "smarts"]
 
 
 def read_definition(path: Path | None, folder: Path = Path()) -> FingerprintDefinition:
-    """`path` is a TOML file, seen from `folder`, or the name of one kind with its usual settings."""
+    """`path` is a TOML file, seen from `folder`, or the name of one kind with its default settings."""
     if path is None:
         return FingerprintDefinition()
     if not (folder / path).is_file():

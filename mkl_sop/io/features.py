@@ -82,7 +82,7 @@ def _feature(blocks: list[Block]) -> Feature:
     patterns = [block.spectrum.isotope_pattern for block in blocks]
     if precursor := next(filter(None, (block.spectrum.precursor_mz for block in blocks)), None):
         surveys = [block.spectrum for block in blocks if block.ms_level == 1]
-        patterns += [isotope_pattern(Peaks(one.mz, one.intensity), precursor) for one in surveys]
+        patterns += [isotope_pattern(Peaks(survey.mz, survey.intensity), precursor) for survey in surveys]
     strongest = max(patterns, key=lambda pattern: (len(pattern) > 1, pattern[0][1] if pattern else 0))
     for block in fragmentations:
         block.spectrum.isotope_pattern = strongest
@@ -120,7 +120,7 @@ def _traits(spectrum: Spectrum) -> list[str | None]:
 
 def _could_be_one_compound(traits: list[str | None], others: list[str | None]) -> bool:
     return all(
-        one is None or other is None or one == other for one, other in zip(traits, others, strict=True)
+        trait is None or other is None or trait == other for trait, other in zip(traits, others, strict=True)
     )
 
 
@@ -160,7 +160,7 @@ class _Register:
         for row, facts in nearby.fetchall():
             feature_id, known, energies = json.loads(facts)
             if _could_be_one_compound(traits, known) and energy not in energies:
-                known = [one or other for one, other in zip(known, traits, strict=True)]
+                known = [trait or other for trait, other in zip(known, traits, strict=True)]
                 updated = json.dumps([feature_id, known, [*energies, energy] if energy else energies])
                 self._execute("UPDATE joinable SET facts = ? WHERE rowid = ?", (updated, row))
                 return str(feature_id)

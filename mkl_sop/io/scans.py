@@ -42,18 +42,18 @@ def events(source: Source) -> Iterator[tuple[str, Element, int]]:
     try:
         with source.text() as text:
             # A file may be one long line.
-            for piece in iter(lambda: text.readline(2**20), ""):
-                if "<!DOCTYPE" in piece:
+            for chunk in iter(lambda: text.readline(2**20), ""):
+                if "<!DOCTYPE" in chunk:
                     raise InputError(
                         str(source), "declares a document type, which mzML and mzXML never do", number
                     )
-                parser.feed(piece if has_begun else piece.lstrip())
-                has_begun = has_begun or bool(piece.strip())
+                parser.feed(chunk if has_begun else chunk.lstrip())
+                has_begun = has_begun or bool(chunk.strip())
                 for event, element in parser.read_events():  # type: ignore[misc]
                     if isinstance(element, Element):
                         element.tag = element.tag.rpartition("}")[2]
                         yield event, element, number
-                number += piece.endswith("\n")
+                number += chunk.endswith("\n")
         parser.close()
     except ElementTree.ParseError as error:
         raise InputError(str(source), f"the XML is cut short or damaged ({error})", number) from error

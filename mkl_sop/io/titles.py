@@ -4,11 +4,11 @@ import re
 
 # Bounds the regular expressions' time. What they look for stands at a title's start or end.
 _LONGEST = 500
-_USUAL_GROUP = "H2[O0]|NH[34]|HCOOH?|CH3COOH?|CH3OH|H[Aa]c|O?Ac|ACN|T?FA|Na|Li|Cl|Br|H|K|e"
-# Without brackets only usual groups count, or "Metabolite M-2" and "liver_M-C" would be ions.
+_COMMON_GROUP = "H2[O0]|NH[34]|HCOOH?|CH3COOH?|CH3OH|H[Aa]c|O?Ac|ACN|T?FA|Na|Li|Cl|Br|H|K|e"
+# Without brackets only common groups count, or "Metabolite M-2" and "liver_M-C" would be ions.
 _ADDUCT_ENDING = re.compile(
     r"(?:^|[\s;|_])(\[[0-9]?M[^\]]{0,30}\][0-9]?[+-]*[0-9]?[*•.]?"
-    rf"|[0-9]?M[+-][0-9]?(?:{_USUAL_GROUP})(?:[+-][0-9A-Za-z]{{1,12}}){{0,4}}\]?[+-]{{0,3}}|M\+)$"
+    rf"|[0-9]?M[+-][0-9]?(?:{_COMMON_GROUP})(?:[+-][0-9A-Za-z]{{1,12}}){{0,4}}\]?[+-]{{0,3}}|M\+)$"
 )
 _ENERGY_ENDING = re.compile(r"[\s_,(-]+(?:N?CE[\s=:_]?[0-9.]+(?:\s?e?V|%)?|[0-9.]+\s?(?:e?V|NCE))\)?$", re.I)
 _SCAN_TITLES = (

@@ -24,10 +24,10 @@ class ExplicitInput:
 
     def entries(self, spectra: Sequence[Fragments]) -> list[SparseVector]:
         """Each spectrum's columns and values."""
-        return [known_entries(self.vocabulary, *self.kernel.encode(one)) for one in spectra]
+        return [known_entries(self.vocabulary, *self.kernel.encode(spectrum)) for spectrum in spectra]
 
     def transform(self, spectra: Sequence[Fragments]) -> SparseMatrix:
-        return as_matrix([self.kernel.encode(one) for one in spectra], self.vocabulary)
+        return as_matrix([self.kernel.encode(spectrum) for spectrum in spectra], self.vocabulary)
 
     def kernel_with(self, training: SparseMatrix, spectra: Sequence[Fragments]) -> Floats:
         return products(training, self.transform(spectra))
@@ -47,18 +47,18 @@ class LandmarkInput:
         return [(np.arange(len(self)), row.astype(np.float64)) for row in self.kernel_with(None, spectra).T]
 
     def kernel_with(self, training: object, spectra: Sequence[Fragments]) -> Floats:
-        return self.kernel.matrix(self.landmarks, [self.kernel.encode(one) for one in spectra])
+        return self.kernel.matrix(self.landmarks, [self.kernel.encode(spectrum) for spectrum in spectra])
 
 
 InputMap: TypeAlias = ExplicitInput | LandmarkInput
 
 
 def learn_input(
-    kernel: Kernel, spectra: Sequence[Fragments], least_count: int
+    kernel: Kernel, spectra: Sequence[Fragments], min_occurrences: int
 ) -> tuple[InputMap, SparseMatrix | Floats]:
     """The map, and the spectra under it."""
-    vectors = [kernel.encode(one) for one in spectra]
+    vectors = [kernel.encode(spectrum) for spectrum in spectra]
     if not kernel.is_explicit:
         return LandmarkInput(kernel, vectors), kernel.matrix(vectors, vectors)
-    vocabulary = common_keys(vectors, least_count)
+    vocabulary = common_keys(vectors, min_occurrences)
     return ExplicitInput(kernel, vocabulary), as_matrix(vectors, vocabulary)

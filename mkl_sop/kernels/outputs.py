@@ -20,7 +20,7 @@ _LEAST_EIGENVALUE = 1e-4
 
 
 def output_kernel_name(text: str) -> str:
-    """The usual spelling, or an error."""
+    """Return the canonical spelling of a fingerprint kernel's name, or raise an error."""
     name = str(text).strip().lower()
     if name.startswith("gaussian"):
         return str(Form.parse(name))
@@ -32,9 +32,13 @@ def output_kernel_name(text: str) -> str:
 
 def _flat(fingerprints: Sequence[Fingerprint]) -> tuple[Integers, Integers, Integers]:
     """The row, code and count of every substructure."""
-    rows = np.repeat(np.arange(len(fingerprints)), [len(one.bits) for one in fingerprints])
-    bits = np.concatenate([np.empty(0, np.uint32), *(one.bits for one in fingerprints)])
-    return rows, bits, np.concatenate([np.empty(0, np.uint8), *(one.counts for one in fingerprints)])
+    rows = np.repeat(np.arange(len(fingerprints)), [len(fingerprint.bits) for fingerprint in fingerprints])
+    bits = np.concatenate([np.empty(0, np.uint32), *(fingerprint.bits for fingerprint in fingerprints)])
+    return (
+        rows,
+        bits,
+        np.concatenate([np.empty(0, np.uint8), *(fingerprint.counts for fingerprint in fingerprints)]),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,9 @@ class ExplicitOutput:
 
     def novelty(self, fingerprints: Sequence[Fingerprint], encoded: SparseMatrix) -> Floats:
         """How many of each structure's substructures the library lacks."""
-        return np.asarray([len(one.bits) for one in fingerprints] - np.diff(encoded.indptr), float)
+        return np.asarray(
+            [len(fingerprint.bits) for fingerprint in fingerprints] - np.diff(encoded.indptr), float
+        )
 
     def effects(self, fingerprint: Fingerprint, prediction: Floats, baseline: float) -> Floats:
         """ψ_b (h_b − baseline × ψ_b) for each substructure b. They add up to the score less the baseline."""
@@ -184,12 +190,12 @@ OutputMap: TypeAlias = ExplicitOutput | LandmarkOutput
 
 
 def learn_output(
-    definition: FingerprintDefinition, kernel: str, fingerprints: Sequence[Fingerprint], least_count: int
+    definition: FingerprintDefinition, kernel: str, fingerprints: Sequence[Fingerprint], min_occurrences: int
 ) -> OutputMap:
     if kernel not in EXPLICIT_KERNELS:
         return LandmarkOutput(definition, kernel, list(fingerprints))
     distinct, counts = np.unique(_flat(fingerprints)[1], return_counts=True)
-    kept = counts >= least_count
+    kept = counts >= min_occurrences
     share = (np.append(counts[kept], 1) + 1) / (len(fingerprints) + 2)
     scales = (share * (1 - share)) ** (-0.25 if kernel == "linear" else 0)
     return ExplicitOutput(definition, kernel, distinct[kept], scales.astype(np.float32))

@@ -82,7 +82,7 @@ def choose_kernels(choices: str | SpectralKernel | Iterable[str | SpectralKernel
     for choice in listed:
         for text in choice.split(",") if isinstance(choice, str) else [_wrapped(choice).name]:
             base, colon, form = (part.strip() for part in text.partition(":"))
-            for member in [one.name for one in GROUPS.get(base.lower(), ())] or [base]:
+            for member in [grouped.name for grouped in GROUPS.get(base.lower(), ())] or [base]:
                 kernel = kernel_named(member + colon + form, own)
                 chosen.setdefault(kernel.name, kernel)
     if not chosen:
@@ -92,7 +92,9 @@ def choose_kernels(choices: str | SpectralKernel | Iterable[str | SpectralKernel
 
 def kernel_named(name: str, own: Iterable[object] = ()) -> Kernel:
     base, colon, form_text = name.partition(":")
-    kernel = KERNELS.get(base.upper()) or next((one for one in map(_wrapped, own) if one.name == base), None)
+    kernel = KERNELS.get(base.upper()) or next(
+        (wrapped for wrapped in map(_wrapped, own) if wrapped.name == base), None
+    )
     if kernel is None:
         if (installed := installed_kernel(base)) is None:
             raise UnknownKernel(base)

@@ -96,9 +96,9 @@ def row_products(
     return sums
 
 
-def common_keys(vectors: Sequence[SparseVector], least_count: int) -> Integers:
+def common_keys(vectors: Sequence[SparseVector], min_occurrences: int) -> Integers:
     distinct, counts = np.unique(np.concatenate([keys for keys, _ in vectors]), return_counts=True)
-    return np.asarray(distinct[counts >= least_count])
+    return np.asarray(distinct[counts >= min_occurrences])
 
 
 def as_matrix(vectors: Sequence[SparseVector], vocabulary: Integers) -> SparseMatrix:

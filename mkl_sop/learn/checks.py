@@ -52,9 +52,9 @@ def check_kernel(name: str, kernel: Array) -> None:
 
 def positive_numbers(name: str, values: float | Sequence[float]) -> list[float]:
     listed = np.atleast_1d(np.asarray(values, object)).tolist()
-    if not listed or not all(isinstance(one, Real) and 0 < float(one) < np.inf for one in listed):
+    if not listed or not all(isinstance(number, Real) and 0 < float(number) < np.inf for number in listed):
         raise ValueError(f"{name} must be positive, not {values!r}")
-    return [float(one) for one in listed]
+    return [float(number) for number in listed]
 
 
 def one_positive_number(name: str, value: float) -> float:

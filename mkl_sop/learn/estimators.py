@@ -85,7 +85,7 @@ class _Estimator:
         for kernel in raw:
             checks.check_kernel("K_x", checks.finite_array("K_x", kernel, (inputs, inputs)))
         with_mean = raw[:, :, :count].mean(axis=2)
-        kernels = [Centring(one)(kernel) for one, kernel in zip(with_mean, raw, strict=True)]
+        kernels = [Centring(means)(kernel) for means, kernel in zip(with_mean, raw, strict=True)]
         kernels = [kernel - kernel[:count].mean(axis=0) for kernel in kernels]
         output_kernel = Centring.of(outputs[:, :count])(outputs[:, :count])
         training = [kernel[:count, :count] for kernel in kernels]

@@ -46,7 +46,7 @@ class Span:
 
 
 @dataclass(frozen=True, eq=False)
-class Rivals:
+class CandidateSets:
     """The training candidates, and what the reverse regression needs to estimate their inputs."""
 
     outputs: Matrix
@@ -58,17 +58,19 @@ class Rivals:
 
 
 class NystromSystem:
-    """Minimises MP-IOKR's objective over h(x) = Wᵀ(z(x) − mean z), or IOKR's if there are no rivals.
+    """Minimises MP-IOKR's objective over h(x) = Wᵀ(z(x) − mean z), or IOKR's if there are no candidates.
 
     `inputs` (ℓ × r) holds the examples' z, and is overwritten. `outputs` is ℓ × d, and may be sparse.
     """
 
-    def __init__(self, inputs: Array, outputs: Matrix, rivals: Rivals | None, threads: int = 1) -> None:
+    def __init__(
+        self, inputs: Array, outputs: Matrix, candidates: CandidateSets | None, threads: int = 1
+    ) -> None:
         self._mean = inputs.mean(axis=0, dtype=np.float64).astype(inputs.dtype)
         inputs -= self._mean
         count, rank = inputs.shape
         self._targets = np.empty((rank, outputs.shape[1]), inputs.dtype)
-        contrasts = _Contrasts(inputs, Centred(outputs), rivals, threads) if rivals else None
+        contrasts = _Contrasts(inputs, Centred(outputs), candidates, threads) if candidates else None
 
         def fill(block: slice) -> None:
             spread = contrasts.subtract_means(block) if contrasts else 0
@@ -77,7 +79,7 @@ class NystromSystem:
             self._targets[block] = (outputs.T @ differences - centre + spread).T
 
         mean_output = Centred(outputs).mean
-        longest = max(count, outputs.shape[1], rivals.outputs.shape[0] if rivals else 0)
+        longest = max(count, outputs.shape[1], candidates.outputs.shape[0] if candidates else 0)
         list(in_threads(fill, column_blocks(longest, rank), threads))
         self._matrix = inputs.T @ inputs
         if contrasts:
@@ -99,9 +101,9 @@ class NystromSystem:
 class _Contrasts:
     """The reverse regression is z(y) = Gᵀ(ψ(y) − mean ψ), where G = Ψ_m T is never formed whole."""
 
-    def __init__(self, inputs: Array, outputs: Centred, rivals: Rivals, threads: int) -> None:
-        self._inputs, self._outputs, self._rivals, self._threads = inputs, outputs, rivals, threads
-        self._averaging = averaging_matrix(rivals.sets).astype(inputs.dtype).tocsr()
+    def __init__(self, inputs: Array, outputs: Centred, candidates: CandidateSets, threads: int) -> None:
+        self._inputs, self._outputs, self._candidates, self._threads = inputs, outputs, candidates, threads
+        self._averaging = averaging_matrix(candidates.sets).astype(inputs.dtype).tocsr()
         self.reverse = self._reverse_regression()
         """T, m × r."""
         self.spreads = np.empty_like(self.reverse)
@@ -109,15 +111,15 @@ class _Contrasts:
 
     def subtract_means(self, block: slice) -> Array:
         """Turn these columns of the inputs into those of E. Return their columns of ΣG − Ψ̄E."""
-        rivals, averaging, mean = self._rivals, self._averaging, self._outputs.mean
-        reverse = rivals.landmark_outputs.T @ np.ascontiguousarray(self.reverse[:, block])
-        estimated = rivals.outputs @ reverse - mean @ reverse
+        candidates, averaging, mean = self._candidates, self._averaging, self._outputs.mean
+        reverse = candidates.landmark_outputs.T @ np.ascontiguousarray(self.reverse[:, block])
+        estimated = candidates.outputs @ reverse - mean @ reverse
         means = averaging @ estimated
         self._inputs[:, block] -= means
-        spread = rivals.outputs.T @ (self._shares[:, None] * estimated - averaging.T @ means)
-        self.spreads[:, block] = rivals.landmark_outputs @ spread
+        spread = candidates.outputs.T @ (self._shares[:, None] * estimated - averaging.T @ means)
+        self.spreads[:, block] = candidates.landmark_outputs @ spread
         shared_out = averaging.T @ np.ascontiguousarray(self._inputs[:, block])
-        return np.asarray(spread - rivals.outputs.T @ shared_out + np.outer(mean, shared_out.sum(axis=0)))
+        return np.asarray(spread - candidates.outputs.T @ shared_out + np.outer(mean, shared_out.sum(axis=0)))
 
     @cached_property
     def _shares(self) -> Array:
@@ -126,13 +128,15 @@ class _Contrasts:
     def _reverse_regression(self) -> Array:
         """T = (γK_mm + K_mℓK_ℓm)⁻¹K_mℓZ. It squares the kernel, and so needs double precision."""
         outputs = Centred(self._outputs.raw.astype(np.float64))
-        landmarks, inputs = self._rivals.landmark_outputs.astype(np.float64), self._inputs
+        landmarks, inputs = self._candidates.landmark_outputs.astype(np.float64), self._inputs
         count, longest = landmarks.shape[0], max(outputs.raw.shape)
         matrix, reverse = np.empty((count, count)), np.empty((count, inputs.shape[1]), inputs.dtype)
 
         def fill(block: slice) -> None:
             own = np.ascontiguousarray(dense(landmarks[block]).T)
-            matrix[block] = (landmarks @ (self._rivals.gamma * own + outputs.raw.T @ outputs.times(own))).T
+            matrix[block] = (
+                landmarks @ (self._candidates.gamma * own + outputs.raw.T @ outputs.times(own))
+            ).T
 
         list(in_threads(fill, column_blocks(longest, count), self._threads))
         matrix.flat[:: count + 1] += _JITTER * max(matrix.diagonal().max(), 1.0)

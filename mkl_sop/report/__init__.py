@@ -1,1 +1,1 @@
-"""Tables and HTML pages. Private."""
+"""Pages, figures and exports. Private."""

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mkl_sop.pipeline.accuracy import NO_PEAKS_CONTROL, RANDOM_CONTROL, TOP_KS, hits_at
-from mkl_sop.pipeline.calibration import first_hits, reliability
+from mkl_sop.evaluation.accuracy import NO_PEAKS_CONTROL, RANDOM_CONTROL, TOP_KS, hits_at
+from mkl_sop.evaluation.calibration import first_hits, reliability
 from mkl_sop.report.figures import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, new_figure
 
 _KS = np.arange(1, max(TOP_KS) + 1)

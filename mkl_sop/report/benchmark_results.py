@@ -9,16 +9,16 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mkl_sop.pipeline import accuracy
-from mkl_sop.pipeline.calibration import LISTS, describe_calibration
-from mkl_sop.pipeline.model import Model, completed_info
+from mkl_sop.evaluation import accuracy
+from mkl_sop.evaluation.calibration import LISTS, describe_calibration
+from mkl_sop.model.model import Model, completed_info
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.report.benchmark_figures import calibration_figure, comparison_figure, curves_figure
 from mkl_sop.report.figures import data_address
 from mkl_sop.report.page import write_page
-from mkl_sop.report.runs import BENCHMARK, write_run
-from mkl_sop.report.tables import read_table, write_or_remove, write_table
 from mkl_sop.report.training import weights_figure
+from mkl_sop.results.runs import BENCHMARK, write_run
+from mkl_sop.results.tsv import read_table, write_or_remove, write_table
 from mkl_sop.support.folders import staged_results
 
 _TEXT_COLUMNS = ("feature_id", "polarity", "inchikey", "reason", "adduct", "fold")
@@ -70,7 +70,7 @@ class BenchmarkResults:
 
     @cached_property
     def telling_subset(self) -> tuple[str, pd.DataFrame]:
-        """Methods can differ only where there is an answer to find, and rivals."""
+        """Methods can differ only where there is an answer to find, and other candidates."""
         subsets = dict(accuracy.subsets(self.ranks, in_detail=self.is_cross_validation))
         name = accuracy.CONTESTED if accuracy.CONTESTED in subsets else "all"
         return name, subsets[name]
@@ -80,7 +80,11 @@ class BenchmarkResults:
         return ((str(title), rows) for title, rows in shown.groupby("comparison", sort=False))
 
     def comparison_figure(self, title: str, rows: pd.DataFrame) -> Figure:
-        columns = {one["label"]: one["column"] for one in self.run["variants"] if one["comparison"] == title}
+        columns = {
+            variant["label"]: variant["column"]
+            for variant in self.run["variants"]
+            if variant["comparison"] == title
+        }
         return comparison_figure(self.telling_subset[1], columns, rows)
 
     def save(self, folder: Path) -> None:

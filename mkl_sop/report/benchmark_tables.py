@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.pipeline.accuracy import TOP_KS
-from mkl_sop.pipeline.examiner import ABLATION
-from mkl_sop.pipeline.scoring import MOST_BROKEN
+from mkl_sop.evaluation.accuracy import TOP_KS
+from mkl_sop.evaluation.evaluator import ABLATION
+from mkl_sop.ranking.scoring import MOST_BROKEN
 from mkl_sop.report.model_card import Table
 
 _ACCURACY_NOTES = [

@@ -37,7 +37,7 @@ class _Depicted:
 
 def pack_details(definition: FingerprintDefinition | None, details: list[Detail]) -> list[str]:
     """Without a definition, no substructures are marked."""
-    texts = (json.dumps(_unpacked(one, definition), separators=(",", ":")) for one in details)
+    texts = (json.dumps(_unpacked(detail, definition), separators=(",", ":")) for detail in details)
     return [base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode() for text in texts]
 
 
@@ -76,7 +76,7 @@ def _depict(smiles: str, definition: FingerprintDefinition | None) -> _Depicted 
 
 def _bonds(mol: Mol) -> list[list[int]]:
     pairs = zip(*Chem.GetAdjacencyMatrix(mol).nonzero(), strict=True)
-    return [[int(one), int(other)] for one, other in pairs if one < other]
+    return [[int(atom), int(other)] for atom, other in pairs if atom < other]
 
 
 def _marks(shown: _Depicted, effects: dict[int, float], left_out: Collection[int]) -> list[float]:

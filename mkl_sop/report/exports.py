@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
-from mkl_sop.report.contents import Contents
+from mkl_sop.results.tables import Contents
 from mkl_sop.support.errors import MklSopError, quoted
 
 # Each writer is imported when it is used, as some take long to load.

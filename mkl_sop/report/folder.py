@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.report import tables
-from mkl_sop.report.contents import EVIDENCE_FILE, Contents, Tally
 from mkl_sop.report.exports import EXPORTS, export_files, write_exports
-from mkl_sop.report.runs import RESULTS, write_run
+from mkl_sop.results import tsv as tables
+from mkl_sop.results.runs import RESULTS, write_run
+from mkl_sop.results.tables import EVIDENCE_FILE, Contents, Tally
 from mkl_sop.support import limits
 from mkl_sop.support.files import writing
 from mkl_sop.support.folders import staged_results

@@ -7,15 +7,15 @@ from typing import Any
 from rdkit import Chem
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.pipeline.explanation import MOST_EXPLAINED
-from mkl_sop.pipeline.model import fingerprint_probe
+from mkl_sop.model.model import fingerprint_probe
+from mkl_sop.ranking.explanation import MOST_EXPLAINED
 from mkl_sop.report import model_card
-from mkl_sop.report.contents import Contents, Tally
 from mkl_sop.report.details import Detail, pack_details
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
-from mkl_sop.report.tables import by_feature, records
+from mkl_sop.results.tables import Contents, Tally
+from mkl_sop.results.tsv import by_feature, records
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
 
@@ -51,7 +51,8 @@ def write_report(contents: Contents, tally: Tally, path: Path, jobs: int | None)
         )
     if run["settings"].get("fast"):
         limits.append(
-            "With --fast, no bonds were broken: the ranking is less accurate, and has no confidence."
+            "With --fast, no candidate was fragmented in silico: the ranking is less accurate, "
+            "and has no confidence."
         )
     if run["settings"].get("tables_only"):
         limits.append("This run kept no spectra or evidence. Run it without --tables-only to see them.")
@@ -74,7 +75,9 @@ def write_report(contents: Contents, tally: Tally, path: Path, jobs: int | None)
         details=details,
         id_width=min(8.0, max([5.4, *(1.8 + 0.5 * len(name) for name in shown["feature_id"])])),
         previews=[
-            (one, draw(Chem.MolFromSmiles(one.hits[0]["smiles"]))) for one in details[:_PREVIEWS] if one.hits
+            (detail, draw(Chem.MolFromSmiles(detail.hits[0]["smiles"])))
+            for detail in details[:_PREVIEWS]
+            if detail.hits
         ],
         has_confidence="confidence" in hits and hits["confidence"].notna().any(),
         data={

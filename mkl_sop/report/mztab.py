@@ -10,10 +10,10 @@ from rdkit import Chem, rdBase
 
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
-from mkl_sop.report.contents import Contents
 from mkl_sop.report.links import link_to
 from mkl_sop.report.methods_text import methods_paragraph
-from mkl_sop.report.tables import by_feature, inert, records
+from mkl_sop.results.tables import Contents
+from mkl_sop.results.tsv import by_feature, inert, records
 from mkl_sop.support.files import write_text
 
 Row = dict[str, Any]
@@ -96,7 +96,7 @@ def _metadata(run: Row, polarities: dict[str, set[str]]) -> Iterator[tuple[str, 
     yield "quantification_method", _NO_ABUNDANCE
     for number, (source, known) in enumerate(polarities.items(), 1):
         yield f"ms_run[{number}]-location", _address(source)
-        for place, polarity in enumerate((one for one in _POLARITIES if one in known or not known), 1):
+        for place, polarity in enumerate((name for name in _POLARITIES if name in known or not known), 1):
             yield f"ms_run[{number}]-scan_polarity[{place}]", _POLARITIES[polarity]
     for number, source in enumerate(polarities, 1):
         yield f"assay[{number}]", PurePath(source).name or "spectra"

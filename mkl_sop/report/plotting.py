@@ -16,10 +16,10 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 from rdkit import Chem
 
-from mkl_sop.report.contents import Contents
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.figures import BLUE, GREY, figure_style
-from mkl_sop.report.tables import records
+from mkl_sop.results.tables import Contents
+from mkl_sop.results.tsv import records
 
 _HITS_PER_ROW = 3
 _LABELLED_PEAKS = 12

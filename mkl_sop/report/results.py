@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from rdkit import Chem
 
-from mkl_sop.report.contents import Contents
 from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
-from mkl_sop.report.tables import records
+from mkl_sop.results.tables import Contents
+from mkl_sop.results.tsv import records
 from mkl_sop.support.errors import MklSopError, quoted
 from mkl_sop.support.folders import IDENTIFY_FILES, check_result_folder
 from mkl_sop.support.monitor import Monitor

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rdkit import Chem, rdBase
 
-from mkl_sop.report.contents import Contents
-from mkl_sop.report.tables import records
+from mkl_sop.results.tables import Contents
+from mkl_sop.results.tsv import records
 from mkl_sop.support.files import atomic_path
 from mkl_sop.support.text import one_line
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.report.contents import Contents
 from mkl_sop.report.methods_text import methods_paragraph
-from mkl_sop.report.tables import records
+from mkl_sop.results.tables import Contents
+from mkl_sop.results.tsv import records
 from mkl_sop.support.files import atomic_path
 from mkl_sop.support.text import one_line
 

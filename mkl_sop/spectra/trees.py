@@ -97,8 +97,8 @@ def fragment_graph(fragments: Fragments) -> Graph:
 @cache
 def _common_losses(elements: tuple[str, ...]) -> Integers:
     formulas = map(parse_formula, _COMMON_LOSSES.split())
-    possible = [one for one in formulas if all(symbol in elements for symbol, _ in one.atoms)]
-    return np.array([[one[symbol] for symbol in elements] for one in possible])
+    possible = [loss for loss in formulas if all(symbol in elements for symbol, _ in loss.atoms)]
+    return np.array([[loss[symbol] for symbol in elements] for loss in possible])
 
 
 @compiled

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import mkl_sop
-from mkl_sop.databases.catalogue import STARTER_DATABASE
-from mkl_sop.pipeline.model import BUNDLED_MODEL
+from mkl_sop.io.catalogue import STARTER_DATABASE
+from mkl_sop.model.model import BUNDLED_MODEL
 from tests import composed
 from tests.composed import CAFFEINE_MZ, block
 

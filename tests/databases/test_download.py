@@ -6,7 +6,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.databases import download, web
-from mkl_sop.databases.catalogue import DATA_SETS
+from mkl_sop.io.catalogue import DATA_SETS
 from tests import composed
 from tests.io.samples import MSP
 

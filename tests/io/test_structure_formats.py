@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from rdkit import Chem
 
 from mkl_sop import MklSopError
-from mkl_sop.pipeline.inspection import inspect_file
-from mkl_sop.pipeline.settings import Gaps
+from mkl_sop.api.inspection import inspect_file
+from mkl_sop.io.inputs import MetadataDefaults
 from mkl_sop.support.monitor import SilentMonitor
 from tests.io.changes import EDITS, SAVINGS, damaged
 
@@ -18,7 +18,7 @@ INCHIS = [Chem.MolToInchi(Chem.MolFromSmiles(smiles)) for *_, smiles in ROWS]
 
 
 def read(path):
-    kind, items = inspect_file(path, Gaps(), 0, False, SilentMonitor())
+    kind, items = inspect_file(path, MetadataDefaults(), 0, False, SilentMonitor())
     assert kind == "structures"
     return list(items)
 

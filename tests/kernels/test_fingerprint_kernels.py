@@ -50,7 +50,9 @@ def slow(kernel, definition, first, second):
 @pytest.mark.parametrize("kernel", ["linear", "cosine", "tanimoto", "minmax", "gaussian=0.7"])
 def test_a_fingerprint_kernel_equals_its_formula(kernel, definition):
     molecules = TRAINING[::3] + OTHERS
-    output = learn_output(definition, kernel, [definition.compute(mol) for mol in TRAINING], least_count=1)
+    output = learn_output(
+        definition, kernel, [definition.compute(mol) for mol in TRAINING], min_occurrences=1
+    )
     encoded = output.encode([definition.compute(mol) for mol in molecules])
     features, known = dense(output.features(encoded)), len(TRAINING[::3])
     expected = np.array([[slow(kernel, definition, a, b) for b in molecules] for a in molecules])

@@ -119,7 +119,7 @@ def spectra():
 def test_a_spectral_kernel_equals_its_slow_form_and_is_positive_semi_definite(name, spectra):
     expected = slow_kernel(name, spectra)
     assert np.triu(expected, 1).max() > 0.1
-    learnt, features = learn_input(KERNELS[name], spectra, least_count=1)
+    learnt, features = learn_input(KERNELS[name], spectra, min_occurrences=1)
     gram = learnt.kernel_with(features, spectra)
     np.testing.assert_allclose(gram, expected, atol=1e-3 if name == "PPK" else 1e-6)
     np.testing.assert_allclose(learnt.kernel_with(features, spectra[::-3]), gram[:, ::-3], atol=1e-6)
@@ -131,7 +131,7 @@ def test_a_spectral_kernel_equals_its_slow_form_and_is_positive_semi_definite(na
     ("form", "function"), [("poly=3", lambda k: (k + 1) ** 3 / 8), ("gaussian=0.5", lambda k: np.exp(k - 1))]
 )
 def test_a_form_applies_to_the_normalised_kernel(name, form, function, spectra):
-    gram = learn_input(kernel_named(f"{name}:{form}"), spectra, least_count=3)[1]
+    gram = learn_input(kernel_named(f"{name}:{form}"), spectra, min_occurrences=3)[1]
     np.testing.assert_allclose(gram, function(slow_kernel(name, spectra)), atol=1e-6)
     assert np.linalg.eigvalsh(gram).min() > -1e-5
 
@@ -144,7 +144,7 @@ def test_a_peak_that_merged_spectra_repeat_counts_once(spectra):
 
 def test_features_of_too_few_compounds_are_not_stored():
     first, second = fragments_of(STRUCTURES[0]), fragments_of(STRUCTURES[-1])
-    learnt = learn_input(KERNELS["NB"], [first, first, first, second, second], least_count=3)[0]
+    learnt = learn_input(KERNELS["NB"], [first, first, first, second, second], min_occurrences=3)[0]
     assert learnt.vocabulary.tolist() == KERNELS["NB"].encode(first)[0].tolist()
 
 

@@ -13,7 +13,7 @@ from mkl_sop.learn.checks import membership
 from mkl_sop.learn.contrasts import Contrasts
 from mkl_sop.learn.leave_one_out import Eigenbasis
 from mkl_sop.learn.mp_iokr import JointSystem, SeparateSystem, modified_examples
-from mkl_sop.learn.nystrom import NystromSystem, Rivals, Span
+from mkl_sop.learn.nystrom import CandidateSets, NystromSystem, Span
 from mkl_sop.learn.sosc import risk_gradient
 
 RIDGE, GAMMAS, POOL, QUERIES = 0.37, [0.01, 3.0, 0.01, 1.0], 25, 4
@@ -117,7 +117,9 @@ def on_landmarks(task, landmarks, gamma):
     inputs, queries = np.hstack(task.views)[: task.count], np.hstack(task.query_views)
     span = Span.of(inputs[:landmarks] @ inputs[:landmarks].T)
     kept, outputs = inputs[span.kept], sparse.csr_array(task.outputs)
-    rivals = Rivals(outputs, membership(task.sets, task.count, len(task.outputs)), outputs[:landmarks], gamma)
+    rivals = CandidateSets(
+        outputs, membership(task.sets, task.count, len(task.outputs)), outputs[:landmarks], gamma
+    )
     system = NystromSystem(span.coordinates(inputs @ kept.T), outputs[: task.count], rivals, threads=2)
     (predicted,) = system.predict(span.coordinates(queries @ kept.T), [RIDGE])
     assert_same((queries - inputs.mean(0)) @ kept.T @ system.coefficients(span, RIDGE), predicted)

@@ -10,8 +10,8 @@ import pytest
 
 import mkl_sop
 from mkl_sop.databases import store
-from mkl_sop.pipeline import model as model_file
-from mkl_sop.report import runs
+from mkl_sop.model import model as model_file
+from mkl_sop.results import runs
 
 FOLDERS = sorted(path for path in Path(__file__).parent.glob("format_*"))
 MODEL = FOLDERS[0] / "tiny.model"

@@ -34,7 +34,7 @@ function moleculeView(hit, marks = [], scale = 1) {
   return view;
 }
 
-// The structure, with the piece that most likely gave this peak.
+// The structure, with the fragment structure that most likely gave this peak.
 function pieceView(hit, peak) {
   const bits = BigInt(`0x${hit?.pieces?.[peak] ?? 0}`);
   if (!bits || !hit.shapes) return null;
@@ -47,7 +47,7 @@ function fragmentsView(detail, reading, hit) {
   const matched = [...detail.mz.keys()].filter((peak) => hit.pieces[peak] !== "0");
   const strongest = [...matched].sort((one, other) => detail.intensity[other] - detail.intensity[one]).slice(0, FRAGMENTS_SHOWN);
   return section(`Fragments of no. ${hit.rank}`,
-    quiet(`Breaking its bonds explains ${matched.length} of ${detail.mz.length} peaks.`, matched.length > 0 && " The strongest, each with its likeliest piece:"),
+    quiet(`Breaking its bonds explains ${matched.length} of ${detail.mz.length} peaks.`, matched.length > 0 && " The strongest, each with its likeliest fragment structure:"),
     html("ol", { class: "cards" }, strongest.map((peak) => html("li", { class: "piece" }, pieceView(hit, peak),
       `${chemical(reading.formulas[peak][0])} `, html("span", { class: "quiet" }, `m/z\u00a0${detail.mz[peak].toFixed(4)}`)))),
   );
@@ -83,9 +83,9 @@ function cardsView(hits, chosen, choose) {
     )));
 }
 
-function versusView(first, rival) {
-  const scale = largest([rival.only_first.marks, rival.only_here.marks]);
-  const sides = [[first, rival.only_first], [rival, rival.only_here]].map(([hit, own]) => {
+function versusView(first, other) {
+  const scale = largest([other.only_first.marks, other.only_here.marks]);
+  const sides = [[first, other.only_first], [other, other.only_here]].map(([hit, own]) => {
     const molecule = moleculeView(hit, own.marks, scale);
     const clear = () => molecule.pick([]);
     return html("div", {},
@@ -98,11 +98,11 @@ function versusView(first, rival) {
       })),
     );
   });
-  const [gap, own] = [first.score - rival.score, rival.only_first.total - rival.only_here.total];
-  const parts = Object.entries(TERMS).filter(([term]) => term !== "prior").map(([term, label]) => [label.toLowerCase(), (first.terms[term] ?? 0) - (rival.terms[term] ?? 0)]);
+  const [gap, own] = [first.score - other.score, other.only_first.total - other.only_here.total];
+  const parts = Object.entries(TERMS).filter(([term]) => term !== "prior").map(([term, label]) => [label.toLowerCase(), (first.terms[term] ?? 0) - (other.terms[term] ?? 0)]);
   const rest = parts.reduce((left, [, value]) => left - value, gap - own);
   const listed = [["substructures that differ", own], ["shared ones", rest], ...parts].filter(([, value]) => Math.abs(value) >= 0.005);
-  return section(gap ? `Why the first leads no. ${rival.rank} by ${gap.toFixed(2)}` : "The first two are tied",
+  return section(gap ? `Why the first leads no. ${other.rank} by ${gap.toFixed(2)}` : "The first two are tied",
     quiet(listed.map(([label, value]) => `${signed(value)} ${label}`).join(", ") || "The model cannot tell them apart."),
     html("div", { class: "versus" }, sides),
   );

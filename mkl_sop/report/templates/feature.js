@@ -18,7 +18,7 @@ function featureFacts(feature) {
 
 function featureView(detail, width, chosen = 0) {
   const { feature, hits } = detail;
-  const [hit, rival] = [hits[chosen], hits[chosen || 1]];
+  const [hit, other] = [hits[chosen], hits[chosen || 1]];
   // Without candidates, the spectrum is read by the likeliest formula.
   const readAs = feature.n_candidates ? hit : detail.formulas[0];
   const reading = readAs && detail.readings?.[feature.n_candidates ? hit.reading : 0];
@@ -39,7 +39,7 @@ function featureView(detail, width, chosen = 0) {
       cardsView(hits, chosen, choose)),
     hit?.pieces && detail.mz.length > 0 && fragmentsView(detail, reading, hit),
     html("div", { class: "pair" },
-      html("div", {}, rival?.only_here && versusView(hits[0], rival), detail.formulas.length > 0 && formulasView(detail.formulas)),
+      html("div", {}, other?.only_here && versusView(hits[0], other), detail.formulas.length > 0 && formulasView(detail.formulas)),
       hit?.kernels && termsView(hit)),
     reading?.tree.length > 1 && section("Fragmentation tree",
       readAs.adduct !== plainIon && quiet(`Its ions are written as if they came from ${plainIon}, so their m/z may not be those measured.`),

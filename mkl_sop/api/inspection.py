@@ -1,0 +1,76 @@
+"""What the reading layer makes of a file, before any merging or cleaning."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.databases.build import structure_rows
+from mkl_sop.databases.candidates import Rejection, to_candidates
+from mkl_sop.databases.store import is_database_file
+from mkl_sop.io.catalogue import locate
+from mkl_sop.io.features import name_features
+from mkl_sop.io.inputs import MetadataDefaults, blocks_from
+from mkl_sop.io.sources import find_sources
+from mkl_sop.io.spectra import spectrum_reader
+from mkl_sop.support.errors import InputError, place
+from mkl_sop.support.monitor import Monitor
+
+Item = dict[str, Any]
+
+
+def inspect_file(
+    path: Path, metadata: MetadataDefaults, rt_tolerance: float, with_peaks: bool, monitor: Monitor
+) -> tuple[str, Iterator[Item]]:
+    path = locate(path)
+    if not is_database_file(path):
+        for source in find_sources(path):
+            with suppress(InputError):
+                if spectrum_reader(source):
+                    return "spectra", _spectra(path, metadata, rt_tolerance, with_peaks, monitor)
+    return "structures", _structures(path, monitor)
+
+
+def _spectra(
+    path: Path, metadata: MetadataDefaults, rt_tolerance: float, with_peaks: bool, monitor: Monitor
+) -> Iterator[Item]:
+    for block in name_features(blocks_from(path, metadata, monitor), rt_tolerance, monitor):
+        spectrum = block.spectrum
+        if block.ms_level != 2:
+            continue
+        subject = f"{place(spectrum.source or path, spectrum.line)}: feature {spectrum.feature_id}"
+        if not len(spectrum.mz):
+            monitor.notice(f"{subject} has a spectrum with no peaks.", kind="empty spectra")
+            continue
+        if spectrum.precursor_mz is None:
+            monitor.notice(f"{subject} has no precursor m/z (--precursor-mz gives one).", kind="precursors")
+        if spectrum.polarity is None:
+            text = "has no known polarity, so positive and negative are tried (--ion-mode sets it)"
+            monitor.notice(f"{subject} {text}.", kind="unknown polarities")
+        item = {name: getattr(spectrum, name) for name in _SPECTRUM_FIELDS} | {"n_peaks": len(spectrum.mz)}
+        if with_peaks:
+            item["peaks"] = list(zip(spectrum.mz.tolist(), spectrum.intensity.tolist(), strict=True))
+        yield item
+
+
+_SPECTRUM_FIELDS = ("id", "feature_id", "precursor_mz", "retention_time", "adduct", "adduct_raw", "polarity")
+
+
+def _structures(path: Path, monitor: Monitor) -> Iterator[Item]:
+    definition = FingerprintDefinition()
+    rows, again = tee(structure_rows([path], definition, monitor))
+    for row, outcome in zip(rows, to_candidates(again, definition, None), strict=True):
+        item: Item = {"id": row.id or None, "name": row.name or None}
+        if isinstance(outcome, Rejection):
+            monitor.notice(f"{place(row.source, row.line)}: {outcome.reason}.", kind="rejected rows")
+            yield item | {"smiles": None, "inchikey": None, "status": "rejected", "reason": outcome.reason}
+        else:
+            structure = outcome.structure
+            yield item | {
+                "smiles": structure.smiles,
+                "inchikey": structure.inchikey,
+                "status": "ok",
+                "reason": None,
+            }

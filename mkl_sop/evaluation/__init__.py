@@ -1,0 +1,1 @@
+"""Benchmarks: splits, comparisons and metrics. Private."""

@@ -1,0 +1,1 @@
+"""Ranking each feature alone, in worker processes. Private."""

@@ -1,0 +1,121 @@
+"""Whatever a caller passes as spectra, as one stream of blocks."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.io import matchms_objects
+from mkl_sop.io.catalogue import locate
+from mkl_sop.io.features import group_features, name_features
+from mkl_sop.io.spectra import read_blocks
+from mkl_sop.spectra.centroids import centroid, looks_like_profile
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.spectrum import Block, Feature, Spectrum, polarity_of, sign_of
+from mkl_sop.support.errors import MklSopError, ParseError
+from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.options import check_ranges
+
+
+@dataclass(frozen=True)
+class MetadataDefaults:
+    """Values for spectra whose file does not state them."""
+
+    adduct: str | None = None
+    ion_mode: str | None = None
+    precursor_mz: float | None = None
+
+    def __post_init__(self) -> None:
+        check_ranges(precursor_mz=self.precursor_mz)
+        if self.ion_mode not in (None, "positive", "negative"):
+            raise MklSopError(f"ion-mode must be positive or negative, not {self.ion_mode!r}")
+        sign = sign_of(self.ion_mode)
+        if self.adduct is not None and sign not in (parse_adduct(self.adduct, sign).sign, None):
+            raise MklSopError(f"the adduct {self.adduct} contradicts the ion mode {self.ion_mode}")
+
+
+def as_items(spectra: Any) -> Iterable[Any]:
+    """`spectra` is a path or a spectrum, or any number of them."""
+    is_one = (
+        isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
+    )
+    items: Iterable[Any] = [spectra] if is_one else spectra
+    return items
+
+
+def blocks_from(spectra: Any, metadata: MetadataDefaults, monitor: Monitor) -> Iterator[Block]:
+    counts: Counter[str | None] = Counter()
+    for item in as_items(spectra):
+        for block in _blocks(item, monitor):
+            block.index = counts[block.spectrum.source]
+            counts[block.spectrum.source] += 1
+            _apply_defaults(block, metadata)
+            yield block
+    if not counts:
+        raise MklSopError("no spectra were given")
+
+
+def read_features(
+    spectra: Any, metadata: MetadataDefaults, rt_tolerance: float, monitor: Monitor
+) -> tuple[int, Iterator[Feature]]:
+    blocks = monitor.track(centroided(blocks_from(spectra, metadata, monitor)), "Reading spectra")
+    return group_features(name_features(blocks, rt_tolerance, monitor))
+
+
+def noting_inputs(spectra: Any, inputs: list[Path | None]) -> Iterator[Any]:
+    """`None` stands for an object. The caller may pass a generator, which can be read only once."""
+    for item in as_items(spectra):
+        inputs.append(Path(item) if isinstance(item, str | os.PathLike) else None)
+        yield item
+
+
+def centroided(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        peaks = Peaks(block.spectrum.mz, block.spectrum.intensity)
+        if block.is_profile or (not block.is_raw_scan and looks_like_profile(peaks)):
+            peaks = centroid(peaks)
+            block.spectrum.mz, block.spectrum.intensity = peaks.mz, peaks.intensity
+        yield block
+
+
+def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
+    if isinstance(item, str | os.PathLike):
+        return read_blocks(locate(Path(item)), monitor)
+    if isinstance(item, Spectrum):
+        # A copy, since later steps write to it.
+        spectrum = replace(item)
+        block = Block(spectrum, scan=spectrum.metadata.get("scans"))
+        try:
+            if spectrum.adduct:
+                _set_adduct(spectrum, spectrum.adduct)
+        except ParseError as error:
+            spectrum.adduct, block.problem = None, str(error)
+        return [block]
+    if matchms_objects.is_matchms_spectrum(item):
+        return [matchms_objects.to_block(item, monitor)]
+    raise MklSopError(
+        f"spectra must be paths, Spectrum objects or matchms spectra, not {type(item).__name__}"
+    )
+
+
+def _apply_defaults(block: Block, metadata: MetadataDefaults) -> None:
+    spectrum = block.spectrum
+    spectrum.precursor_mz = spectrum.precursor_mz or metadata.precursor_mz
+    if metadata.adduct and (spectrum.adduct is None or "?" in spectrum.adduct) and not block.problem:
+        adduct = parse_adduct(metadata.adduct, sign_of(metadata.ion_mode or spectrum.polarity))
+        if _may_have(block, adduct.sign):
+            _set_adduct(spectrum, str(adduct))
+    if (sign := sign_of(metadata.ion_mode)) and _may_have(block, sign):
+        spectrum.polarity = polarity_of(sign)
+
+
+def _may_have(block: Block, sign: int) -> bool:
+    return block.polarity_is_a_guess or sign_of(block.spectrum.polarity) in (None, sign)
+
+
+def _set_adduct(spectrum: Spectrum, text: str) -> None:
+    adduct = parse_adduct(text, sign_of(spectrum.polarity))
+    spectrum.adduct, spectrum.polarity = str(adduct), polarity_of(adduct.sign)

@@ -1,0 +1,1 @@
+"""Reference spectra, cleaned and joined to their structures. Private."""

@@ -1,0 +1,222 @@
+"""Cleaning a spectral library into one training example for each compound and polarity."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.ions import bare, common_adducts, protonated
+from mkl_sop.chem.structures import Structure, skeleton, standardise
+from mkl_sop.search.ions import stated_ions
+from mkl_sop.search.query import Query
+from mkl_sop.spectra.annotation import Fragments, annotate, merge
+from mkl_sop.spectra.cleaning import Peaks, fragment_peaks, precursor_peak
+from mkl_sop.spectra.spectrum import Block, Spectrum, sign_of
+from mkl_sop.support.errors import ParseError
+from mkl_sop.support.hashing import stable_hash
+
+# A precursor within half a dalton is the right ion, written down badly.
+_SAME_ION_DA = 0.5
+_ACCURATE_DA = 0.01
+_LEAST_EXPLAINED_INTENSITY = 0.2
+_SAMPLES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    peaks: Peaks
+    adduct: Adduct
+    precursor_peak: tuple[float, float] | None
+
+    def query(self, structure: Structure) -> Query:
+        """With the calculated precursor, since libraries often lack the measured one or round it."""
+        precursor, ions = self.adduct.mz(structure.formula.mass), stated_ions(self.adduct)
+        return Query(precursor, self.peaks, ions, None, precursor_peak=self.precursor_peak)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One spectrum whose structure and ion are known."""
+
+    structure: Structure
+    skeleton: str
+    measurement: Measurement
+    fragments: Fragments | None
+    """`None` if its peaks are unfit to learn from. It can still be a query."""
+    id: str
+    contributor: str
+    fold: str
+    source: str
+    line: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    structure: Structure
+    skeleton: str
+    sign: int
+    fragments: Fragments
+    measurement: Measurement
+    """One unmerged spectrum, in case the compound is held out."""
+    spectra: int
+    samples: list[Measurement]
+    """A few more, drawn whether or not they were fit to learn from."""
+
+
+@dataclass(frozen=True)
+class DroppedSpectrum:
+    source: str | None
+    line: int | None
+    id: str | None
+    reason: str
+    detail: str
+
+
+@dataclass
+class Library:
+    records: list[Record] = field(default_factory=list)
+    dropped: list[DroppedSpectrum] = field(default_factory=list)
+    repairs: Counter[str] = field(default_factory=Counter)
+    spectra_read: int = 0
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        groups: dict[tuple[str, str, int], list[Record]] = {}
+        for record in self.records:
+            key = record.structure.tautomer_key, record.structure.formula_text, record.measurement.adduct.sign
+            groups.setdefault(key, []).append(record)
+        examples = []
+        for key, every in sorted(groups.items()):
+            if records := [record for record in every if record.fragments]:
+                first = min(records, key=lambda record: record.structure.smiles)
+                fragments = merge([record.fragments for record in records if record.fragments])
+                drawn = drawn_spectrum(records).measurement
+                samples = [record.measurement for record in sorted(every, key=_content_hash)[:_SAMPLES]]
+                examples.append(
+                    Example(first.structure, first.skeleton, key[2], fragments, drawn, len(records), samples)
+                )
+        return examples
+
+
+def drawn_spectrum(records: Iterable[Record]) -> Record:
+    return min(records, key=_content_hash)
+
+
+def _content_hash(record: Record) -> int:
+    """By its fragment peaks or, where it has none, by its id."""
+    return stable_hash(record.measurement.peaks.mz.data if len(record.measurement.peaks) else record.id)
+
+
+class _Unusable(Exception):
+    def __init__(self, reason: str, detail: str = "") -> None:
+        self.reason, self.detail = reason, detail
+
+
+def clean_library(
+    blocks: Iterable[Block], excluded_skeletons: set[str], definition: FingerprintDefinition, ppm: float
+) -> Library:
+    library = Library()
+    structures = _StructureCache(definition)
+    for block in blocks:
+        if block.ms_level != 2:
+            continue
+        spectrum = block.spectrum
+        library.spectra_read += 1
+        try:
+            structure, altered, its_skeleton = structures.look_up(spectrum.structure)
+            if its_skeleton in excluded_skeletons:
+                raise _Unusable("excluded structure")
+            if block.problem:
+                raise _Unusable("unusable record", block.problem)
+            adduct, repair = _resolve_ion(spectrum, structure, altered)
+            library.records.append(record := _record(spectrum, structure, its_skeleton, adduct))
+            library.records[-1] = replace(record, fragments=_explain(record, ppm))
+        except _Unusable as why:
+            dropped = DroppedSpectrum(spectrum.source, spectrum.line, spectrum.id, why.reason, why.detail)
+            library.dropped.append(dropped)
+            continue
+        library.repairs.update(filter(None, [repair, "salt, charge or label removed" if altered else None]))
+    return library
+
+
+class _StructureCache:
+    def __init__(self, definition: FingerprintDefinition) -> None:
+        self._definition = definition
+        self._known: dict[str, tuple[Structure, bool, str] | str] = {}
+
+    def look_up(self, text: str | None) -> tuple[Structure, bool, str]:
+        if not text:
+            raise _Unusable("no structure")
+        if text not in self._known:
+            try:
+                structure, altered = standardise(text, self._definition)
+                self._known[text] = structure, altered, skeleton(structure)
+            except ParseError as error:
+                self._known[text] = str(error)
+        found = self._known[text]
+        if isinstance(found, str):
+            raise _Unusable("unusable structure", found)
+        return found
+
+
+def _resolve_ion(spectrum: Spectrum, structure: Structure, altered: bool) -> tuple[Adduct, str | None]:
+    """The ion that the structure and the precursor agree on, and what had to be repaired."""
+    sign = sign_of(spectrum.polarity)
+    written = parse_adduct(spectrum.adduct, sign) if spectrum.adduct else None
+    stated = written if written and written.change is not None else None
+    if structure.charge and (sign or structure.charge) * structure.charge > 0:
+        options = [bare(structure.charge), *([stated] if stated and not stated.is_bare else [])]
+    elif stated and stated.is_bare and altered:
+        # The record's cation has become a neutral molecule here, which takes a proton to be that ion.
+        options = [protonated(stated.charge), stated]
+    else:
+        options = [stated] if stated else []
+    mass, precursor = structure.formula.mass, spectrum.precursor_mz
+    if precursor is None:
+        if not options:
+            raise _Unusable("neither precursor nor adduct")
+        return options[0], "missing precursor computed from the structure"
+    for adduct in options:
+        if (error := abs(adduct.mz(mass) - precursor)) <= _SAME_ION_DA:
+            if stated and adduct != stated:
+                return adduct, "adduct corrected from the precursor"
+            return adduct, "inaccurate precursor recomputed" if error > _ACCURATE_DA else None
+    others = [] if structure.charge else [*common_adducts(sign), *([bare(sign)] if sign else [])]
+    nearest = min(others, key=lambda adduct: abs(adduct.mz(mass) - precursor), default=None)
+    if nearest and abs(nearest.mz(mass) - precursor) <= (2 * _ACCURATE_DA if stated else _SAME_ION_DA):
+        return nearest, f"adduct {'corrected' if stated else 'inferred'} from the precursor"
+    detail = f"m/z {precursor:.4f} is not {stated or 'a usual ion'} of {structure.formula_text}"
+    raise _Unusable("precursor does not match the structure", detail)
+
+
+def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct: Adduct) -> Record:
+    if not adduct.ion_formula(structure.formula).is_physical:
+        raise _Unusable("precursor does not match the structure", f"{structure.formula} cannot form {adduct}")
+    measured = Peaks(spectrum.mz, spectrum.intensity)
+    precursor = adduct.mz(structure.formula.mass)
+    peaks = fragment_peaks(measured, precursor, adduct.charge)
+    fields = spectrum.metadata
+    return Record(
+        structure,
+        its_skeleton,
+        Measurement(peaks, adduct, precursor_peak([measured], precursor)),
+        fragments=None,
+        id=spectrum.id or fields.get("title") or f"line {spectrum.line}",
+        contributor=fields.get("contributor", ""),
+        fold=fields.get("fold", ""),
+        source=spectrum.source or "the given spectra",
+        line=spectrum.line,
+    )
+
+
+def _explain(record: Record, ppm: float) -> Fragments:
+    structure, measurement = record.structure, record.measurement
+    if not len(measurement.peaks):
+        raise _Unusable("no fragment peaks")
+    annotation = annotate(measurement.peaks, structure.formula, structure.charge, measurement.adduct, ppm)
+    if annotation.explained_intensity < _LEAST_EXPLAINED_INTENSITY or not len(annotation.fragments.counts):
+        detail = f"{annotation.explained_intensity:.0%} of the fragment intensity has a subformula"
+        raise _Unusable("peaks do not fit the formula", detail)
+    return annotation.fragments

@@ -1,0 +1,141 @@
+"""A ranker as plain arrays and JSON, and back. docs/files.md lists them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
+from mkl_sop.chem.formula import parse_formula
+from mkl_sop.chem.ions import protonated
+from mkl_sop.kernels.inputs import ExplicitInput, InputMap, LandmarkInput
+from mkl_sop.kernels.outputs import (
+    EXPLICIT_KERNELS,
+    ExplicitOutput,
+    LandmarkOutput,
+    OutputMap,
+    output_kernel_name,
+)
+from mkl_sop.kernels.spectral import Kernel, kernel_named
+from mkl_sop.predictors.fragment_features import TABLE_SIZE
+from mkl_sop.predictors.fragmentation import FragmentationModel
+from mkl_sop.ranking.confidence import SIGNALS
+from mkl_sop.ranking.ranker import USUAL_FORMULA_WEIGHTS, Ranker, ScoreWeights
+from mkl_sop.spectra.annotation import annotate
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.support.errors import MklSopError
+
+Arrays = dict[str, np.ndarray]
+Reader = Callable[[str], np.ndarray]
+_PROBE_PEAKS = Peaks(np.array([69.0447, 83.0604, 110.0713, 138.0662]), np.array([0.03, 0.05, 0.3, 1.0]))
+
+
+def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
+    weights, output = ranker.weights, ranker.output
+    index_type = np.uint16 if weights.shape[1] <= 2**16 else np.uint32
+    arrays: Arrays = {
+        "row_starts": weights.indptr.astype(np.int64),
+        # Steps between neighbouring columns are small numbers, which pack far better than the columns.
+        "column_steps": np.diff(weights.indices.astype(index_type), prepend=index_type(0)),
+        "weights": weights.data.astype(np.float16),
+        "biases": ranker.biases,
+        "output_mean": ranker.output_mean,
+    }
+    for one in ranker.inputs:
+        if isinstance(one, ExplicitInput):
+            arrays[f"vocabulary_{one.kernel.name}"] = one.vocabulary
+        else:
+            arrays |= _pack_pairs(f"landmarks_{one.kernel.name}", one.landmarks)
+    if isinstance(output, ExplicitOutput):
+        arrays |= {"bits": output.vocabulary, "bit_scales": output.scales}
+    else:
+        arrays |= _pack_pairs("structures", [(one.bits, one.counts) for one in output.landmarks])
+    if ranker.breaking:
+        arrays |= {
+            f"breaking_{name}": table.astype(np.float16) for name, table in vars(ranker.breaking).items()
+        }
+    described = {
+        "kernels": [one.kernel.name for one in ranker.inputs],
+        "probes": {one.kernel.name: _probe(one.kernel) for one in ranker.inputs if one.kernel.is_custom},
+        "fingerprint_kernel": output.kernel,
+        "score_weights": asdict(ranker.score_weights),
+        "has_breaking": ranker.breaking is not None,
+        "formula_weights": ranker.formula_weights,
+        "calibration": ranker.calibration,
+    }
+    return described, arrays
+
+
+def unpack_ranker(
+    described: dict[str, Any], array: Reader, definition: FingerprintDefinition, own_kernels: Sequence[object]
+) -> Ranker:
+    kernels = [kernel_named(name, own_kernels) for name in described["kernels"]]
+    for kernel in kernels:
+        if kernel.is_custom and not np.isclose(
+            _probe(kernel), described["probes"][kernel.name], rtol=0, atol=1e-5
+        ):
+            raise MklSopError(f"the kernel {kernel.name} gives other features than it did in training")
+    inputs: tuple[InputMap, ...] = tuple(
+        ExplicitInput(kernel, array(f"vocabulary_{kernel.name}"))
+        if kernel.is_explicit
+        else LandmarkInput(kernel, _unpack_pairs(f"landmarks_{kernel.name}", array))
+        for kernel in kernels
+    )
+    output = _unpack_output(
+        output_kernel_name(described.get("fingerprint_kernel", "linear")), array, definition
+    )
+    steps = array("column_steps")
+    entries = array("weights").astype(np.float32), np.cumsum(steps, dtype=steps.dtype).astype(np.int32)
+    weights = sparse.csr_array((*entries, array("row_starts")), shape=(sum(map(len, inputs)), len(output)))
+    weights.check_format(full_check=True)
+    score_weights = ScoreWeights(**described["score_weights"])
+    ranker = Ranker(inputs, output, weights, array("biases"), array("output_mean"), score_weights)
+    if described.get("has_breaking"):
+        tables = (
+            array(f"breaking_{table.name}").astype(np.float64).reshape(TABLE_SIZE)
+            for table in fields(FragmentationModel)
+        )
+        ranker = replace(ranker, breaking=FragmentationModel(*tables))
+    formula_weights = {
+        name: float(described.get("formula_weights", USUAL_FORMULA_WEIGHTS)[name])
+        for name in USUAL_FORMULA_WEIGHTS
+    }
+    calibration = described.get("calibration") and {
+        name: float(described["calibration"][name]) for name in SIGNALS
+    }
+    return replace(ranker, formula_weights=formula_weights, calibration=calibration)
+
+
+def _unpack_output(kernel: str, array: Reader, definition: FingerprintDefinition) -> OutputMap:
+    if kernel in EXPLICIT_KERNELS:
+        return ExplicitOutput(definition, kernel, array("bits"), array("bit_scales"))
+    return LandmarkOutput(
+        definition, kernel, [Fingerprint(*pair) for pair in _unpack_pairs("structures", array)]
+    )
+
+
+def _probe(kernel: Kernel) -> float:
+    """A number that changes with a user's kernel, whose stored weights would then be meaningless."""
+    keys, values = kernel.encode(
+        annotate(_PROBE_PEAKS, parse_formula("C8H10N4O2"), 0, protonated(1), 10).fragments
+    )
+    return float(keys / 2**63 @ values)
+
+
+def _pack_pairs(name: str, pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> Arrays:
+    keys, values = zip(*pairs, strict=True)
+    ends = np.cumsum([len(some) for some in keys])
+    return {
+        f"{name}_keys": np.concatenate(keys),
+        f"{name}_values": np.concatenate(values),
+        f"{name}_ends": ends,
+    }
+
+
+def _unpack_pairs(name: str, array: Reader) -> list[tuple[np.ndarray, np.ndarray]]:
+    cuts = array(f"{name}_ends")[:-1]
+    return list(
+        zip(np.split(array(f"{name}_keys"), cuts), np.split(array(f"{name}_values"), cuts), strict=True)
+    )

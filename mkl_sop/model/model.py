@@ -1,0 +1,151 @@
+"""A model and its file. docs/files.md describes the format."""
+
+import copy
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.structures import standardise
+from mkl_sop.io.provenance import describe_files
+from mkl_sop.kernels.spectral import UnknownKernel
+from mkl_sop.model.arrays import pack_ranker, unpack_ranker
+from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.spectra.spectrum import polarity_of, sign_of
+from mkl_sop.support.errors import InputError, ParseError, first_line
+from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes
+from mkl_sop.training.settings import TrainingSettings
+
+FORMAT_VERSION = 2
+BUNDLED_MODEL = BUNDLED / "default.model"
+_FORMAT_NAME = "mkl-sop-model"
+_HEADER = "model.json"
+_FAULTS_OF_DAMAGE = (OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError)
+_PROBE = "Cn1cnc2c1c(=O)n(CC(O)CS(=O)(=O)Nc1ccc(Cl)cc1[N+](=O)[O-])c(=O)n2C"
+
+
+class Model:
+    """A trained model. Get one from `train` or `load_model`; the constructor is private."""
+
+    def __init__(self, rankers: dict[int, Ranker], definition: FingerprintDefinition, info: dict[str, Any]):
+        self._rankers, self._definition, self._info = rankers, definition, info
+        self._file: dict[str, Any] | None = None
+        """Where it was read from, as run.json describes an input."""
+
+    @property
+    def polarities(self) -> tuple[str, ...]:
+        return tuple(polarity_of(sign) for sign in self._rankers)
+
+    @property
+    def kernel_weights(self) -> dict[str, dict[str, float]]:
+        """μ_k by polarity and kernel."""
+        return {polarity: dict(self._info["polarities"][polarity]["mu"]) for polarity in self.polarities}
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """Settings, counts of the training data and held-out accuracy, as JSON types."""
+        return copy.deepcopy(self._info)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model atomically. It replaces an earlier model, but no other file."""
+        check_model_path(Path(path))
+        _write(self, Path(path))
+
+    def __repr__(self) -> str:
+        return f"<mkl_sop.Model {self._info['method']}, {' and '.join(self.polarities)}>"
+
+
+def check_model_path(path: Path) -> None:
+    check_replaceable(path, lambda file: _HEADER.encode() in leading_bytes(file, 64), "a model")
+
+
+def completed_info(info: dict[str, Any]) -> dict[str, Any]:
+    """With the settings that format 1 left unsaid, as it had no others."""
+    usual: dict[str, Any] = TrainingSettings().described() | {"landmarks": []}
+    return info | {key: value for key, value in usual.items() if key not in info}
+
+
+def fingerprint_probe(definition: FingerprintDefinition) -> int:
+    """Changes if another RDKit numbers substructures differently, which would void a model's weights."""
+    return zlib.crc32(standardise(_PROBE, definition)[0].fingerprint.bits.astype("<u4").tobytes())
+
+
+def _write(model: Model, path: Path) -> None:
+    header: dict[str, Any] = {
+        "format": _FORMAT_NAME,
+        "format_version": FORMAT_VERSION,
+        "fingerprint": model._definition.described(),
+        "info": model._info,
+        "rankers": {},
+    }
+    arrays: dict[str, np.ndarray] = {}
+    for sign, ranker in model._rankers.items():
+        polarity = polarity_of(sign)
+        header["rankers"][polarity], packed = pack_ranker(ranker)
+        arrays |= {f"{polarity}/{name}.npy": array for name, array in packed.items()}
+    with atomic_path(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+        # Entries carry no date, so that equal models are equal files.
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
+        for name, array in arrays.items():
+            entry = zipfile.ZipInfo(name)
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def read_info(path: Path) -> dict[str, Any]:
+    """It needs neither the model's kernels nor its RDKit."""
+    with _opened(path) as (_, header):
+        return completed_info(header["info"])
+
+
+def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
+    with _opened(path) as (archive, header):
+        definition = FingerprintDefinition.from_description(header["fingerprint"])
+        rankers = {
+            sign_of(polarity) or 0: unpack_ranker(
+                described, partial(_read_array, archive, polarity), definition, own_kernels
+            )
+            for polarity, described in header["rankers"].items()
+        }
+        probe, trained_with = header["info"]["fingerprint_probe"], header["info"]["rdkit"]
+    if probe != fingerprint_probe(definition):
+        cause = f"the installed RDKit computes other fingerprints than RDKit {trained_with}, which trained it"
+        raise InputError(path, f"{cause}; install that version, or train again")
+    model = Model(rankers, definition, completed_info(header["info"]))
+    (model._file,) = describe_files("model", [path])
+    return model
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    foreign = InputError(path, "is not an mkl-sop model")
+    if leading_bytes(path, 2) != b"PK":
+        raise foreign
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
+            if not isinstance(header, dict) or header.get("format") != _FORMAT_NAME:
+                raise foreign
+            if header["format_version"] > FORMAT_VERSION:
+                cause = f"has model format {header['format_version']}, from a newer mkl-sop; please upgrade"
+                raise InputError(path, cause)
+            yield archive, header
+    except UnknownKernel as error:
+        cure = "install its package, pass it to load_model, or upgrade mkl-sop"
+        raise InputError(path, f"needs the kernel {error.name}: {cure}") from error
+    except (zipfile.BadZipFile, zlib.error, ParseError, *_FAULTS_OF_DAMAGE) as error:
+        raise InputError(path, f"the model is cut short or damaged ({first_line(error)})") from error
+
+
+def _read_array(archive: zipfile.ZipFile, polarity: str, name: str) -> np.ndarray:
+    with archive.open(f"{polarity}/{name}.npy") as stream:
+        return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))

@@ -1,1 +1,0 @@
-"""Training, identification and benchmarking. Private."""

@@ -1,0 +1,1 @@
+"""What a model has learned: fingerprints, fragmentation and the formula prior. Private."""

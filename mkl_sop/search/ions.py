@@ -1,0 +1,141 @@
+"""Which ions a feature may be, and which molecules fit each."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.formula import HYDROGEN, Formula
+from mkl_sop.chem.ions import COMMON_ADDUCTS, bare, common_adducts, protonated
+from mkl_sop.chem.structures import Structure
+from mkl_sop.databases.candidates import Candidate
+from mkl_sop.databases.sets import DatabaseSet
+
+# A listed candidate that misses the precursor is still ranked, but pays this much a factor of e in error.
+_MASS_MISS_COST = 4.0
+_UNUSUAL_ODDS = 0.05
+_RADICAL_ODDS = 0.3
+
+
+@dataclass(frozen=True)
+class Ion:
+    adduct: Adduct
+    own_charge: int = 0
+    """The charge that a molecule must have by itself to form this ion."""
+    log_odds: float = 0.0
+    only_inner_salts: bool = False
+
+    def fits(self, structure: Structure) -> bool:
+        if structure.charge != self.own_charge or (self.only_inner_salts and not structure.is_inner_salt):
+            return False
+        return self.adduct.ion_formula(structure.formula).is_physical
+
+    def mass_range(self, precursor: float, ppm: float) -> tuple[float, float]:
+        low, high = (self.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
+        return low, high
+
+    def ppm_error(self, formula: Formula, precursor: float) -> float:
+        expected = max(self.adduct.mz(formula.mass), 1.0)
+        return (precursor - expected) / expected * 1e6
+
+    def reaches(self, formula: Formula, precursor: float, ppm: float) -> bool:
+        """A formula stated for an inner salt as [M]+ is the cation's, which the bare ion reaches."""
+        return not self.only_inner_salts and abs(self.ppm_error(formula, precursor)) <= ppm
+
+
+@dataclass(frozen=True, eq=False)
+class CandidateIon:
+    candidate: Candidate
+    ion: Ion
+    ppm_error: float
+    log_odds: float
+
+
+def stated_ions(adduct: Adduct) -> list[Ion]:
+    """What a file may mean by this adduct."""
+    if adduct.is_bare:
+        # [M]+ is written for permanent cations, those stored as inner salts too, and for radical ions.
+        inner = [Ion(protonated(adduct.charge), only_inner_salts=True)] if adduct.charge > 0 else []
+        return [Ion(adduct, adduct.charge), *inner, Ion(adduct, 0, math.log(_RADICAL_ODDS))]
+    if adduct.change and adduct.molecules == 1 and adduct.change == HYDROGEN * adduct.change["H"]:
+        # [M-2H]- implies a cation. Programs write [M+H]+ by default, also for what is an ion already.
+        implied = adduct.charge - adduct.change["H"]
+        return [Ion(adduct), Ion(adduct, implied) if implied else Ion(bare(adduct.charge), adduct.charge)]
+    return [Ion(adduct)]
+
+
+def usual_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
+    """The ions to try where the adduct is unknown."""
+    ions = []
+    for sign in signs:
+        for size in charges:
+            if size == 1:
+                ions += [Ion(adduct, 0, math.log(COMMON_ADDUCTS[adduct])) for adduct in common_adducts(sign)]
+            odds = 0.0 if size == 1 or 1 not in charges else math.log(_UNUSUAL_ODDS)
+            ions += [Ion(protonated(sign * size), 0, odds)] if size > 1 else []
+            ions.append(Ion(bare(sign * size), sign * size, odds))
+    return ions
+
+
+def search_by_mass(
+    databases: DatabaseSet, ions: Sequence[Ion], precursor: float, ppm: float
+) -> list[CandidateIon]:
+    matches = []
+    for ion in ions:
+        found = databases.within(*ion.mass_range(precursor, ppm), ion.own_charge)
+        matches += _matched(found, partial(_if_fitting, [ion], precursor, ppm), ion.only_inner_salts)
+    return matches
+
+
+def match_listed(
+    candidates: Iterable[Candidate], ions: Sequence[Ion], precursor: float, ppm: float
+) -> list[CandidateIon]:
+    """Every candidate, as the ion that brings it nearest to the precursor, or as each that reaches it."""
+
+    def nearest(candidate: Candidate) -> list[CandidateIon]:
+        options = _if_fitting(ions, precursor, ppm, candidate) or [
+            _match(candidate, _last_resort(candidate.structure, ions[0]), precursor, ppm)
+        ]
+        within = [option for option in options if abs(option.ppm_error) <= ppm]
+        return within or [min(options, key=lambda option: abs(option.ppm_error))]
+
+    return _matched(candidates, nearest, any(ion.only_inner_salts for ion in ions))
+
+
+def _matched(
+    candidates: Iterable[Candidate],
+    match: Callable[[Candidate], list[CandidateIon]],
+    inner_salts_differ: bool,
+) -> list[CandidateIon]:
+    """Isomers form the same ions, so only the first is looked at."""
+    matches, known = [], {}
+    for candidate in candidates:
+        structure = candidate.structure
+        key = structure.formula, structure.charge, inner_salts_differ and structure.is_inner_salt
+        if key not in known:
+            known[key] = match(candidate)
+        matches += [
+            CandidateIon(candidate, isomer.ion, isomer.ppm_error, isomer.log_odds) for isomer in known[key]
+        ]
+    return matches
+
+
+def _if_fitting(
+    ions: Sequence[Ion], precursor: float, ppm: float, candidate: Candidate
+) -> list[CandidateIon]:
+    return [_match(candidate, ion, precursor, ppm) for ion in ions if ion.fits(candidate.structure)]
+
+
+def _last_resort(structure: Structure, first: Ion) -> Ion:
+    """For a listed structure that can form none of the ions, such as a cation in negative mode."""
+    same_sign = structure.charge * first.adduct.sign > 0
+    adduct = bare(structure.charge) if same_sign else first.adduct
+    return Ion(adduct, structure.charge, math.log(_UNUSUAL_ODDS))
+
+
+def _match(candidate: Candidate, ion: Ion, precursor: float, ppm: float) -> CandidateIon:
+    error = ion.ppm_error(candidate.structure.formula, precursor)
+    return CandidateIon(
+        candidate, ion, error, ion.log_odds - _MASS_MISS_COST * math.log(max(1.0, abs(error) / ppm))
+    )

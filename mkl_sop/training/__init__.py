@@ -1,0 +1,1 @@
+"""The training loop, with its solvers and its selection on a validation set. Private."""

@@ -1,0 +1,143 @@
+"""The kernel matrices of one training set and polarity, computed once for all methods that use them."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
+from mkl_sop.chem.structures import Structure
+from mkl_sop.databases.neighbours import CandidateRule
+from mkl_sop.kernels.inputs import InputMap, learn_input
+from mkl_sop.kernels.outputs import learn_output
+from mkl_sop.kernels.spectral import Kernel
+from mkl_sop.kernels.vectors import products
+from mkl_sop.learn.contrasts import Contrasts
+from mkl_sop.learn.features import Centred, Centring
+from mkl_sop.learn.leave_one_out import GAMMA_GRID, Eigenbasis, leave_one_out_errors
+from mkl_sop.libraries.cleaning import Example
+from mkl_sop.spectra.annotation import Fragments
+from mkl_sop.support.arrays import Floats, SparseMatrix
+from mkl_sop.training.candidate_sets import Supplies
+
+
+def min_occurrences(examples: int) -> int:
+    """In how many compounds a feature must occur. Only a small library has to use those of one."""
+    return 3 if examples >= 1000 else 2 if examples >= 100 else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    map: InputMap
+    features: Centred
+
+    @property
+    def centring(self) -> Centring:
+        return self._centred[0]
+
+    @property
+    def kernel(self) -> Floats:
+        """The centred kernel matrix, ℓ × ℓ."""
+        return self._centred[1]
+
+    @cached_property
+    def _centred(self) -> tuple[Centring, Floats]:
+        raw = self.features.raw
+        gram = products(raw, raw) if self.map.kernel.is_explicit else raw
+        centring = Centring.of(gram)
+        return centring, centring(gram)
+
+
+class Outputs:
+    def __init__(
+        self, structures: list[Structure], definition: FingerprintDefinition, kernel: str, supplies: Supplies
+    ) -> None:
+        self._structures, self._supplies = structures, supplies
+        fingerprints = supplies.fingerprints(definition, structures)
+        self.map = learn_output(definition, kernel, fingerprints, min_occurrences(len(structures)))
+        self.encoded = self.map.encode(fingerprints)
+        self.features = Centred(self.map.features(self.encoded).astype(np.float32))
+        self._contrasts: dict[CandidateRule, Contrasts] = {}
+        self._reverse_errors: dict[Inputs, Floats] = {}
+
+    @cached_property
+    def kernel(self) -> Floats:
+        gram = self.map.gram(self.features.raw)
+        return Centring.of(gram)(gram)
+
+    @cached_property
+    def basis(self) -> Eigenbasis:
+        return Eigenbasis.of(self.kernel)
+
+    def reverse_errors(self, inputs: Sequence[Inputs]) -> Floats:
+        if missing := [side for side in inputs if side not in self._reverse_errors]:
+            errors = leave_one_out_errors(self.basis, [side.kernel for side in missing], GAMMA_GRID)
+            self._reverse_errors |= zip(missing, errors.T, strict=True)
+        return np.column_stack([self._reverse_errors[side] for side in inputs])
+
+    def contrasts(self, rule: CandidateRule) -> Contrasts:
+        if rule not in self._contrasts:
+            self._contrasts.clear()
+            self._contrasts[rule] = Contrasts.of(self.features.raw, *self.candidates(rule))
+        return self._contrasts[rule]
+
+    def candidates(self, rule: CandidateRule) -> tuple[SparseMatrix, SparseMatrix]:
+        """The distinct training candidates' features, and which of them are in each example's set."""
+        sets = self._supplies.candidate_sets(rule, self._structures)
+        distinct = {member.smiles: member for members in sets for member in members}
+        column_of = {smiles: column for column, smiles in enumerate(distinct)}
+        columns = np.array([column_of[member.smiles] for members in sets for member in members], np.int64)
+        entries = np.ones(len(columns)), columns, np.cumsum([0, *map(len, sets)])
+        fingerprints = self._supplies.fingerprints(self.map.definition, list(distinct.values()))
+        return self.map.features(self.map.encode(fingerprints)), sparse.csr_array(
+            entries, (len(sets), len(distinct))
+        )
+
+    def describe_candidates(self, rule: CandidateRule) -> dict[str, float | None]:
+        sets = self._supplies.candidate_sets(rule, self._structures)
+        likeness = [
+            tanimoto(structure.fingerprint, [member.fingerprint for member in members]).mean()
+            for structure, members in zip(self._structures, sets, strict=True)
+            if members
+        ]
+        return {
+            "median_training_candidates": statistics.median(map(len, sets)),
+            "training_candidates_tanimoto": round(float(np.mean(likeness)), 3) if likeness else None,
+        }
+
+
+class KernelCache:
+    def __init__(self, examples: Sequence[Example], supplies: Supplies) -> None:
+        self.examples, self.supplies = examples, supplies
+        self._inputs: dict[str, Inputs] = {}
+        self._outputs: dict[tuple[FingerprintDefinition, str], Outputs] = {}
+        self._queries: Sequence[Fragments] = ()
+        self._cross_kernels: dict[Inputs, Floats] = {}
+
+    def inputs(self, kernel: Kernel) -> Inputs:
+        if kernel.name not in self._inputs:
+            spectra = [example.fragments for example in self.examples]
+            learnt, features = learn_input(kernel, spectra, min_occurrences(len(spectra)))
+            self._inputs[kernel.name] = Inputs(learnt, Centred(features))
+        return self._inputs[kernel.name]
+
+    def outputs(self, definition: FingerprintDefinition, kernel: str) -> Outputs:
+        """Only the latest are kept, as they are large, and comparisons use each but once."""
+        if (definition, kernel) not in self._outputs:
+            self._outputs.clear()
+            structures = [example.structure for example in self.examples]
+            self._outputs[definition, kernel] = Outputs(structures, definition, kernel, self.supplies)
+        return self._outputs[definition, kernel]
+
+    def cross_kernel(self, inputs: Inputs, queries: Sequence[Fragments]) -> Floats:
+        """The centred ℓ × n kernel between the examples and n queries. The latest queries' are kept."""
+        if queries is not self._queries:
+            self._queries, self._cross_kernels = queries, {}
+        if inputs not in self._cross_kernels:
+            self._cross_kernels[inputs] = inputs.centring(
+                inputs.map.kernel_with(inputs.features.raw, queries)
+            )
+        return self._cross_kernels[inputs]

@@ -1,0 +1,66 @@
+"""How much memory training takes, and so whether it is exact or uses landmarks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mkl_sop.kernels.outputs import EXPLICIT_KERNELS
+from mkl_sop.libraries.cleaning import Example, Library
+from mkl_sop.spectra.spectrum import polarity_of
+from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.monitor import Monitor
+from mkl_sop.training.kernel_cache import min_occurrences
+from mkl_sop.training.settings import TrainingSettings
+
+MOST_FOR_AN_EXACT_FIT = 12_000
+# Time grows with their square, so more memory buys no more than these.
+MOST_LANDMARKS = 10_000
+LEAST_LANDMARKS = 100
+# In bytes, from the peaks that were measured on the MassBank library and on generated ones.
+_PROGRAM = 1.0e9
+_PER_SPECTRUM = 4000
+_PER_COMPOUND = 80_000
+_PER_PAIR = 120
+_PER_PAIR_AND_KERNEL = 8
+
+
+def within_memory(
+    settings: TrainingSettings, examples: Sequence[Example], library: Library, monitor: Monitor
+) -> TrainingSettings:
+    """The settings for one polarity's examples, with a share of landmarks if an exact fit is too large."""
+    count, budget = len(examples), settings.memory
+    held = _PROGRAM + _PER_SPECTRUM * len(library.records) + _PER_COMPOUND * count
+    exact = held + (_PER_PAIR + _PER_PAIR_AND_KERNEL * len(settings.kernels)) * count**2
+    if settings.landmark_share or (exact <= budget and count <= MOST_FOR_AN_EXACT_FIT):
+        return settings
+    subject = f"{count:,} {polarity_of(examples[0].sign)} compounds"
+    if obstacle := _obstacle(settings):
+        if count > MOST_FOR_AN_EXACT_FIT:
+            raise MklSopError(
+                f"{obstacle} takes at most {MOST_FOR_AN_EXACT_FIT:,}, and the library has {subject}"
+            )
+        monitor.notice(f"{subject} need about {exact / 1e9:.1f} GB, as {obstacle} cannot use landmarks.")
+        return settings
+    bits = Counter(bit for example in examples for bit in example.structure.fingerprint.bits.tolist())
+    outputs = sum(seen >= min_occurrences(count) for seen in bits.values())
+
+    def needed(landmarks: int) -> float:
+        """Single precision: at most one ℓ × m matrix, two of m × d, and six of m × m."""
+        return held + 4 * landmarks * (count + 2 * outputs + 6 * landmarks)
+
+    sizes = range(min(LEAST_LANDMARKS, count), min(count, MOST_LANDMARKS) + 1)
+    landmarks = max((size for size in sizes if needed(size) <= budget), default=None)
+    if landmarks is None:
+        least = min(needed(sizes[0]), exact) / 1e9 + 0.05
+        raise MklSopError(f"{subject} need a --memory of at least {least:.1f} GB")
+    why = "which is the most" if landmarks == MOST_LANDMARKS else f"to stay within {budget / 1e9:g} GB"
+    monitor.notice(f"{subject} are fitted on {landmarks:,} landmarks, {why}.")
+    return replace(settings, landmark_share=landmarks / count)
+
+
+def _obstacle(settings: TrainingSettings) -> str | None:
+    if settings.method == "sosc":
+        return "SOSC"
+    if settings.fingerprint_kernel not in EXPLICIT_KERNELS:
+        return f"the fingerprint kernel {settings.fingerprint_kernel}"
+    return next((f"the kernel {kernel.name}" for kernel in settings.kernels if not kernel.is_explicit), None)

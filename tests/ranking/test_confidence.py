@@ -1,0 +1,174 @@
+"""Formulas, confidence, and how their accuracy is measured."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from rdkit import Chem
+from scipy import special
+
+import mkl_sop
+from mkl_sop.chem.formula import parse_formula
+from mkl_sop.evaluation.calibration import describe_calibration
+from mkl_sop.learn.listwise import fit_signed_listwise
+from mkl_sop.predictors.formula_prior import FormulaPrior, _read_formulas, as_counts, count_keys, formula_keys
+from mkl_sop.ranking import scoring
+from mkl_sop.ranking.confidence import SIGNALS, fit_calibration
+from mkl_sop.training import tuning
+from tests import composed
+from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, block, spectrum_block
+
+GLUCOSIDE = "COC1OC(CO)C(O)C(O)C1O"
+CHLORIDE = "CCCCCCCC(=O)Nc1ccccc1Cl"
+
+
+def test_the_calibration_recovers_the_trust_that_drew_the_outcomes():
+    rng = np.random.default_rng(0)
+    seen, weights = rng.normal(size=(20_000, len(SIGNALS))), np.array([0.5, 1, 0, -1, 0, 0.5, 0, 0, 0])
+    seen[:, 0], seen[:, SIGNALS.index("share")] = 1, np.log(rng.uniform(0.3, 1, len(seen)))
+    right = rng.random(len(seen)) < np.exp(seen[:, SIGNALS.index("share")]) * special.expit(seen @ weights)
+    np.testing.assert_allclose(
+        list(fit_calibration(seen, right, np.ones(len(seen))).values()), weights, atol=0.2
+    )
+
+
+def test_signed_listwise_weights_count_each_list_as_often_as_asked():
+    rng = np.random.default_rng(0)
+    scores, starts = rng.normal(size=(6000, 2)), 4 * np.arange(1500)
+    answers = starts + (scores @ [1.5, -1] + rng.gumbel(size=6000)).reshape(-1, 4).argmax(axis=1)
+    answers[1000:] = starts[1000:]
+    fitted = fit_signed_listwise(scores, starts, answers, np.repeat([1.0, 0], [1000, 500]), np.zeros(2))
+    np.testing.assert_allclose(fitted, [1.5, -1], rtol=0.15)
+
+
+def test_the_calibration_error_weighs_each_bin_by_its_size():
+    ranks = pd.DataFrame({"polarity": "positive", "adduct": ["[M+H]+"] * 3 + ["[M+Na]+"] * 2})
+    ranks["confidence"], ranks["right"] = [1.0, 0.9, 0.95, 0.2, np.nan], [1, 0, 1, 1, None]
+    errors = describe_calibration(ranks).set_index("subset").calibration_error
+    assert errors["all"] == pytest.approx(0.75 * (0.95 - 2 / 3) + 0.25 * 0.8, abs=1e-4)
+    assert errors["rare adducts"] == 0.8
+
+
+def test_a_small_library_gives_no_confidence_and_says_why(world, write, caplog):
+    small = mkl_sop.train(
+        write("a.mgf", composed.library_text(composed.SEEN[:60], ["[M+H]+"])), db=world / "structures.tsv"
+    )
+    assert "too small to calibrate" in caplog.text
+    hits = mkl_sop.identify(world / "queries.mgf", model=small, db=world / "structures.tsv").identifications
+    assert len(hits) > 20
+    assert hits.confidence.isna().all()
+
+
+def test_a_users_model_is_calibrated_and_less_sure_without_the_answer(world, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "LEAST_TO_CALIBRATE", 10)
+    mkl_sop.train(world / "library.mgf", db=world / "structures.tsv", out=tmp_path / "a.model")
+    means = []
+    for molecules in (composed.MOLECULES, composed.SEEN):
+        table = write("db.tsv", composed.table_text(molecules))
+        hits = mkl_sop.identify(
+            world / "queries.mgf", model=tmp_path / "a.model", db=table, top_k=0
+        ).identifications
+        confidence = hits.groupby("feature_id").confidence
+        assert confidence.sum().max() <= 1.001
+        assert confidence.diff().max() <= 0
+        means.append(confidence.first().mean())
+    assert means[0] > 0.6 > 0.4 > means[1]
+
+
+@pytest.fixture
+def bundled(write):
+    def bundled(spectra, molecules):
+        return mkl_sop.identify(write("a.mgf", spectra), db=write("a.tsv", composed.table_text(molecules)))
+
+    return bundled
+
+
+def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled):
+    rng, ion = np.random.default_rng(0), {"pepmass": CAFFEINE_MZ, "adduct": "M+H"}
+    noise = [
+        block(zip(rng.uniform(50, 190, n).round(4), rng.random(n), strict=True), **ion) for n in (3, 20, 200)
+    ]
+    spectra = block(**ion) + block([(CAFFEINE_MZ, 9)], **ion) + "".join(noise)
+    real, *others = bundled(spectra, [CAFFEINE]).identifications.confidence
+    assert real > 0.7
+    assert max(others) <= 0.1
+    assert bundled(block(**ion), [GLUCOSIDE]).identifications.confidence.item() <= 0.1
+
+
+def test_a_formula_that_no_database_holds_is_ranked_and_pointed_out(bundled):
+    results = bundled(block(pepmass=CAFFEINE_MZ, adduct="M+H"), [GLUCOSIDE])
+    first = results.formulas.iloc[0]
+    assert (first.formula, first.n_candidates, first.probability > 0.9) == ("C8H10N4O2", 0, True)
+    assert results.formulas.query("n_candidates == 1").formula.tolist() == ["C7H14O6"]
+    assert "the compound may be missing" in results.features.reason.item()
+    assert bundled(block(pepmass=CAFFEINE_MZ), ["CCO"]).formulas.formula[0] == "C8H10N4O2"
+
+
+def test_an_isotope_pattern_enters_the_scores_of_structures_and_formulas(model, write):
+    precursor = round(composed.mass_of(CHLORIDE) + 1.007276, 4)
+    table, scores = write("a.tsv", composed.table_text([CHLORIDE])), []
+    for heights in ([], [100, 16, 33], [100, 16, 1.5]):
+        pattern = tuple((precursor + step, height) for step, height in enumerate(heights))
+        spectrum = mkl_sop.Spectrum(
+            [57.0699], [1], precursor_mz=precursor, adduct="M+H", isotope_pattern=pattern
+        )
+        results = mkl_sop.identify(spectrum, model=model, db=table)
+        formula = results.formulas.set_index("formula").loc["C14H20ClNO"]
+        scores.append([results.identifications.score.item(), formula.score])
+    np.testing.assert_allclose(np.array(scores[1:]) - scores[0], [[0, 0], [-3.9, -3.9]], atol=0.1)
+
+
+def test_only_leading_candidates_are_broken_and_the_rest_stay_behind(rank, monkeypatch):
+    spectrum = spectrum_block(composed.UNSEEN[3])
+    whole = rank(spectrum, composed.MOLECULES, ppm=1000, top_k=0).identifications
+    monkeypatch.setattr(scoring, "MOST_BROKEN", 2)
+    cut = rank(spectrum, composed.MOLECULES[::-1], ppm=1000, top_k=0).identifications
+    assert len(cut) == len(whole) > 3
+    assert (cut.fragment_score[2:] == cut.fragment_score[:2].min()).all()
+    assert (
+        cut.fragment_score[:2].tolist() == whole.set_index("smiles").fragment_score[cut.smiles[:2]].tolist()
+    )
+
+
+def test_each_peak_gets_the_substructure_that_explains_it(rank):
+    amide = "CCCCNC(=O)c1ccc(Cl)cc1"
+    peaks = rank(spectrum_block(amide), [amide]).peaks.set_index("formula").substructure
+    assert [Chem.CanonSmiles(peaks[ion]) for ion in ("C6H6Cl+", "C4H12N+")] == ["Clc1ccccc1", "CCCCN"]
+    pieces = rank(block(CAFFEINE_PEAKS, pepmass=CAFFEINE_MZ), [CAFFEINE]).peaks.substructure
+    assert Chem.MolFromSmiles(pieces[2]).GetNumAtoms() == 10
+
+
+def test_a_formula_is_known_only_with_all_its_elements():
+    prior, formulas = (
+        FormulaPrior(["C2H8OSi", "C6H6"]),
+        map(parse_formula, ["C2H8OSi", "C2H8O", "C6H6", "C6H6U"]),
+    )
+    assert prior.knows(formula_keys(formulas)).tolist() == [True, False, True, False]
+    assert prior.knows(count_keys(as_counts([parse_formula("C6H6")]))).all()
+
+
+def test_larger_weights_do_not_decide_an_unknown_polarity(model, write, monkeypatch):
+    positive, negative = (
+        composed.UNSEEN[0],
+        next(
+            one
+            for one in composed.MOLECULES
+            if abs(composed.mass_of(one) - composed.mass_of(composed.UNSEEN[0]) - 2.0157) < 1e-3
+        ),
+    )
+    spectra, table = (
+        write("a.mgf", spectrum_block(positive, adduct=None)),
+        write("a.tsv", composed.table_text([positive, negative])),
+    )
+    tilted = replace(model._rankers[-1].score_weights, precursor=60, formula_fit=0.1)
+    monkeypatch.setitem(model._rankers, -1, replace(model._rankers[-1], score_weights=tilted))
+    hits = mkl_sop.identify(spectra, model=model, db=table, ppm=30).identifications
+    assert hits.adduct.tolist() == ["[M+H]+", "[M-H]-"]
+
+
+def test_many_formulas_are_read_as_each_is():
+    texts = ["C6H6", "C2H8OSi", "CH4", "C12H4Cl6O", "ClH", "C63H88CoN14O14P", "C"]
+    counts, keys = _read_formulas(texts)
+    formulas = list(map(parse_formula, texts))
+    assert (counts.tolist(), keys.tolist()) == (as_counts(formulas).tolist(), formula_keys(formulas).tolist())
