@@ -8,27 +8,33 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.api.training import open_supplies
+from mkl_sop.api.training import open_training_candidates
 from mkl_sop.chem.structures import skeleton
 from mkl_sop.databases.lists import CandidateLists
-from mkl_sop.databases.sets import DatabaseSet
-from mkl_sop.evaluation import queries as questions
-from mkl_sop.evaluation.benchmark import Trial, run_trial
-from mkl_sop.evaluation.evaluator import ABLATIONS
+from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner
+from mkl_sop.evaluation.evaluator import describe_ablations
 from mkl_sop.evaluation.folds import SplitSettings, make_folds
 from mkl_sop.evaluation.plans import Variant
+from mkl_sop.evaluation.queries import (
+    pair_with_solutions,
+    queries_from_features,
+    query_from_record,
+    read_keyed_lists,
+    read_solutions,
+)
+from mkl_sop.identification.search import Search
 from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided, read_features
 from mkl_sop.io.provenance import versions
-from mkl_sop.libraries.cleaning import Library, clean_library
+from mkl_sop.libraries.cleaning import clean_library
+from mkl_sop.libraries.library import Library
 from mkl_sop.report.benchmark_results import BenchmarkResults
-from mkl_sop.search.retrieval import Finder
 from mkl_sop.search.settings import SearchSettings
+from mkl_sop.search.sources import ListSource
 from mkl_sop.support.errors import InputError, MklSopError
 from mkl_sop.support.files import check_readable
 from mkl_sop.support.monitor import Monitor, SilentMonitor
-from mkl_sop.training.candidate_sets import Supplies
-from mkl_sop.training.loop import has_enough, trainable
 from mkl_sop.training.settings import TrainingSettings
+from mkl_sop.training.sufficiency import has_enough, trainable
 
 
 @dataclass(frozen=True)
@@ -45,57 +51,56 @@ class Benchmark:
         if not folder.is_dir():
             raise InputError(folder, "is not a folder with spectra.mgf, solutions.tsv and candidates/")
         definition = self.training.fingerprint
-        solutions = questions.read_solutions(folder / "solutions.tsv", definition)
-        lists = CandidateLists(folder / "candidates")
+        solutions = read_solutions(folder / "solutions.tsv", definition)
+        lists = ListSource(CandidateLists(folder / "candidates"), definition)
         _, features = read_features(
             folder / "spectra.mgf", MetadataDefaults(), self.search.rt_tolerance, self.monitor
         )
-        tasks = questions.pair_with_solutions(features, solutions, folder / "solutions.tsv")
-        supplies, library = self._supplies(), self._library({skeleton(one) for one in solutions.values()})
-        signs = tuple(trainable(library, SilentMonitor()))
-        finder = Finder(signs, definition, DatabaseSet([], [], []), lists, self.search)
-        asked = questions.ask_features(tasks, finder, self.monitor, self.jobs)
-        trial = run_trial("", library, asked, self.training, self.variants, supplies, self.search)
-        run = {"data": folder.resolve().name, "model": trial.model.info}
-        return replace(self._results([trial], run, supplies), model=trial.model)
+        solved = pair_with_solutions(features, solutions, folder / "solutions.tsv")
+        runner, library = self._runner(), self._library(set(map(skeleton, solutions.values())))
+        search = Search(tuple(trainable(library, SilentMonitor())), [lists], self.search)
+        result = runner.run("", library, queries_from_features(solved, search, self.monitor, self.jobs))
+        run = {"data": folder.resolve().name, "model": result.model.info}
+        return replace(self._results([result], run, runner), model=result.model)
 
     def cross_validate(self, split: SplitSettings, lists: Path | None) -> BenchmarkResults:
         if lists:
             check_readable(lists)
-        supplies, library = self._supplies(), self._library(set())
+        runner, library = self._runner(), self._library(set())
         trainable(library, SilentMonitor())
-        if unasked := library.spectra_read - len(library.records):
+        if unusable := library.spectra_read - len(library.records):
             self.monitor.notice(
-                f"{unasked:,} spectra are not asked: they lack a structure or an ion that fits it."
+                f"{unusable:,} spectra are no queries: they lack a structure or an ion that fits it."
             )
-        folds, trials = make_folds(library.records, split), []
-        queries = [record for fold in folds for record in fold.queries]
-        listed = lists and questions.read_keyed_lists(
-            lists, queries, supplies.definition, self.monitor, self.jobs
+        folds, results = make_folds(library.records, split), []
+        records = [record for fold in folds for record in fold.queries]
+        listed = lists and read_keyed_lists(
+            lists, records, self.training.fingerprint, self.monitor, self.jobs
         )
+        source, by_formula = listed or runner.candidates.databases, split.match == "formula"
         for fold in folds:
-            source, by_formula = listed or supplies.databases, split.match == "formula"
-            asked = [
-                questions.ask_record(one, source, self.search.ppm, by_formula=by_formula)
-                for one in fold.queries
+            queries = [
+                query_from_record(record, source, self.search.ppm, by_formula=by_formula)
+                for record in fold.queries
             ]
             training = replace(library, records=fold.training)
             if not has_enough(training):
                 raise MklSopError(f"fold {fold.name} leaves too few compounds to train on")
-            trials.append(
-                run_trial(fold.name, training, asked, self.training, self.variants, supplies, self.search)
-            )
+            results.append(runner.run(fold.name, training, queries))
         run = {
             "data": ", ".join(path.name for path in self.library),
             "cross_validation": asdict(split) | {"folds": len(folds), "lists": lists.name if lists else None},
-            "spectra_not_asked": unasked,
-            "models": [trial.model.info for trial in trials],
+            "spectra_not_asked": unusable,
+            "models": [result.model.info for result in results],
         }
-        return self._results(trials, run, supplies)
+        return self._results(results, run, runner)
 
-    def _supplies(self) -> Supplies:
-        settings = [self.training, *(variant.settings for variant in self.variants)]
-        return open_supplies(self.db, [one.fingerprint for one in settings], self.monitor, self.jobs)
+    def _runner(self) -> FoldRunner:
+        methods = [self.training, *(variant.settings for variant in self.variants)]
+        candidates = open_training_candidates(
+            self.db, [method.fingerprint for method in methods], self.monitor, self.jobs
+        )
+        return FoldRunner(self.training, self.variants, self.search, candidates, self.monitor, self.jobs)
 
     def _library(self, excluded: set[str]) -> Library:
         blocks = self.monitor.track(
@@ -103,17 +108,20 @@ class Benchmark:
         )
         return clean_library(blocks, excluded, self.training.fingerprint, self.training.fragment_ppm)
 
-    def _results(self, trials: Sequence[Trial], run: dict[str, Any], supplies: Supplies) -> BenchmarkResults:
+    def _results(
+        self, results: Sequence[FoldResult], run: dict[str, Any], runner: FoldRunner
+    ) -> BenchmarkResults:
         variants = [
-            {"comparison": one.comparison, "label": one.label, "column": one.column} for one in self.variants
+            {"comparison": variant.comparison, "label": variant.label, "column": variant.column}
+            for variant in self.variants
         ]
         described = {
             "version": version("mkl-sop"),
             "settings": asdict(self.search),
-            "databases": supplies.databases.names,
+            "databases": runner.candidates.databases.names,
             "versions": versions(),
             **run,
-            "variants": [*ABLATIONS, *variants],
-            "fits": [fit for trial in trials for fit in trial.fits],
+            "variants": [*describe_ablations(results[0].model), *variants],
+            "fits": [fit for result in results for fit in result.fits],
         }
-        return BenchmarkResults(pd.concat([trial.ranks for trial in trials], ignore_index=True), described)
+        return BenchmarkResults(pd.concat([result.ranks for result in results], ignore_index=True), described)

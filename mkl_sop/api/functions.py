@@ -10,15 +10,15 @@ from mkl_sop.api.reports import open_results
 from mkl_sop.io.inputs import MetadataDefaults, read_features
 from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
-from mkl_sop.model.model import BUNDLED_MODEL, Model, check_model_path, read_model
-from mkl_sop.report.exports import choose_exports, export_files
+from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
+from mkl_sop.report.exports import choose_exports
 from mkl_sop.report.results import Results
-from mkl_sop.results.tables import Contents
+from mkl_sop.results.tables import ResultTables
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import Spectrum
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
-from mkl_sop.support.folders import IDENTIFY_FILES, check_result_folder
+from mkl_sop.support.files import path_from
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.options import check_ranges
 from mkl_sop.training.settings import TrainingSettings
@@ -97,21 +97,14 @@ def identify(
         raise MklSopError("exports are written to the folder `out`, which is not given")
     if resume and out is None:
         raise MklSopError("a run is resumed from the folder `out`, which is not given")
-    if out is not None:
-        # A generator must not be used up here.
-        named = spectra if isinstance(spectra, list | tuple) else [spectra]
-        files = [Path(one) for one in named if isinstance(one, str | PathLike)]
-        check_result_folder(
-            _path(out), force, [*IDENTIFY_FILES, *export_files(exports)], [*files, *databases]
-        )
     chosen = model if isinstance(model, Model) else _optional_path(model)
     run = Identification(
         spectra, chosen, databases, _optional_path(candidates), metadata, settings, Monitor(), jobs, scheduler
     )
     if out is None:
         return run.results()
-    parts: list[Contents] = []
-    run.write(_path(out), exports, resume=bool(resume), keep=parts)
+    parts: list[ResultTables] = []
+    run.write(_path(out), exports, force=bool(force), resume=bool(resume), keep=parts)
     return run.results_of(parts)
 
 
@@ -138,7 +131,7 @@ def train(
 
     With `out`, the model is also saved to that file, with its report and the dropped spectra beside it.
     """
-    from mkl_sop.api.training import run_train, save_training
+    from mkl_sop.api.training import check_training_files, run_train, save_training
 
     metadata = MetadataDefaults(adduct, ion_mode)
     settings = TrainingSettings(method, fragment_ppm, mkl).with_options(
@@ -148,9 +141,9 @@ def train(
         training_candidates=training_candidates,
         memory=memory,
     )
-    if out is not None:
-        check_model_path(_path(out))
     tables = _optional_path(exclude), _optional_path(annotations)
+    if out is not None:
+        check_training_files(_path(out), [*_paths(db), *filter(None, tables)])
     training = run_train(library, _paths(db), *tables, metadata, settings, Monitor(), jobs)
     if out is not None:
         save_training(training, _path(out))
@@ -160,7 +153,7 @@ def train(
 def _path(path: object) -> Path:
     if not isinstance(path, str | PathLike):
         raise MklSopError(f"a path is needed, not a {type(path).__name__}")
-    return Path(path)
+    return path_from(path)
 
 
 def _optional_path(path: FilePath | None) -> Path | None:

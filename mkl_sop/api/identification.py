@@ -1,8 +1,10 @@
 """The work of `identify`, from paths to results in memory or in a folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +13,28 @@ import pandas as pd
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection
 from mkl_sop.databases.lists import CandidateLists
-from mkl_sop.databases.sets import open_databases
-from mkl_sop.identification.identifier import Search, identify_features
+from mkl_sop.databases.sets import DatabaseSet, open_databases
+from mkl_sop.identification.identifier import FeatureRows, Identifier, identify_features
+from mkl_sop.identification.search import Search
 from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
 from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
+from mkl_sop.ranking.formulas import likeliest_formulas
+from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
-from mkl_sop.results import tsv as tables
-from mkl_sop.results.rows import Rows
-from mkl_sop.results.tables import Contents, Tally
-from mkl_sop.search.retrieval import Finder
+from mkl_sop.results.columns import REJECTED_STRUCTURES, TABLES_BY_FEATURE
+from mkl_sop.results.files import (
+    IDENTIFY_FILES,
+    check_result_folder,
+    files_within,
+    identify_files,
+    own_files,
+)
+from mkl_sop.results.tables import ResultTables, Tally, joined
 from mkl_sop.search.settings import SearchSettings
+from mkl_sop.search.sources import CandidateSource, DatabaseSource, ListSource
 from mkl_sop.support.cluster import open_workers
 from mkl_sop.support.errors import MklSopError, plain_interrupts
 from mkl_sop.support.journal import Journal, journal_in
@@ -64,9 +75,16 @@ class Identification:
 
     @plain_interrupts()
     def write(
-        self, folder: Path, exports: Sequence[str], *, resume: bool, keep: list[Contents] | None = None
+        self,
+        folder: Path,
+        exports: Sequence[str],
+        *,
+        force: bool,
+        resume: bool,
+        keep: list[ResultTables] | None = None,
     ) -> Tally:
-        """Each part of the results is also added to `keep`, if that is given."""
+        """Write the result folder. Each part of the results is also added to `keep`, if that is given."""
+        self._check_folder(folder, exports, force)
         with (
             journal_in(folder / ".identify.unfinished") as journal,
             folder_writer(folder, exports, self.monitor, journal.folder) as writer,
@@ -78,19 +96,27 @@ class Identification:
             with self.monitor.step(
                 "Writing the tables" if self.settings.tables_only else "Drawing the report"
             ):
-                writer.finish(self.rejected, self.monitor.notices, self._run, self.jobs)
-        return writer.tally
+                writer.finish(self._rejected(), self.monitor.notices, self._run, self.jobs)
+        return writer.derived.tally
 
-    def results_of(self, parts: Sequence[Contents]) -> Results:
-        whole = Contents.joined(parts)
-        found = whole.identifications, whole.features, self.rejected, self.monitor.notices, whole.formulas
-        return Results(*found, self._run, whole.evidence, self.jobs)
+    def results_of(self, parts: Sequence[ResultTables]) -> Results:
+        whole = replace(joined(parts), rejected_structures=self._rejected(), notices=self.monitor.notices)
+        return Results(**vars(whole), _jobs=self.jobs)
 
-    @property
-    def rejected(self) -> pd.DataFrame:
-        return tables.rejection_frame(list(self._rejections))
+    def _check_folder(self, folder: Path, exports: Sequence[str], force: bool) -> None:
+        # A generator must not be used up here. A folder of spectra may hold earlier results, which are not
+        # read.
+        given = self.spectra if isinstance(self.spectra, list | tuple) else [self.spectra]
+        inputs = [Path(item) for item in (*given, self.model) if isinstance(item, str | PathLike)]
+        inputs += files_within([*self.db, *filter(None, [self.candidates])])
+        written = [*identify_files(tables_only=self.settings.tables_only), *export_files(exports)]
+        check_result_folder(folder, force, [*written, *own_files(folder, IDENTIFY_FILES)], inputs)
 
-    def _parts(self, journal: Journal | None, *, resume: bool) -> Iterator[Contents]:
+    def _rejected(self) -> pd.DataFrame:
+        return REJECTED_STRUCTURES.frame(REJECTED_STRUCTURES.rows(self._rejections))
+
+    def _parts(self, journal: Journal | None, *, resume: bool) -> Iterator[ResultTables]:
+        """Do the run, and give its results some features at a time."""
         monitor, inputs = self.monitor, list[Path | None]()
         with open_workers(self.jobs, self.scheduler, monitor) as workers:
             model = self.model if isinstance(self.model, Model) else read_model(self.model or BUNDLED_MODEL)
@@ -98,37 +124,56 @@ class Identification:
             spectra = noting_inputs(self.spectra, inputs)
             count, features = read_features(spectra, self.metadata, self.settings.rt_tolerance, monitor)
             named = self.db if self.db or lists else [STARTER_DATABASE]
-            paths, pubchem = [one for one in named if not is_pubchem(one)], None
-            databases = open_databases(paths, model._definition, monitor, workers)
-            if len(paths) < len(named):
-                from mkl_sop.search.pubchem import PubChemSearch
-
-                pubchem = PubChemSearch(model, self.jobs)
-            sources = [*databases.names, *(["PubChem"] if pubchem else [])]
-            self._run = self._describe(model, filter(None, inputs), paths, sources)
+            paths = [path for path in named if not is_pubchem(path)]
+            databases, asks_pubchem = (
+                open_databases(paths, model._definition, monitor, workers),
+                len(paths) < len(named),
+            )
+            self._run = self._describe(
+                model, filter(None, inputs), paths, databases.names + ["PubChem"] * asks_pubchem
+            )
             if journal:
                 if resume and (None in inputs or model._file is None):
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
                 journal.open({key: self._run[key] for key in _IDENTITY}, resume, monitor)
-            finder = Finder(
-                tuple(model._rankers), model._definition, databases, lists, self.settings, pubchem
-            )
+            sources = self._sources(model, lists, databases, asks_pubchem)
+            identifier = Identifier(model._rankers, Search(tuple(model._rankers), sources, self.settings))
             self._rejections = dict.fromkeys(databases.rejections)
-            ranked = identify_features(features, count, Search(model, finder), monitor, workers, journal)
-            yield from map(self._part, batches(ranked, _FEATURES_PER_PART) if count else [[]])
+            identified = identify_features(
+                features, count, identifier, monitor, 1 if asks_pubchem else workers, journal
+            )
+            yield from map(self._part, batches(identified, _FEATURES_PER_PART) if count else [[]])
         report_rejections(self._rejections, monitor)
 
-    def _part(self, some: list[Rows]) -> Contents:
-        self._rejections |= dict.fromkeys(rejection for rows in some for rejection in rows.rejections)
-        evidence = {one_line(rows.feature["feature_id"]): rows.evidence for rows in some if rows.evidence}
-        return Contents(
-            tables.frame([hit for rows in some for hit in rows.hits], tables.IDENTIFICATION_COLUMNS),
-            tables.frame([rows.feature for rows in some], tables.FEATURE_COLUMNS),
-            tables.frame([formula for rows in some for formula in rows.formulas], tables.FORMULA_COLUMNS),
-            tables.rejection_frame([]),
-            [],
-            self._run,
-            None if self.settings.tables_only else evidence,
+    def _sources(
+        self, model: Model, lists: CandidateLists | None, databases: DatabaseSet, asks_pubchem: bool
+    ) -> list[CandidateSource]:
+        sources: list[CandidateSource] = [ListSource(lists, model._definition)] if lists else []
+        if databases.databases:
+            sources.append(DatabaseSource(databases))
+        if asks_pubchem:
+            # Imported only now, as the web client takes long to load.
+            from mkl_sop.search.pubchem import PubChemSource
+
+            sources.append(
+                PubChemSource(partial(likeliest_formulas, model._rankers), model._definition, self.jobs)
+            )
+        return sources
+
+    def _part(self, some: list[FeatureRows]) -> ResultTables:
+        def rows(name: str) -> Iterator[list[Any]]:
+            return (row for feature in some for row in feature["rows"][name])
+
+        self._rejections |= dict.fromkeys(Rejection(*row) for row in rows(REJECTED_STRUCTURES.name))
+        evidence = {
+            one_line(feature["feature_id"]): line for feature in some if (line := feature["evidence"])
+        }
+        return ResultTables(
+            **{table.name: table.frame(rows(table.name)) for table in TABLES_BY_FEATURE},
+            rejected_structures=REJECTED_STRUCTURES.frame([]),
+            notices=[],
+            _run=self._run,
+            _evidence=None if self.settings.tables_only else evidence,
         )
 
     def _describe(

@@ -11,14 +11,19 @@ from mkl_sop.databases.sets import open_databases
 from mkl_sop.io.catalogue import STARTER_DATABASE
 from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.annotations import Annotations
-from mkl_sop.libraries.cleaning import DroppedSpectrum, clean_library
-from mkl_sop.model.model import Model
-from mkl_sop.results import tsv as tables
+from mkl_sop.libraries.cleaning import clean_library
+from mkl_sop.libraries.exclusion import skeletons_to_exclude
+from mkl_sop.libraries.library import DroppedSpectrum
+from mkl_sop.model.model import Model, check_model_path
+from mkl_sop.results.columns import DROPPED_SPECTRA
+from mkl_sop.results.files import check_not_inputs, check_side_table, is_report
+from mkl_sop.results.tsv import write_items
 from mkl_sop.support.errors import plain_interrupts
+from mkl_sop.support.files import check_replaceable
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.options import check_ranges
-from mkl_sop.training.candidate_sets import Supplies
-from mkl_sop.training.loop import skeletons_to_exclude, train_model
+from mkl_sop.training.candidate_sets import TrainingCandidates
+from mkl_sop.training.loop import train_model
 from mkl_sop.training.settings import TrainingSettings
 
 
@@ -43,27 +48,43 @@ def run_train(
     blocks = centroided(blocks_from(spectra, metadata, monitor))
     if annotations:
         blocks = Annotations(annotations, settings.fingerprint, monitor).join(blocks)
-    supplies = open_supplies(db, [settings.fingerprint], monitor, jobs)
+    candidates = open_training_candidates(db, [settings.fingerprint], monitor, jobs)
     blocks = monitor.track(blocks, "Cleaning the library")
     library = clean_library(blocks, excluded, settings.fingerprint, settings.fragment_ppm)
-    return Training(train_model(library, settings, supplies), library.dropped)
+    return Training(train_model(library, settings, candidates, monitor, jobs), library.dropped)
+
+
+def check_training_files(out: Path, tables: Sequence[Path]) -> None:
+    """Fail before training if the model, or a file beside it, would replace an input or a user's file."""
+    report, dropped = _files_beside(out)
+    check_model_path(out)
+    check_not_inputs([report, dropped], tables)
+    check_replaceable(report, is_report, "a report that mkl-sop wrote")
+    check_side_table(dropped, DROPPED_SPECTRA)
 
 
 def save_training(training: Training, out: Path) -> tuple[Path, Path]:
     """Write the model and, beside it, its report and the dropped spectra, whose paths are returned."""
     from mkl_sop.report.training import write_training_report
 
-    report, dropped = (out.with_name(f"{out.name}.{ending}") for ending in ("report.html", "dropped.tsv"))
+    report, dropped = _files_beside(out)
     training.model.save(out)
     write_training_report(training.model.info, out.name, report)
-    tables.write_or_remove(tables.dropped_frame(training.dropped), dropped)
+    if training.dropped:
+        write_items(DROPPED_SPECTRA, training.dropped, dropped)
+    else:
+        dropped.unlink(missing_ok=True)
     return report, dropped
 
 
-def open_supplies(
+def open_training_candidates(
     db: Sequence[Path], definitions: Sequence[FingerprintDefinition], monitor: Monitor, jobs: int | None
-) -> Supplies:
+) -> TrainingCandidates:
     check_ranges(jobs=jobs)
     databases = open_databases(db or [STARTER_DATABASE], definitions[0], monitor, jobs)
     report_rejections(databases.rejections, monitor)
-    return Supplies(databases, definitions, monitor, jobs)
+    return TrainingCandidates(databases, definitions, jobs)
+
+
+def _files_beside(model: Path) -> tuple[Path, Path]:
+    return model.with_name(f"{model.name}.report.html"), model.with_name(f"{model.name}.dropped.tsv")

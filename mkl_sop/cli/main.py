@@ -14,7 +14,6 @@ from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
 from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable
-from mkl_sop.support.folders import IDENTIFY_FILES, check_result_folder
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -80,18 +79,17 @@ def identify(
     from mkl_sop.api.identification import Identification
     from mkl_sop.cli.summaries import show_results
     from mkl_sop.io.inputs import MetadataDefaults
-    from mkl_sop.report.exports import choose_exports, export_files
+    from mkl_sop.report.exports import choose_exports
     from mkl_sop.search.settings import SearchSettings
 
     metadata = MetadataDefaults(adduct, ion_mode, precursor_mz)
     settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula, fast, tables_only)
     exports = choose_exports(export or [])
-    check_result_folder(out, force, [*IDENTIFY_FILES, *export_files(exports)], [*spectra, *(db or [])])
     with terminal_monitor() as monitor:
         run = Identification(
             spectra, model, db or [], candidates, metadata, settings, monitor, jobs, scheduler
         )
-        tally = run.write(out, exports, resume=resume)
+        tally = run.write(out, exports, force=force, resume=resume)
     show_results(tally, out)
 
 
@@ -111,11 +109,13 @@ def report(
 
     check_ranges(jobs=jobs)
     with terminal_monitor() as monitor, monitor.step("Drawing the report"):
-        written, kept = rebuild(folder, choose_exports(export or []), force, jobs)
-    for name in written:
+        rebuilt = rebuild(folder, choose_exports(export or []), force, jobs)
+    for name in rebuilt.written:
         say(f"Wrote {folder / name}")
-    if kept:
-        say(f"Kept as they are: {', '.join(kept)}. --force replaces them.")
+    if rebuilt.kept:
+        say(f"Kept as they are: {', '.join(rebuilt.kept)}. --force replaces them.")
+    if rebuilt.foreign:
+        say(f"Not replaced, as mkl-sop did not write them: {', '.join(rebuilt.foreign)}.")
 
 
 app.command()(training.train)
@@ -134,15 +134,19 @@ def build(
 ) -> None:
     """Standardise and merge structures into a database."""
     from mkl_sop.databases.build import built_database, report_rejections
-    from mkl_sop.databases.store import is_database_file
+    from mkl_sop.databases.store import is_own_database
     from mkl_sop.io.definitions import read_definition
-    from mkl_sop.results.tsv import write_rejections
+    from mkl_sop.results.columns import REJECTED_STRUCTURES
+    from mkl_sop.results.files import check_not_inputs, check_side_table
+    from mkl_sop.results.tsv import write_items
     from mkl_sop.support.cluster import open_workers
     from mkl_sop.support.options import check_ranges
 
     check_ranges(jobs=jobs)
-    check_replaceable(out, is_database_file, "a database")
+    check_replaceable(out, is_own_database, "a database that mkl-sop can read")
     rejected, definition = out.with_name(f"{out.name}.rejected.tsv"), read_definition(fingerprint)
+    check_not_inputs([rejected], tables)
+    check_side_table(rejected, REJECTED_STRUCTURES)
     with (
         terminal_monitor() as monitor,
         open_workers(jobs, scheduler, monitor) as workers,
@@ -150,7 +154,7 @@ def build(
     ):
         report_rejections(built.rejections(), monitor)
         if built.rejected:
-            write_rejections(built.rejections(), rejected)
+            write_items(REJECTED_STRUCTURES, built.rejections(), rejected)
         else:
             rejected.unlink(missing_ok=True)
     merged = built.rows - built.structures - built.rejected

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from mkl_sop.cli.console import say, show_table
 from mkl_sop.report import benchmark_tables, model_card
+from mkl_sop.results.feature_result import NO_CANDIDATES, RANKED, SKIPPED
 from mkl_sop.results.tables import Tally
-from mkl_sop.search.retrieval import NO_CANDIDATES, RANKED, SKIPPED
 
 if TYPE_CHECKING:
     from mkl_sop.report.benchmark_results import BenchmarkResults
@@ -67,10 +67,12 @@ def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
     _show_tables([benchmark_tables.list_table(results.lists)])
     summary = results.summary
     if results.is_cross_validation:
-        summary = summary[summary["subset"].isin(["all", results.telling_subset[0]])]
+        summary = summary[summary["subset"].isin(["all", results.contested_subset[0]])]
     _show_tables(benchmark_tables.accuracy_tables(summary))
     _show_tables([benchmark_tables.calibration_table(results.calibration)])
-    _show_tables(benchmark_tables.comparison_table(title, rows) for title, rows in results.comparisons())
+    _show_tables(
+        benchmark_tables.comparison_table(title, rows, results.info) for title, rows in results.comparisons()
+    )
     say(f"Report: {folder / 'report.html'}")
     say(f"Tables: {folder / 'summary.tsv'}, {folder / 'ranks.tsv'}")
 

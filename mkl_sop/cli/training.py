@@ -9,7 +9,6 @@ from mkl_sop.cli import options
 from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
-from mkl_sop.support.folders import BENCHMARK_FILES, check_result_folder
 
 
 def train(
@@ -35,10 +34,9 @@ def train(
     jobs: options.Jobs = None,
 ) -> None:
     """Train a model on a spectral library."""
-    from mkl_sop.api.training import run_train, save_training
+    from mkl_sop.api.training import check_training_files, run_train, save_training
     from mkl_sop.cli.summaries import show_training
     from mkl_sop.io.inputs import MetadataDefaults
-    from mkl_sop.model.model import check_model_path
     from mkl_sop.training.settings import TrainingSettings
 
     metadata = MetadataDefaults(adduct, ion_mode)
@@ -49,7 +47,7 @@ def train(
         training_candidates=training_candidates,
         memory=memory,
     )
-    check_model_path(out)
+    check_training_files(out, [*library, *(db or []), *filter(None, [exclude, annotations])])
     with terminal_monitor() as monitor:
         training = run_train(library, db or [], exclude, annotations, metadata, settings, monitor, jobs)
     report, dropped = save_training(training, out)
@@ -105,6 +103,7 @@ def benchmark(
     from mkl_sop.cli.summaries import show_benchmark
     from mkl_sop.evaluation.folds import SplitSettings
     from mkl_sop.evaluation.plans import read_plan
+    from mkl_sop.results.files import BENCHMARK_FILES, check_result_folder, files_within
     from mkl_sop.search.settings import SearchSettings
     from mkl_sop.training.settings import TrainingSettings
 
@@ -116,16 +115,16 @@ def benchmark(
         memory=memory,
     )
     search = SearchSettings(ppm, fragment_ppm, top_k=0, ignore_formula=True)
-    asked: dict[str, Any] = {"split": split, "folds": folds, "match": match}
-    asked = {name: value for name, value in asked.items() if value is not None}
-    if folder and (asked or lists):
+    given: dict[str, Any] = {"split": split, "folds": folds, "match": match}
+    given = {name: value for name, value in given.items() if value is not None}
+    if folder and (given or lists):
         raise MklSopError(
             "--split, --folds, --match and --lists split a library, so they do not go with a folder"
         )
     if split == "given" and folds is not None:
         raise MklSopError("--folds does not go with --split given")
-    splitting, variants = SplitSettings(**asked), read_plan(compare, training) if compare else []
-    check_result_folder(out, force, BENCHMARK_FILES, [*library, *(db or [])])
+    splitting, variants = SplitSettings(**given), read_plan(compare, training) if compare else []
+    check_result_folder(out, force, BENCHMARK_FILES, [*library, *files_within(db or [])])
     with terminal_monitor() as monitor:
         job = Benchmark(library, db or [], training, search, variants, monitor, jobs)
         results = job.on_folder(folder) if folder else job.cross_validate(splitting, lists)

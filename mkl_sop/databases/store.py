@@ -42,6 +42,15 @@ def is_database_file(path: Path) -> bool:
     return path.is_file() and leading_bytes(path, 4) == b"PAR1"
 
 
+def is_own_database(path: Path) -> bool:
+    """Whether `db build` wrote it, unlike a user's own Parquet file."""
+    try:
+        with pa.OSFile(os.fsencode(path)) as stream:
+            return _METADATA_KEY in (pq.read_schema(stream).metadata or {})
+    except (pa.ArrowException, OSError, ValueError):
+        return False
+
+
 def write_database(
     path: Path,
     candidates: Iterable[Candidate],
@@ -227,7 +236,9 @@ class Database:
         try:
             yield
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            cause = f"the database is cut short or damaged; build it again ({first_line(error)})"
+            cause = (
+                f"the database is cut short or damaged; delete it and build it again ({first_line(error)})"
+            )
             raise InputError(self.path, cause) from error
 
 

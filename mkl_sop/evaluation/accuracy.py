@@ -29,7 +29,7 @@ def subsets(ranks: pd.DataFrame, *, in_detail: bool) -> Iterator[tuple[str, pd.D
 
 
 def hits_at(queries: pd.DataFrame, column: str, k: int) -> Floats:
-    """For each query. Shuffling has an exact expectation, so nothing is drawn for the random control."""
+    """Whether each query's answer is among the first k. For the random control, the exact expectation."""
     if column == RANDOM_CONTROL:
         return np.asarray(queries["rank"].notna() * np.minimum(1, k / queries["n_candidates"].clip(lower=1)))
     return (queries[column].to_numpy(float, na_value=np.inf) <= k).astype(float)
@@ -86,7 +86,7 @@ def compare(ranks: pd.DataFrame, variants: Sequence[dict[str, str]], *, in_detai
 
 
 class _Resamples:
-    """Spectra of one structure are drawn together."""
+    """Bootstrap samples of the queries, in which the spectra of one structure are drawn together."""
 
     def __init__(self, queries: pd.DataFrame) -> None:
         distinct, structure_of = np.unique(queries["inchikey"].str[:14].to_numpy(), return_inverse=True)

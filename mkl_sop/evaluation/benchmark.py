@@ -7,78 +7,116 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mkl_sop.evaluation.evaluator import Examiner
+from mkl_sop.evaluation.evaluator import Evaluator, ablations_of, rank_of
 from mkl_sop.evaluation.plans import Variant
-from mkl_sop.evaluation.queries import Asked
-from mkl_sop.libraries.cleaning import Library
+from mkl_sop.evaluation.queries import BenchmarkQuery
+from mkl_sop.libraries.library import Library
 from mkl_sop.model.model import Model
+from mkl_sop.ranking.evidence import CandidateList
+from mkl_sop.ranking.ranker import Rankers
+from mkl_sop.ranking.scoring import compute_terms, in_order
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.errors import MklSopError, quoted
+from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import batches, map_tasks
-from mkl_sop.training.candidate_sets import Supplies
-from mkl_sop.training.kernel_cache import KernelCache
-from mkl_sop.training.loop import assemble_model, describe_fit, final_ranker, trainable
-from mkl_sop.training.memory import within_memory
-from mkl_sop.training.selection import select
+from mkl_sop.training.batches import BatchedLists
+from mkl_sop.training.candidate_sets import TrainingCandidates
+from mkl_sop.training.loop import PolarityTraining, train_model
 from mkl_sop.training.settings import TrainingSettings
-from mkl_sop.training.validation import Exam
 
 _QUERIES_PER_TASK = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FoldResult:
     model: Model
     ranks: pd.DataFrame
     fits: list[dict[str, Any]]
     """What was selected for each variant and polarity."""
 
 
-def run_trial(
-    name: str,
-    library: Library,
-    asked: Sequence[Asked],
-    settings: TrainingSettings,
-    variants: Sequence[Variant],
-    supplies: Supplies,
-    search: SearchSettings,
-) -> Trial:
-    """The model and its control are pruned, and rank as `identify` does. The variants are not pruned."""
-    if variants and (unsigned := next((one for one in asked if one.polarity == "unknown"), None)):
-        raise MklSopError(f"a comparison needs each query's polarity, and {quoted(unsigned.id)} states none")
-    monitor, prefix = supplies.monitor, f"Fold {name}: " if name else ""
-    distinct = list(dict.fromkeys(variant.settings for variant in variants))
-    compared = {one: np.full(len(asked), np.nan) for one in distinct}
-    rankers, control, described, fits = {}, {}, {}, []
-    for sign, examples in trainable(library, monitor).items():
-        polarity = polarity_of(sign)
-        planned = [within_memory(one, examples, library, monitor) for one in (settings, *distinct)]
-        with monitor.step(f"{prefix}Selecting settings on held-out {polarity} ions"):
-            blind, (main, *choices) = select(examples, planned, supplies)
-        with monitor.step(f"{prefix}Fitting {len(examples):,} compounds as {polarity} ions"):
-            cache = KernelCache(examples, supplies)
-            control[sign] = blind.ranker(cache)
-            rankers[sign], described[polarity] = final_ranker(cache, main, blind)
-        rows = [
-            n
-            for n, one in enumerate(asked)
-            if one.polarity == polarity and one.question.place_of_answer is not None
-        ]
-        if not rows or not choices:
-            continue
-        exam = Exam([asked[row].question for row in rows], settings.fragment_ppm)
-        for choice in monitor.track(choices, f"{prefix}Comparing on {polarity} ions", len(choices)):
-            fit, ridge = choice.fit(cache)
-            compared[choice.settings][rows] = exam.ranks(exam.marks(fit, [ridge])[0], choice.score_weights)
-            labels = (one for one in variants if one.settings == choice.settings)
-            summary = {"fold": name, "polarity": polarity, **describe_fit(fit, ridge)}
-            fits += [{"comparison": one.comparison, "variant": one.label, **summary} for one in labels]
-    examined = map_tasks(Examiner(rankers, control, search), batches(asked, _QUERIES_PER_TASK), supplies.jobs)
-    marked = (row for batch in examined for row in batch)
-    ranks = pd.DataFrame(list(monitor.track(marked, f"{prefix}Ranking candidates", len(asked))))
-    ranks = ranks.assign(fold=name, **{variant.column: compared[variant.settings] for variant in variants})
-    ranks = ranks.astype(
-        {column: "Int64" for column in ranks.columns if str(column).startswith(("rank", "right"))}
-    )
-    return Trial(assemble_model(rankers, described, library, settings, supplies), ranks, fits)
+@dataclass(frozen=True)
+class FoldRunner:
+    """What all the folds of a benchmark share."""
+
+    settings: TrainingSettings
+    variants: Sequence[Variant]
+    search: SearchSettings
+    candidates: TrainingCandidates
+    monitor: Monitor
+    jobs: int | None
+
+    def run(self, name: str, library: Library, queries: Sequence[BenchmarkQuery]) -> FoldResult:
+        """Train the model, its control and the variants on the library, and rank the queries with each."""
+        comparison, control = _Comparison(self.variants, queries, self.search.fragment_ppm), Rankers()
+
+        def after_polarity(training: PolarityTraining) -> None:
+            with self.monitor.step(f"Fitting the control for {polarity_of(training.sign)} ions"):
+                control[training.sign] = training.ranker(training.control, *training.fit(training.control))
+            comparison.rank(training, self.monitor)
+
+        model = train_model(
+            library,
+            self.settings,
+            self.candidates,
+            self.monitor,
+            self.jobs,
+            comparison.methods,
+            after_polarity,
+        )
+        evaluator = Evaluator(model._rankers, control, ablations_of(model), self.search)
+        evaluated = map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), self.jobs)
+        rows = (row for batch in evaluated for row in batch)
+        description = f"Fold {name}: ranking candidates" if name else "Ranking candidates"
+        ranks = pd.DataFrame(list(self.monitor.track(rows, description, len(queries))))
+        ranks = ranks.assign(fold=name, **comparison.columns)
+        whole_numbers = (column for column in ranks.columns if str(column).startswith(("rank", "right")))
+        fits = [fit | {"fold": name} for fit in comparison.fits]
+        return FoldResult(model, ranks.astype(dict.fromkeys(whole_numbers, "Int64")), fits)
+
+
+class _Comparison:
+    """The answers' ranks under each variant. Variants get the whole score, but are not pruned."""
+
+    def __init__(
+        self, variants: Sequence[Variant], queries: Sequence[BenchmarkQuery], fragment_ppm: float
+    ) -> None:
+        if variants and (unsigned := next((query for query in queries if query.polarity == "unknown"), None)):
+            raise MklSopError(
+                f"a comparison needs each query's polarity, and {quoted(unsigned.id)} states none"
+            )
+        self._variants, self._queries, self._fragment_ppm = variants, queries, fragment_ppm
+        self.methods = list(dict.fromkeys(variant.settings for variant in variants))
+        self.columns = {variant.column: np.full(len(queries), np.nan) for variant in variants}
+        self.fits: list[dict[str, Any]] = []
+
+    def rank(self, training: PolarityTraining, monitor: Monitor) -> None:
+        polarity = polarity_of(training.sign)
+        own = {
+            row: query.labelled
+            for row, query in enumerate(self._queries)
+            if self.methods and query.polarity == polarity and query.labelled.place_of_answer is not None
+        }
+        if not own:
+            return
+        lists = BatchedLists(
+            [
+                CandidateList(labelled.query, labelled.candidates, training.predictors, self._fragment_ppm)
+                for labelled in own.values()
+            ]
+        )
+        for selection in monitor.track(training.variants, f"Comparing on {polarity} ions", len(self.methods)):
+            fit, ridge = training.fit(selection)
+            weights, ranks = selection.score_weights, []
+            for labelled, evidence in zip(own.values(), lists.evidence(fit, [ridge])[0], strict=True):
+                ranks.append(
+                    rank_of(labelled.answer, in_order(compute_terms(evidence, weights).hits(weights)))
+                )
+            described = {"polarity": polarity, **fit.describe(ridge), "score_weights": weights}
+            for variant in self._variants:
+                if variant.settings == selection.settings:
+                    self.columns[variant.column][list(own)] = ranks
+                    self.fits.append(
+                        {"comparison": variant.comparison, "variant": variant.label, **described}
+                    )

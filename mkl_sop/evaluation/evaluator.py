@@ -7,101 +7,106 @@ from typing import Any
 import numpy as np
 
 from mkl_sop.chem.structures import Structure
-from mkl_sop.evaluation.queries import Asked
-from mkl_sop.predictors.formula_prior import formula_keys, usual_formulas
-from mkl_sop.ranking.ranker import NOT_IN_FAST, TERMS, Ranker
-from mkl_sop.ranking.ranking import Ranking, rank
-from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, mean_rank, score_matches
-from mkl_sop.search.query import Query
+from mkl_sop.evaluation.queries import BenchmarkQuery
+from mkl_sop.model.model import Model
+from mkl_sop.predictors.formula_prior import formula_keys
+from mkl_sop.ranking.ranker import Rankers, rankers_for
+from mkl_sop.ranking.ranking import Ranking, rank, score_candidates
+from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, mean_rank
+from mkl_sop.ranking.terms import Weights, fast_weights
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.spectra.cleaning import NO_PEAKS
+from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.hashing import stable_hash
 
 ABLATION = "Ablation"
-_LEFT_OUT = {
-    "without fragment evidence": ("fragments",),
-    "without the kernel score": ("kernel",),
-    "without formula fit": ("formula_fit",),
-    "without the precursor peak": ("precursor",),
-    "without novelty": ("novelty",),
-    "as with --fast": NOT_IN_FAST,
-    "kernel score alone": ("fragments", "formula_fit", "precursor", "novelty", "isotopes"),
-}
-ABLATIONS = [
-    {"comparison": ABLATION, "label": "whole score", "column": "rank"},
-    *({"comparison": ABLATION, "label": label, "column": f"rank {label}"} for label in _LEFT_OUT),
-]
 
 
 @dataclass(frozen=True)
-class Examiner:
-    rankers: dict[int, Ranker]
-    control: dict[int, Ranker]
+class Evaluator:
+    rankers: Rankers
+    control: Rankers
+    ablations: dict[str, dict[int, Weights]]
+    """Score weights by label and sign."""
     settings: SearchSettings
 
-    def __call__(self, batch: list[Asked]) -> list[dict[str, Any]]:
-        return list(map(self._examine, batch))
+    def __call__(self, batch: list[BenchmarkQuery]) -> list[dict[str, Any]]:
+        """The row of ranks.tsv for each query."""
+        return list(map(self._evaluate, batch))
 
-    def _examine(self, asked: Asked) -> dict[str, Any]:
-        question, answer, reason = asked.question, asked.question.answer, asked.reason
+    def _evaluate(self, benchmarked: BenchmarkQuery) -> dict[str, Any]:
+        labelled, reason = benchmarked.labelled, benchmarked.reason
+        answer, candidates = labelled.answer, labelled.candidates
         query = replace(
-            question.query, ions=[one for one in question.query.ions if one.adduct.sign in self.rankers]
+            labelled.query, ions=[ion for ion in labelled.query.ions if ion.adduct.sign in self.rankers]
         )
-        if question.query.ions and not query.ions:
-            reason = f"the model was not trained on {asked.polarity} ions"
-        ranking = thinned = rank(query, question.matches, self.rankers, self.settings)
-        if question.place_of_answer is not None and stable_hash(f"removed {answer.block}") % 3 == 0:
-            rivals = [one for one in question.matches if not one.candidate.structure.is_same_compound(answer)]
-            thinned = rank(query, rivals, self.rankers, self.settings)
-        without_peaks = Query(query.precursor_mz, NO_PEAKS, query.ions, query.formula)
-        blind = score_matches(without_peaks, question.matches, self.control, self.settings.fragment_ppm)
+        if labelled.query.ions and not query.ions:
+            reason = f"the model was not trained on {benchmarked.polarity} ions"
+        ranking = without_answer = rank(query, candidates, self.rankers, self.settings)
+        if labelled.place_of_answer is not None and stable_hash(f"removed {answer.block}") % 3 == 0:
+            others = [ion for ion in candidates if not ion.candidate.structure.is_same_compound(answer)]
+            without_answer = rank(query, others, self.rankers, self.settings)
+        control = rankers_for(query, self.control)
+        no_peaks = score_candidates(query.without_peaks(), candidates, control, self.settings.fragment_ppm)
         return {
-            "feature_id": asked.id,
-            "polarity": asked.polarity,
+            "feature_id": benchmarked.id,
+            "polarity": benchmarked.polarity,
             "inchikey": answer.inchikey,
             "n_candidates": len(ranking.hits),
-            "rank": _rank_of(answer, ranking.hits),
-            "rank_no_peaks": _rank_of(answer, blind),
+            "rank": rank_of(answer, ranking.hits),
+            "rank_no_peaks": rank_of(answer, no_peaks),
             "reason": reason,
-            "adduct": asked.adduct,
-            **({} if query.formula else _formula_rank(answer, ranking)),
+            "adduct": benchmarked.adduct,
+            **({} if query.formula else self._formula_rank(answer, ranking)),
             **_first_hit(answer, ranking, ""),
-            **_first_hit(answer, thinned, "_third_removed"),
+            **_first_hit(answer, without_answer, "_third_removed"),
             **{
-                f"rank {label}": _rank_of(answer, ranking.hits, self._without(ranking.hits, left_out))
-                for label, left_out in _LEFT_OUT.items()
+                _column(label): rank_of(answer, _reweighted(ranking.hits, weights))
+                for label, weights in self.ablations.items()
             },
         }
 
-    def _without(self, hits: Sequence[Hit], left_out: Sequence[str]) -> list[float]:
-        kept = {
-            sign: one.score_weights.vector * ~np.isin(TERMS, left_out) for sign, one in self.rankers.items()
+    def _formula_rank(self, answer: Structure, ranking: Ranking) -> dict[str, Any]:
+        """The ranking favours the formulas that its prior knows, so the others are counted apart."""
+        formulas = list(dict.fromkeys(formula.hypothesis.formula for formula in ranking.formulas))
+        prior = next(iter(self.rankers.values())).predictors.formula_prior
+        return {
+            "rank_of_formula": formulas.index(answer.formula) + 1 if answer.formula in formulas else None,
+            "formula_is_known": int(prior.knows(formula_keys([answer.formula]))[0]),
         }
-        return [float(hit.terms @ kept[hit.match.ion.adduct.sign]) for hit in hits]
 
 
-def _formula_rank(answer: Structure, ranking: Ranking) -> dict[str, Any]:
-    """The ranking favours formulas of the starter database, so the others are counted apart."""
-    formulas = dict.fromkeys(one.option.formula for one in ranking.formulas)
-    return {
-        "rank_of_formula": next((n for n, one in enumerate(formulas, 1) if one == answer.formula), None),
-        "formula_is_known": int(usual_formulas().knows(formula_keys([answer.formula]))[0]),
-    }
+def ablations_of(model: Model) -> dict[str, dict[int, Weights]]:
+    """The weights that training refitted for each ablation, and those of `--fast`, by label and sign."""
+    ablations: dict[str, dict[int, Weights]] = {}
+    for sign, ranker in model._rankers.items():
+        refitted = model.info["polarities"][polarity_of(sign)]["ablation_weights"]
+        for label, weights in (refitted | {"as with --fast": fast_weights(ranker.score_weights)}).items():
+            ablations.setdefault(label, {})[sign] = weights
+    return ablations
+
+
+def describe_ablations(model: Model) -> list[dict[str, str]]:
+    """The ablation as a comparison in run.json."""
+    columns = {"whole score": "rank"} | {label: _column(label) for label in ablations_of(model)}
+    return [{"comparison": ABLATION, "label": label, "column": column} for label, column in columns.items()]
+
+
+def rank_of(answer: Structure, hits: Sequence[Hit]) -> int | None:
+    """The answer's rank among the hits, if it is one."""
+    place = next((place for place, hit in enumerate(hits) if hit.structure.is_same_compound(answer)), None)
+    return None if place is None else mean_rank(np.array([hit.score for hit in hits]), place)
+
+
+def _column(label: str) -> str:
+    return f"rank {label}"
+
+
+def _reweighted(hits: Sequence[Hit], weights: dict[int, Weights]) -> list[Hit]:
+    scores = (sum(hit.weighted_terms(weights[hit.hypothesis.ion.adduct.sign]).values()) for hit in hits)
+    return [replace(hit, score=round(score, SCORE_DECIMALS)) for hit, score in zip(hits, scores, strict=True)]
 
 
 def _first_hit(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:
     confidence = ranking.confidences[0] if ranking.hits else None
-    is_right = (
-        int(ranking.hits[0].match.candidate.structure.is_same_compound(answer)) if ranking.hits else None
-    )
+    is_right = int(ranking.hits[0].structure.is_same_compound(answer)) if ranking.hits else None
     return {f"confidence{ending}": np.nan if confidence is None else confidence, f"right{ending}": is_right}
-
-
-def _rank_of(answer: Structure, hits: Sequence[Hit], scores: Sequence[float] | None = None) -> int | None:
-    structures = (hit.match.candidate.structure for hit in hits)
-    place = next((place for place, one in enumerate(structures) if one.is_same_compound(answer)), None)
-    return (
-        None
-        if place is None
-        else mean_rank(np.round(scores or [hit.score for hit in hits], SCORE_DECIMALS), place)
-    )

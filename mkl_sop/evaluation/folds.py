@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mkl_sop.libraries.cleaning import Record, drawn_spectrum
+from mkl_sop.libraries.library import Record, drawn_spectrum
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, quoted
 from mkl_sop.support.hashing import stable_hash

@@ -16,24 +16,26 @@ from mkl_sop.databases.candidates import (
     to_candidate,
 )
 from mkl_sop.databases.sets import DatabaseSet
+from mkl_sop.identification.search import Search
 from mkl_sop.io.sources import Source
 from mkl_sop.io.structure_tables import StructureRow, filled_cells, find_structure_table, structure_columns
 from mkl_sop.io.structures import keyed_lists
-from mkl_sop.libraries.cleaning import Record
+from mkl_sop.libraries.library import Record
 from mkl_sop.search.ions import match_listed, search_by_mass
 from mkl_sop.search.query import Query, first_known
-from mkl_sop.search.retrieval import Finder
 from mkl_sop.spectra.cleaning import NO_PEAKS
 from mkl_sop.spectra.spectrum import Feature, polarity_of
 from mkl_sop.support.errors import InputError, quoted
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import map_tasks
-from mkl_sop.training.validation import Question
+from mkl_sop.training.validation import LabelledQuery, library_query
 
 
 @dataclass(frozen=True, eq=False)
-class Asked:
-    question: Question
+class BenchmarkQuery:
+    """A labelled query, with what its row of ranks.tsv says about it."""
+
+    labelled: LabelledQuery
     id: str
     polarity: str
     adduct: str
@@ -62,7 +64,10 @@ def read_solutions(path: Path, definition: FingerprintDefinition) -> dict[str, S
 def pair_with_solutions(
     features: Iterable[Feature], solutions: dict[str, Structure], path: Path
 ) -> list[tuple[Feature, Structure]]:
-    """Leaving out either side of a mismatch would change the figures unnoticed, so it is an error."""
+    """Pair each feature with its solution.
+
+    Leaving out either side of a mismatch would change the figures unnoticed, so it is an error.
+    """
     by_id = {feature.id: feature for feature in features}
     if unsolved := by_id.keys() - solutions.keys():
         raise InputError(path, f"has no solution for the feature {quoted(min(unsolved))}")
@@ -71,40 +76,43 @@ def pair_with_solutions(
     return [(feature, solutions[feature_id]) for feature_id, feature in by_id.items()]
 
 
-def ask_features(
-    tasks: Sequence[tuple[Feature, Structure]], finder: Finder, monitor: Monitor, jobs: int | None
-) -> list[Asked]:
-    asked = map_tasks(partial(_ask_feature, finder), tasks, jobs)
-    return list(monitor.track(asked, "Reading candidate lists", len(tasks)))
+def queries_from_features(
+    solved: Sequence[tuple[Feature, Structure]], search: Search, monitor: Monitor, jobs: int | None
+) -> list[BenchmarkQuery]:
+    """Find each feature's candidates as `identify` does, which never sees the solution."""
+    queries = map_tasks(partial(_from_feature, search), solved, jobs)
+    return list(monitor.track(queries, "Finding candidates", len(solved)))
 
 
-def _ask_feature(finder: Finder, task: tuple[Feature, Structure]) -> Asked:
-    """The candidates are found as `identify` finds them, which never sees the solution."""
-    feature, answer = task
-    outcome = finder.find(feature)
-    query = (
-        replace(outcome.query, trusts_precursor=False) if outcome.query else Query(0.0, NO_PEAKS, [], None)
-    )
-    question = Question(query, outcome.matches, answer)
+def _from_feature(search: Search, solved: tuple[Feature, Structure]) -> BenchmarkQuery:
+    feature, answer = solved
+    result = search.find(feature)
+    query = replace(result.query, precursor_is_measured=False) if result.query else Query(0.0, NO_PEAKS, [])
     polarity = first_known(spectrum.polarity for spectrum in feature.spectra)
     adduct = first_known(spectrum.adduct for spectrum in feature.spectra)
-    return Asked(question, feature.id, polarity or "unknown", adduct or "unknown", outcome.explanation)
+    labelled = LabelledQuery(query, result.found.candidates, answer)
+    return BenchmarkQuery(labelled, feature.id, polarity or "unknown", adduct or "unknown", result.reason)
 
 
-def ask_record(
+def query_from_record(
     record: Record, source: DatabaseSet | dict[str, list[Candidate]], ppm: float, *, by_formula: bool
-) -> Asked:
+) -> BenchmarkQuery:
+    """A library spectrum with its candidates from databases or keyed lists.
+
+    `by_formula` keeps only isomers.
+    """
     answer, adduct = record.structure, record.measurement.adduct
-    query = record.measurement.query(answer)
-    precursor, ions = query.precursor_mz, query.ions
+    query = library_query(record.measurement, answer)
     if isinstance(source, DatabaseSet):
-        matches = search_by_mass(source, ions, precursor, ppm)
+        candidates = search_by_mass(source, query.ions, query.precursor_mz, ppm)
     else:
-        matches = match_listed(source[answer.tautomer_key], ions, precursor, ppm)
+        candidates = match_listed(source[answer.tautomer_key], query.ions, query.precursor_mz, ppm)
     if by_formula:
-        query.formula = answer.formula
-        matches = [one for one in matches if one.candidate.structure.formula == answer.formula]
-    return Asked(Question(query, matches, answer), record.id, polarity_of(adduct.sign), str(adduct))
+        query = replace(query, formula=answer.formula)
+        candidates = [ion for ion in candidates if ion.candidate.structure.formula == answer.formula]
+    return BenchmarkQuery(
+        LabelledQuery(query, candidates, answer), record.id, polarity_of(adduct.sign), str(adduct)
+    )
 
 
 def read_keyed_lists(
@@ -123,7 +131,7 @@ def read_keyed_lists(
         lists[key] = merge_duplicates([*lists[key], *candidates]) if key in lists else candidates
         rejections += rejected
     report_rejections(rejections, monitor)
-    if unlisted := next((one for one in queries if one.structure.tautomer_key not in lists), None):
+    if unlisted := next((record for record in queries if record.structure.tautomer_key not in lists), None):
         raise InputError(
             path, f"has no list for {quoted(unlisted.structure.smiles)}, of spectrum {unlisted.id}"
         )

@@ -1,5 +1,7 @@
 """Weights that turn several scores of a candidate into one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 from numpy.typing import NDArray
@@ -8,39 +10,40 @@ from mkl_sop.learn.features import Array
 
 
 def log_softmax(scores: Array, starts: NDArray[np.intp]) -> Array:
-    """Within each list. `starts` has each list's first row, and no list is empty."""
+    """The log softmax within each of several stacked lists, none empty. `starts` has their first rows."""
     sizes = np.diff(starts, append=len(scores))
     shifted = scores - np.repeat(np.maximum.reduceat(scores, starts), sizes)
     return np.asarray(shifted - np.repeat(np.log(np.add.reduceat(np.exp(shifted), starts)), sizes))
 
 
-def fit_listwise(scores: Array, starts: NDArray[np.intp], answers: NDArray[np.intp], prior: Array) -> Array:
-    """Minimise Σ_q −log softmax(X_q w)[answer_q] + Σ_f (log w_f − log prior_f)² / 2 over w > 0.
+def fit_listwise(
+    lists: Sequence[Array],
+    answers: Sequence[int],
+    prior: Array,
+    spread: Array | float,
+    *,
+    counts: Sequence[float] | None = None,
+    lowest: float = -np.inf,
+) -> tuple[Array, float]:
+    """Minimise Σ_q −c_q log softmax(X_q w)[answer_q] + ‖(w − prior) / spread‖² / 2 over w ≥ lowest.
 
-    `scores` stacks the X_q, with a row for each candidate and a column for each score, and `answers` are
-    rows of it. The second term keeps the weights near `prior` when there are few lists, or when one
-    score separates them all.
+    Each X_q of `lists` has a row for each candidate and a column for each score. The second term keeps the
+    weights near `prior` when there are few lists, and a spread of 0 fixes a weight. The counts c_q are 1 by
+    default. Returns w and the minimum.
     """
+    scores, sizes = np.vstack(lists), [len(rows) for rows in lists]
+    starts = np.cumsum([0, *sizes[:-1]])
+    answer_rows, list_counts = starts + answers, np.ones(len(lists)) if counts is None else np.array(counts)
+    row_counts, spreads = np.repeat(list_counts, sizes), np.broadcast_to(spread, len(prior))
 
-    def loss(log_ratio: Array) -> tuple[float, Array]:
-        weights = prior * np.exp(log_ratio)
-        log_chances = log_softmax(scores @ weights, starts)
-        gradient = np.exp(log_chances) @ scores - scores[answers].sum(axis=0)
-        return float(log_ratio @ log_ratio / 2 - log_chances[answers].sum()), gradient * weights + log_ratio
+    def loss(steps: Array) -> tuple[float, Array]:
+        log_probabilities = log_softmax(scores @ (prior + spreads * steps), starts)
+        gradient = (row_counts * np.exp(log_probabilities)) @ scores - list_counts @ scores[answer_rows]
+        value = steps @ steps / 2 - list_counts @ log_probabilities[answer_rows]
+        return float(value), spreads * gradient + steps
 
-    fitted = scipy.optimize.minimize(loss, np.zeros(len(prior)), jac=True, bounds=[(-8, 8)] * len(prior))
-    return np.asarray(prior * np.exp(fitted.x))
-
-
-def fit_signed_listwise(
-    scores: Array, starts: NDArray[np.intp], answers: NDArray[np.intp], counts: Array, prior: Array
-) -> Array:
-    """Likewise, for weights of either sign, with the penalty ‖w − prior‖² / 20, and a count for each list."""
-    row_counts = np.repeat(counts, np.diff(starts, append=len(scores)))
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        log_chances, drift = log_softmax(scores @ weights, starts), weights - prior
-        gradient = (row_counts * np.exp(log_chances)) @ scores - counts @ scores[answers]
-        return float(drift @ drift / 20 - counts @ log_chances[answers]), gradient + drift / 10
-
-    return np.asarray(scipy.optimize.minimize(loss, prior, jac=True, method="L-BFGS-B").x)
+    bounds = [
+        ((lowest - mean) / width if width else 0, None) for mean, width in zip(prior, spreads, strict=True)
+    ]
+    found = scipy.optimize.minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", bounds=bounds)
+    return prior + spreads * found.x, float(found.fun)

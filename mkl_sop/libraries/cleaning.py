@@ -1,112 +1,22 @@
-"""Cleaning a spectral library into one training example for each compound and polarity."""
+"""Cleaning a spectral library into records whose structure, ion and peaks agree."""
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.ions import bare, common_adducts, protonated
 from mkl_sop.chem.structures import Structure, skeleton, standardise
-from mkl_sop.search.ions import stated_ions
-from mkl_sop.search.query import Query
-from mkl_sop.spectra.annotation import Fragments, annotate, merge
+from mkl_sop.libraries.library import DroppedSpectrum, Library, Measurement, Record
+from mkl_sop.spectra.annotation import Fragments, annotate
 from mkl_sop.spectra.cleaning import Peaks, fragment_peaks, precursor_peak
 from mkl_sop.spectra.spectrum import Block, Spectrum, sign_of
 from mkl_sop.support.errors import ParseError
-from mkl_sop.support.hashing import stable_hash
 
 # A precursor within half a dalton is the right ion, written down badly.
 _SAME_ION_DA = 0.5
 _ACCURATE_DA = 0.01
 _LEAST_EXPLAINED_INTENSITY = 0.2
-_SAMPLES = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    peaks: Peaks
-    adduct: Adduct
-    precursor_peak: tuple[float, float] | None
-
-    def query(self, structure: Structure) -> Query:
-        """With the calculated precursor, since libraries often lack the measured one or round it."""
-        precursor, ions = self.adduct.mz(structure.formula.mass), stated_ions(self.adduct)
-        return Query(precursor, self.peaks, ions, None, precursor_peak=self.precursor_peak)
-
-
-@dataclass(frozen=True, eq=False)
-class Record:
-    """One spectrum whose structure and ion are known."""
-
-    structure: Structure
-    skeleton: str
-    measurement: Measurement
-    fragments: Fragments | None
-    """`None` if its peaks are unfit to learn from. It can still be a query."""
-    id: str
-    contributor: str
-    fold: str
-    source: str
-    line: int | None
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    structure: Structure
-    skeleton: str
-    sign: int
-    fragments: Fragments
-    measurement: Measurement
-    """One unmerged spectrum, in case the compound is held out."""
-    spectra: int
-    samples: list[Measurement]
-    """A few more, drawn whether or not they were fit to learn from."""
-
-
-@dataclass(frozen=True)
-class DroppedSpectrum:
-    source: str | None
-    line: int | None
-    id: str | None
-    reason: str
-    detail: str
-
-
-@dataclass
-class Library:
-    records: list[Record] = field(default_factory=list)
-    dropped: list[DroppedSpectrum] = field(default_factory=list)
-    repairs: Counter[str] = field(default_factory=Counter)
-    spectra_read: int = 0
-
-    @cached_property
-    def examples(self) -> list[Example]:
-        groups: dict[tuple[str, str, int], list[Record]] = {}
-        for record in self.records:
-            key = record.structure.tautomer_key, record.structure.formula_text, record.measurement.adduct.sign
-            groups.setdefault(key, []).append(record)
-        examples = []
-        for key, every in sorted(groups.items()):
-            if records := [record for record in every if record.fragments]:
-                first = min(records, key=lambda record: record.structure.smiles)
-                fragments = merge([record.fragments for record in records if record.fragments])
-                drawn = drawn_spectrum(records).measurement
-                samples = [record.measurement for record in sorted(every, key=_content_hash)[:_SAMPLES]]
-                examples.append(
-                    Example(first.structure, first.skeleton, key[2], fragments, drawn, len(records), samples)
-                )
-        return examples
-
-
-def drawn_spectrum(records: Iterable[Record]) -> Record:
-    return min(records, key=_content_hash)
-
-
-def _content_hash(record: Record) -> int:
-    """By its fragment peaks or, where it has none, by its id."""
-    return stable_hash(record.measurement.peaks.mz.data if len(record.measurement.peaks) else record.id)
 
 
 class _Unusable(Exception):
@@ -117,6 +27,7 @@ class _Unusable(Exception):
 def clean_library(
     blocks: Iterable[Block], excluded_skeletons: set[str], definition: FingerprintDefinition, ppm: float
 ) -> Library:
+    """Settle each spectrum's structure and ion and annotate its peaks, or drop it with a reason."""
     library = Library()
     structures = _StructureCache(definition)
     for block in blocks:

@@ -1,7 +1,7 @@
 """A ranker as plain arrays and JSON, and back. docs/files.md lists them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,15 @@ from mkl_sop.kernels.outputs import (
     output_kernel_name,
 )
 from mkl_sop.kernels.spectral import Kernel, kernel_named
+from mkl_sop.predictors.fingerprint import FingerprintPredictor
+from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.predictors.fragment_features import TABLE_SIZE
 from mkl_sop.predictors.fragmentation import FragmentationModel
+from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.confidence import SIGNALS
-from mkl_sop.ranking.ranker import USUAL_FORMULA_WEIGHTS, Ranker, ScoreWeights
+from mkl_sop.ranking.formula_terms import FORMULA_TERMS
+from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.support.errors import MklSopError
@@ -32,45 +37,87 @@ Reader = Callable[[str], np.ndarray]
 _PROBE_PEAKS = Peaks(np.array([69.0447, 83.0604, 110.0713, 138.0662]), np.array([0.03, 0.05, 0.3, 1.0]))
 
 
+class UnknownTerm(Exception):
+    """A model has a weight for something that this release cannot compute."""
+
+
 def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
-    weights, output = ranker.weights, ranker.output
+    """The ranker's entry in model.json, and its arrays by name."""
+    predictor, fragmentation = ranker.fingerprint, ranker.predictors.fragmentation
+    kernels, arrays = [input_map.kernel for input_map in predictor.inputs], _pack_fingerprint(predictor)
+    if fragmentation:
+        arrays |= {
+            f"fragmentation_{name}": table.astype(np.float16) for name, table in vars(fragmentation).items()
+        }
+    described = {
+        "kernels": [kernel.name for kernel in kernels],
+        "probes": {kernel.name: _probe(kernel) for kernel in kernels if kernel.is_custom},
+        "fingerprint_kernel": predictor.output.kernel,
+        "has_fragmentation": fragmentation is not None,
+        "score_weights": ranker.score_weights,
+        "formula_weights": ranker.formula_weights,
+        "calibration": ranker.confidence_weights,
+    }
+    return described, arrays
+
+
+def unpack_ranker(
+    described: dict[str, Any],
+    array: Reader,
+    definition: FingerprintDefinition,
+    formula_prior: FormulaPrior,
+    own_kernels: Sequence[object],
+) -> Ranker:
+    """The reverse of `pack_ranker`."""
+    fragmentation = None
+    if described["has_fragmentation"]:
+        tables = (array(f"fragmentation_{table.name}") for table in fields(FragmentationModel))
+        fragmentation = FragmentationModel(
+            *(table.astype(np.float64).reshape(TABLE_SIZE) for table in tables)
+        )
+    return Ranker(
+        _unpack_fingerprint(described, array, definition, own_kernels),
+        Predictors(formula_prior, fragmentation),
+        _named_weights(described["score_weights"], [term.name for term in TERMS]),
+        _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
+        described["calibration"] and _named_weights(described["calibration"], SIGNALS),
+    )
+
+
+def _named_weights(stored: dict[str, Any], known: Collection[str]) -> dict[str, float]:
+    if unknown := stored.keys() - set(known):
+        raise UnknownTerm(min(unknown))
+    return {name: float(weight) for name, weight in stored.items()}
+
+
+def _pack_fingerprint(predictor: FingerprintPredictor) -> Arrays:
+    weights, output = predictor.weights, predictor.output
     index_type = np.uint16 if weights.shape[1] <= 2**16 else np.uint32
     arrays: Arrays = {
         "row_starts": weights.indptr.astype(np.int64),
         # Steps between neighbouring columns are small numbers, which pack far better than the columns.
         "column_steps": np.diff(weights.indices.astype(index_type), prepend=index_type(0)),
         "weights": weights.data.astype(np.float16),
-        "biases": ranker.biases,
-        "output_mean": ranker.output_mean,
+        "biases": predictor.biases,
+        "output_mean": predictor.output_mean,
     }
-    for one in ranker.inputs:
-        if isinstance(one, ExplicitInput):
-            arrays[f"vocabulary_{one.kernel.name}"] = one.vocabulary
+    for input_map in predictor.inputs:
+        if isinstance(input_map, ExplicitInput):
+            arrays[f"vocabulary_{input_map.kernel.name}"] = input_map.vocabulary
         else:
-            arrays |= _pack_pairs(f"landmarks_{one.kernel.name}", one.landmarks)
+            arrays |= _pack_pairs(f"landmarks_{input_map.kernel.name}", input_map.landmarks)
     if isinstance(output, ExplicitOutput):
         arrays |= {"bits": output.vocabulary, "bit_scales": output.scales}
     else:
-        arrays |= _pack_pairs("structures", [(one.bits, one.counts) for one in output.landmarks])
-    if ranker.breaking:
-        arrays |= {
-            f"breaking_{name}": table.astype(np.float16) for name, table in vars(ranker.breaking).items()
-        }
-    described = {
-        "kernels": [one.kernel.name for one in ranker.inputs],
-        "probes": {one.kernel.name: _probe(one.kernel) for one in ranker.inputs if one.kernel.is_custom},
-        "fingerprint_kernel": output.kernel,
-        "score_weights": asdict(ranker.score_weights),
-        "has_breaking": ranker.breaking is not None,
-        "formula_weights": ranker.formula_weights,
-        "calibration": ranker.calibration,
-    }
-    return described, arrays
+        arrays |= _pack_pairs(
+            "structures", [(landmark.bits, landmark.counts) for landmark in output.landmarks]
+        )
+    return arrays
 
 
-def unpack_ranker(
+def _unpack_fingerprint(
     described: dict[str, Any], array: Reader, definition: FingerprintDefinition, own_kernels: Sequence[object]
-) -> Ranker:
+) -> FingerprintPredictor:
     kernels = [kernel_named(name, own_kernels) for name in described["kernels"]]
     for kernel in kernels:
         if kernel.is_custom and not np.isclose(
@@ -83,29 +130,12 @@ def unpack_ranker(
         else LandmarkInput(kernel, _unpack_pairs(f"landmarks_{kernel.name}", array))
         for kernel in kernels
     )
-    output = _unpack_output(
-        output_kernel_name(described.get("fingerprint_kernel", "linear")), array, definition
-    )
+    output = _unpack_output(output_kernel_name(described["fingerprint_kernel"]), array, definition)
     steps = array("column_steps")
     entries = array("weights").astype(np.float32), np.cumsum(steps, dtype=steps.dtype).astype(np.int32)
     weights = sparse.csr_array((*entries, array("row_starts")), shape=(sum(map(len, inputs)), len(output)))
     weights.check_format(full_check=True)
-    score_weights = ScoreWeights(**described["score_weights"])
-    ranker = Ranker(inputs, output, weights, array("biases"), array("output_mean"), score_weights)
-    if described.get("has_breaking"):
-        tables = (
-            array(f"breaking_{table.name}").astype(np.float64).reshape(TABLE_SIZE)
-            for table in fields(FragmentationModel)
-        )
-        ranker = replace(ranker, breaking=FragmentationModel(*tables))
-    formula_weights = {
-        name: float(described.get("formula_weights", USUAL_FORMULA_WEIGHTS)[name])
-        for name in USUAL_FORMULA_WEIGHTS
-    }
-    calibration = described.get("calibration") and {
-        name: float(described["calibration"][name]) for name in SIGNALS
-    }
-    return replace(ranker, formula_weights=formula_weights, calibration=calibration)
+    return FingerprintPredictor(inputs, output, weights, array("biases"), array("output_mean"))
 
 
 def _unpack_output(kernel: str, array: Reader, definition: FingerprintDefinition) -> OutputMap:

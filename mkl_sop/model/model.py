@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -17,25 +18,27 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import standardise
 from mkl_sop.io.provenance import describe_files
 from mkl_sop.kernels.spectral import UnknownKernel
-from mkl_sop.model.arrays import pack_ranker, unpack_ranker
-from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.model import formats
+from mkl_sop.model.arrays import UnknownTerm, pack_ranker, unpack_ranker
+from mkl_sop.model.formats import FORMAT_VERSION, completed_info
+from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.spectra.spectrum import polarity_of, sign_of
 from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes
-from mkl_sop.training.settings import TrainingSettings
 
-FORMAT_VERSION = 2
 BUNDLED_MODEL = BUNDLED / "default.model"
 _FORMAT_NAME = "mkl-sop-model"
 _HEADER = "model.json"
-_FAULTS_OF_DAMAGE = (OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError)
+_PRIOR_FOLDER = "formula_prior"
+_FAULTS_OF_DAMAGE = (OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError, AttributeError)
 _PROBE = "Cn1cnc2c1c(=O)n(CC(O)CS(=O)(=O)Nc1ccc(Cl)cc1[N+](=O)[O-])c(=O)n2C"
 
 
 class Model:
     """A trained model. Get one from `train` or `load_model`; the constructor is private."""
 
-    def __init__(self, rankers: dict[int, Ranker], definition: FingerprintDefinition, info: dict[str, Any]):
+    def __init__(self, rankers: Rankers, definition: FingerprintDefinition, info: dict[str, Any]):
         self._rankers, self._definition, self._info = rankers, definition, info
         self._file: dict[str, Any] | None = None
         """Where it was read from, as run.json describes an input."""
@@ -64,13 +67,13 @@ class Model:
 
 
 def check_model_path(path: Path) -> None:
-    check_replaceable(path, lambda file: _HEADER.encode() in leading_bytes(file, 64), "a model")
+    check_replaceable(path, is_model_file, "a model")
 
 
-def completed_info(info: dict[str, Any]) -> dict[str, Any]:
-    """With the settings that format 1 left unsaid, as it had no others."""
-    usual: dict[str, Any] = TrainingSettings().described() | {"landmarks": []}
-    return info | {key: value for key, value in usual.items() if key not in info}
+def is_model_file(path: Path) -> bool:
+    """Whether mkl-sop wrote it, even if it is damaged further on. The header is stored first, unpacked."""
+    start = leading_bytes(path, 128)
+    return start.startswith(b"PK") and _FORMAT_NAME.encode() in start
 
 
 def fingerprint_probe(definition: FingerprintDefinition) -> int:
@@ -86,7 +89,8 @@ def _write(model: Model, path: Path) -> None:
         "info": model._info,
         "rankers": {},
     }
-    arrays: dict[str, np.ndarray] = {}
+    prior = next(iter(model._rankers.values())).predictors.formula_prior
+    arrays = {f"{_PRIOR_FOLDER}/{name}.npy": array for name, array in vars(prior).items()}
     for sign, ranker in model._rankers.items():
         polarity = polarity_of(sign)
         header["rankers"][polarity], packed = pack_ranker(ranker)
@@ -102,7 +106,7 @@ def _write(model: Model, path: Path) -> None:
 
 
 def read_info(path: Path) -> dict[str, Any]:
-    """It needs neither the model's kernels nor its RDKit."""
+    """A model's `info`, which needs neither its kernels nor its RDKit."""
     with _opened(path) as (_, header):
         return completed_info(header["info"])
 
@@ -110,17 +114,15 @@ def read_info(path: Path) -> dict[str, Any]:
 def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
     with _opened(path) as (archive, header):
         definition = FingerprintDefinition.from_description(header["fingerprint"])
-        rankers = {
-            sign_of(polarity) or 0: unpack_ranker(
-                described, partial(_read_array, archive, polarity), definition, own_kernels
-            )
-            for polarity, described in header["rankers"].items()
-        }
-        probe, trained_with = header["info"]["fingerprint_probe"], header["info"]["rdkit"]
+        rankers, info = (
+            _read_rankers(archive, header, definition, own_kernels),
+            completed_info(header["info"]),
+        )
+        probe, trained_with = info["fingerprint_probe"], info["rdkit"]
     if probe != fingerprint_probe(definition):
         cause = f"the installed RDKit computes other fingerprints than RDKit {trained_with}, which trained it"
         raise InputError(path, f"{cause}; install that version, or train again")
-    model = Model(rankers, definition, completed_info(header["info"]))
+    model = Model(rankers, definition, info)
     (model._file,) = describe_files("model", [path])
     return model
 
@@ -139,6 +141,8 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
                 cause = f"has model format {header['format_version']}, from a newer mkl-sop; please upgrade"
                 raise InputError(path, cause)
             yield archive, header
+    except UnknownTerm as error:
+        raise InputError(path, f"uses the term {error}, from a newer mkl-sop; please upgrade") from error
     except UnknownKernel as error:
         cure = "install its package, pass it to load_model, or upgrade mkl-sop"
         raise InputError(path, f"needs the kernel {error.name}: {cure}") from error
@@ -146,6 +150,30 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise InputError(path, f"the model is cut short or damaged ({first_line(error)})") from error
 
 
-def _read_array(archive: zipfile.ZipFile, polarity: str, name: str) -> np.ndarray:
-    with archive.open(f"{polarity}/{name}.npy") as stream:
-        return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))
+def _read_rankers(
+    archive: zipfile.ZipFile,
+    header: dict[str, Any],
+    definition: FingerprintDefinition,
+    own_kernels: Sequence[object],
+) -> Rankers:
+    version = header["format_version"]
+
+    def array(folder: str, name: str) -> np.ndarray:
+        stored_name = name if version >= 3 else formats.array_name_before_format_3(name)
+        with archive.open(f"{folder}/{stored_name}.npy") as stream:
+            return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))
+
+    if version >= 3:
+        prior = FormulaPrior(*(array(_PRIOR_FOLDER, field.name) for field in fields(FormulaPrior)))
+    else:
+        prior = formats.formula_prior_before_format_3()
+    return {
+        sign_of(polarity) or 0: unpack_ranker(
+            formats.upgraded_ranker(described, version),
+            partial(array, polarity),
+            definition,
+            prior,
+            own_kernels,
+        )
+        for polarity, described in header["rankers"].items()
+    }

@@ -1,7 +1,8 @@
-"""How usual a molecular formula is, judged by those of the starter database."""
+"""How plausible a molecular formula is, judged by the formulas of known compounds."""
 
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -19,26 +20,33 @@ from mkl_sop.support.arrays import Floats, Integers
 _BINS = 32
 
 
+@dataclass(frozen=True, eq=False)
 class FormulaPrior:
-    def __init__(self, known: Iterable[str]) -> None:
+    keys: Integers
+    """The sorted `formula_keys` of the known formulas."""
+    log_frequencies: Floats
+    """Traits × bins, against each trait's commonest bin."""
+
+    @classmethod
+    def of(cls, known: Iterable[str]) -> "FormulaPrior":
         counts, keys = _read_formulas(set(known))
-        self._keys = np.sort(keys)
         counts = counts[np.unique(count_keys(counts), return_index=True)[1]]
         seen = np.array([np.bincount(column, minlength=_BINS) for column in _traits(counts).T]) + 0.5
-        self._log_shares = np.log(seen / seen.max(axis=1, keepdims=True))
+        return cls(np.sort(keys), np.log(seen / seen.max(axis=1, keepdims=True)))
 
-    def usualness(self, counts: Integers) -> Floats:
-        """Log odds against the most usual composition, with each trait taken by itself."""
+    def log_odds(self, counts: Integers) -> Floats:
+        """For rows of `ELEMENTS`, against the commonest composition, with each trait taken by itself."""
         traits = _traits(counts)
-        return np.asarray(self._log_shares[np.arange(traits.shape[1]), traits].sum(axis=1))
+        return np.asarray(self.log_frequencies[np.arange(traits.shape[1]), traits].sum(axis=1))
 
     def knows(self, keys: Integers) -> np.ndarray:
-        return look_up(self._keys, keys)[1]
+        return look_up(self.keys, keys)[1]
 
 
 @cache
-def usual_formulas() -> FormulaPrior:
-    return FormulaPrior(Database(STARTER_DATABASE, FingerprintDefinition()).formulas())
+def starter_formula_prior() -> FormulaPrior:
+    """The prior that training gives a new model, which then stores it."""
+    return FormulaPrior.of(Database(STARTER_DATABASE, FingerprintDefinition()).formulas())
 
 
 def as_counts(formulas: Iterable[Formula]) -> Integers:
@@ -51,7 +59,7 @@ def as_counts(formulas: Iterable[Formula]) -> Integers:
 
 
 def count_keys(counts: Integers) -> Integers:
-    """For rows of `ELEMENTS`."""
+    """A 64-bit key for each row of `ELEMENTS`."""
     return np.asarray(counts @ element_keys(ELEMENTS))
 
 

@@ -48,7 +48,7 @@ class FragmentationModel:
         shares = self.ion_shares[formula_places(fragments.counts, fragments.elements)]
         return np.asarray(_LEAST_FLOOR + _FLOOR_PER_SHARE * shares)
 
-    def evidence(self, smiles: str, fragments: Fragments, scale: float) -> float:
+    def fragment_score(self, smiles: str, fragments: Fragments, scale: float) -> float:
         """Σ_fragments intensity^0.3 × log(1 + probability / floor) / scale."""
         matches, probabilities = self._probabilities(smiles, fragments)
         ratios = np.bincount(matches[:, 1], probabilities, len(fragments.counts)) / self.floors(fragments)
@@ -64,7 +64,7 @@ class FragmentationModel:
             row: features_of(smiles).cleavage.atoms_of(structure) for row, structure in structure_of.items()
         }
 
-    def usualness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
+    def commonness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
         """How often the library has seen these fragments, and these losses, whatever the structure."""
         weights, elements = fragments.intensity**INTENSITY_POWER / scale, fragments.elements
         ions = self.ion_shares[formula_places(fragments.counts, elements)]

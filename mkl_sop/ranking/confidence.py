@@ -1,78 +1,60 @@
 """The probability that a hit is the right 2D structure, allowing for the answer being absent.
 
-It is the hit's softmax share of the list, times the list's trust: a logistic function of how well the
-first hit does in absolute terms.
+It is the hit's softmax probability within the list, times the probability that the list holds the answer.
+That is a logistic function of `SIGNALS`, which say how well the first hit does in absolute terms.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from mkl_sop.ranking.formulas import RankedFormula
 from mkl_sop.ranking.scoring import Hit
-from mkl_sop.support.arrays import Floats, softmax
+from mkl_sop.ranking.terms import Weights
+from mkl_sop.support.arrays import Floats
 
-SIGNALS = (
-    "constant",
-    "kernel",
-    "closeness",
-    "fragments",
-    "formula_fit",
-    "formula",
-    "share",
-    "peaks",
-    "novelty",
-)
-# A large formula explains some of any noise, so a low formula fit limits the trust, from 0.1 to no limit.
-_FITS, _MOST_TRUST = (0.2, 0.5), (0.1, 1.0)
-_LEAST_CHANCE = 1e-3
+# A large formula explains some of any noise, so a low formula fit caps the probability of the list.
+_FITS, _CAPS = (0.2, 0.5), (0.1, 1.0)
+_LEAST_PROBABILITY = 1e-3
 
 
-def shares(hits: Sequence[Hit]) -> Floats:
-    return softmax([hit.score for hit in hits])
+@dataclass(frozen=True)
+class FirstHit:
+    hit: Hit
+    softmax_probability: float
+    formula_probability: float
+
+    @classmethod
+    def of(cls, hits: Sequence[Hit], formulas: Sequence[RankedFormula]) -> "FirstHit":
+        formula = next(formula for formula in formulas if formula.is_of(hits[0]))
+        return cls(hits[0], float(_softmax(hits)[0]), formula.probability)
 
 
-def signals(hits: Sequence[Hit], formulas: Sequence[RankedFormula]) -> Floats:
-    first = hits[0]
-    formula = next(one.probability for one in formulas if one.is_of(first))
-    return np.array(
-        [
-            1.0,
-            first.kernel_score,
-            first.closeness,
-            math.log1p(first.fragment_score),
-            first.annotation.fit,
-            math.log(formula + _LEAST_CHANCE),
-            math.log(shares(hits)[0]),
-            math.log1p(len(first.annotation.fragments.counts)),
-            math.log1p(first.novel_substructures),
-        ]
-    )
+# A model stores their weights by name.
+SIGNALS: dict[str, Callable[[FirstHit], float]] = {
+    "constant": lambda _: 1.0,
+    "kernel": lambda first: first.hit.terms["kernel"],
+    "cosine": lambda first: first.hit.cosine,
+    "fragments": lambda first: math.log1p(first.hit.terms["fragments"]),
+    "formula_fit": lambda first: first.hit.hypothesis.annotation.fit,
+    "formula": lambda first: math.log(first.formula_probability + _LEAST_PROBABILITY),
+    "softmax": lambda first: math.log(first.softmax_probability),
+    "peaks": lambda first: math.log1p(len(first.hit.hypothesis.annotation.fragments.counts)),
+    "novelty": lambda first: math.log1p(-first.hit.terms["novelty"]),
+}
 
 
-def confidences(
-    hits: Sequence[Hit], formulas: Sequence[RankedFormula], calibration: dict[str, float]
-) -> Floats:
-    log_odds = float(signals(hits, formulas) @ [calibration[name] for name in SIGNALS])
-    trust = softmax([log_odds, 0.0])[0]
-    trust = min(trust, np.interp(hits[0].annotation.fit, _FITS, _MOST_TRUST))
-    # A listed candidate far from the precursor is no answer, even where it has no rival.
-    penalty = hits[0].match.log_odds - hits[0].match.ion.log_odds
-    return np.asarray(trust * math.exp(penalty) * shares(hits))
+def confidences(hits: Sequence[Hit], formulas: Sequence[RankedFormula], weights: Weights) -> Floats:
+    """The confidence of each hit. `hits` are in order."""
+    first = FirstHit.of(hits, formulas)
+    holds_answer = scipy.special.expit(sum(weight * SIGNALS[name](first) for name, weight in weights.items()))
+    holds_answer = min(holds_answer, np.interp(first.hit.hypothesis.annotation.fit, _FITS, _CAPS))
+    # A listed candidate far from the precursor is no answer, even where it is the only one.
+    return np.asarray(holds_answer * math.exp(first.hit.mass_penalty) * _softmax(hits))
 
 
-def fit_calibration(seen: Floats, right: np.ndarray, counts: Floats) -> dict[str, float]:
-    """Maximise the likelihood of which first hits were right. `seen` has a row of `SIGNALS` for each list."""
-    first_shares = np.exp(seen[:, SIGNALS.index("share")])
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        trust = scipy.special.expit(seen @ weights)
-        chances = (first_shares * trust).clip(1e-9, 1 - 1e-9)
-        likelihood = counts @ np.log(np.where(right, chances, 1 - chances))
-        slopes = counts * (1 - trust) * np.where(right, 1, -chances / (1 - chances))
-        return float(weights @ weights / 20 - likelihood), weights / 10 - slopes @ seen
-
-    fitted = scipy.optimize.minimize(loss, np.zeros(len(SIGNALS)), jac=True, method="L-BFGS-B").x
-    return dict(zip(SIGNALS, fitted.round(4).tolist(), strict=True))
+def _softmax(hits: Sequence[Hit]) -> Floats:
+    return np.asarray(scipy.special.softmax([hit.score for hit in hits]))

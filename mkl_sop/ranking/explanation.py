@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from rdkit import Chem
 
-from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import ELECTRON_MASS, Formula
 from mkl_sop.chem.substructures import form_and_atoms
 from mkl_sop.chem.valence import atom_masses
-from mkl_sop.ranking.ranker import TERMS, Ranker
-from mkl_sop.ranking.ranking import Ranking, rankers_for
+from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import Hit
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.spectra.annotation import Annotation, tolerances_at
-from mkl_sop.spectra.cleaning import Peaks, distinct
+from mkl_sop.spectra.annotation import tolerances_at
+from mkl_sop.spectra.cleaning import distinct
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.trees import tree_of
 from mkl_sop.support.arrays import Floats, Integers
@@ -24,26 +24,27 @@ MOST_EXPLAINED = 20
 _DECIMALS = 4
 
 
-def explain(
-    feature: Feature, query: Query, ranking: Ranking, rankers: dict[int, Ranker], settings: SearchSettings
-) -> dict[str, Any]:
+def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings) -> dict[str, Any]:
+    """The peaks, their formulas under each hypothesis, and what each leading hit's score is made of."""
     peaks, hits = query.peaks, ranking.hits[: min(settings.top_k or MOST_EXPLAINED, MOST_EXPLAINED)]
-    rankers, shown = rankers_for(query, rankers, fast=settings.fast), np.arange(len(peaks))
+    shown = np.arange(len(peaks))
     if len(feature.spectra) > 1:
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
-    readings: dict[Annotation, tuple[int, Floats]] = {}
+    predictions: dict[Hypothesis, tuple[int, Floats]] = {}
     described, explained = [], {}
     for hit in hits:
-        structure, adduct = hit.match.candidate.structure, hit.match.ion.adduct
-        ranker = rankers[adduct.sign]
-        if hit.annotation not in readings:
-            readings[hit.annotation] = len(readings), ranker.predict_by_kernel(hit.annotation.fragments)
-            described.append(_reading(hit.annotation, structure.formula, adduct, peaks, shown))
-        terms = _hit(hit, *readings[hit.annotation], ranker, hits[0].kernel_score / 2)
-        explained[structure.smiles] = terms | _pieces(hit, ranker, shown, with_smiles=hit is hits[0])
+        hypothesis = hit.hypothesis
+        ranker = ranking.rankers[hypothesis.ion.adduct.sign]
+        if hypothesis not in predictions:
+            by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
+            predictions[hypothesis] = len(predictions), by_kernel
+            described.append(_peak_formulas_and_tree(hypothesis, shown))
+        parts = _score_parts(hit, *predictions[hypothesis], ranker, hits[0].terms["kernel"] / 2)
+        explained[hit.structure.smiles] = parts | _fragment_structures(
+            hit, ranker, shown, with_smiles=hit is hits[0]
+        )
     if ranking.formulas and not hits:
-        option = ranking.formulas[0].option
-        described.append(_reading(option.annotation, option.formula, option.ion.adduct, peaks, shown))
+        described.append(_peak_formulas_and_tree(ranking.formulas[0].hypothesis, shown))
     return {
         "feature_id": feature.id,
         "mz": peaks.mz[shown].round(5).tolist(),
@@ -54,11 +55,10 @@ def explain(
     }
 
 
-def _reading(
-    annotation: Annotation, formula: Formula, adduct: Adduct, peaks: Peaks, shown: Integers
-) -> dict[str, Any]:
-    """The spectrum in the light of one formula and ion."""
-    ion = adduct.ion_formula(formula)
+def _peak_formulas_and_tree(hypothesis: Hypothesis, shown: Integers) -> dict[str, Any]:
+    """Each shown peak's formula, mass error and loss, and the fragmentation tree."""
+    annotation, adduct, peaks = hypothesis.annotation, hypothesis.ion.adduct, hypothesis.query.peaks
+    ion = adduct.ion_formula(hypothesis.formula)
     sign = "+" if adduct.sign > 0 else "-"
     formulas: list[list[Any] | None] = []
     for peak in shown.tolist():
@@ -88,43 +88,48 @@ def _change(loss: Formula) -> str:
     return str(Formula.of(lost)) + (f"-{Formula.of(gained)}" if gained else "")
 
 
-def _hit(hit: Hit, reading: int, by_kernel: Floats, ranker: Ranker, baseline: float) -> dict[str, Any]:
-    """All in units of the score."""
-    fingerprint, output, weights = (
-        hit.match.candidate.structure.fingerprint,
-        ranker.output,
-        ranker.score_weights,
-    )
-    parts = np.vstack([by_kernel, ranker.output_mean])
-    *shares, prior = weights.kernel * (output.features(output.encode([fingerprint])) @ parts.T)[0]
-    terms = {one.kernel.name: share for one, share in zip(ranker.inputs, shares, strict=True)}
-    others = {"prior": prior} | dict(zip(TERMS[1:], (hit.terms * weights.vector)[1:], strict=True))
+def _score_parts(
+    hit: Hit, reading: int, by_kernel: Floats, ranker: Ranker, baseline: float
+) -> dict[str, Any]:
+    """The weighted terms, with the kernel score split by kernel and by substructure."""
+    fingerprint, predictor = hit.structure.fingerprint, ranker.fingerprint
+    output, weight = predictor.output, ranker.score_weights["kernel"]
+    parts = np.vstack([by_kernel, predictor.output_mean])
+    *of_kernels, prior = weight * (output.features(output.encode([fingerprint])) @ parts.T)[0]
+    kernels = zip(predictor.inputs, of_kernels, strict=True)
+    terms = {"prior": prior} | hit.weighted_terms(ranker.score_weights)
+    del terms["kernel"]
+    effects = weight * output.effects(fingerprint, parts.sum(axis=0), baseline)
     return {
         "reading": reading,
-        "kernels": {name: round(float(value), _DECIMALS) for name, value in terms.items()},
-        "terms": {name: round(float(value), _DECIMALS) for name, value in others.items()},
+        "kernels": {input_map.kernel.name: round(float(value), _DECIMALS) for input_map, value in kernels},
+        "terms": {name: round(float(value), _DECIMALS) for name, value in terms.items()},
         "codes": fingerprint.bits.tolist(),
-        "effects": (weights.kernel * output.effects(fingerprint, parts.sum(axis=0), baseline))
-        .round(_DECIMALS)
-        .tolist(),
+        "effects": effects.round(_DECIMALS).tolist(),
     }
 
 
-def _pieces(hit: Hit, ranker: Ranker, shown: Integers, *, with_smiles: bool) -> dict[str, Any]:
-    """For each peak, the atoms of the piece that most likely gave it, as the bits of a hexadecimal number."""
-    smiles, fragments = hit.match.candidate.structure.smiles, hit.annotation.fragments
-    if not ranker.breaking or not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
+def _fragment_structures(hit: Hit, ranker: Ranker, shown: Integers, *, with_smiles: bool) -> dict[str, Any]:
+    """For each peak, the atoms of its likeliest fragment structure, as the bits of a hexadecimal number."""
+    model, smiles, annotation = (
+        ranker.predictors.fragmentation,
+        hit.structure.smiles,
+        hit.hypothesis.annotation,
+    )
+    if not model or "fragments" not in hit.terms:
         return {}
-    likeliest = ranker.breaking.likeliest_structures(smiles, fragments)
+    if not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
+        return {}
     by_formula = {
-        tuple(fragments.counts[row]): [atom_of[atom] for atom in atoms] for row, atoms in likeliest.items()
+        tuple(annotation.fragments.counts[row]): [atom_of[atom] for atom in atoms]
+        for row, atoms in model.likeliest_structures(smiles, annotation.fragments).items()
     }
-    pieces = [by_formula.get(tuple(part), []) for part in hit.annotation.peak_parts[shown]]
-    described: dict[str, Any] = {"pieces": [f"{sum(1 << atom for atom in atoms):x}" for atoms in pieces]}
+    by_peak = [by_formula.get(tuple(part), []) for part in annotation.peak_parts[shown]]
+    described: dict[str, Any] = {"pieces": [f"{sum(1 << atom for atom in atoms):x}" for atoms in by_peak]}
     if with_smiles:
         # Part of an aromatic ring is no valid SMILES unless its double bonds are written out.
         Chem.Kekulize(mol, clearAromaticFlags=True)
         described["substructures"] = [
-            Chem.MolFragmentToSmiles(mol, atoms) if atoms else "" for atoms in pieces
+            Chem.MolFragmentToSmiles(mol, atoms) if atoms else "" for atoms in by_peak
         ]
     return described

@@ -1,15 +1,21 @@
 """All that a model says about one query: its structures, its formulas, and how sure it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mkl_sop.ranking.confidence import confidences
-from mkl_sop.ranking.formulas import RankedFormula, formula_options, rank_formulas
-from mkl_sop.ranking.ranker import Ranker, ScoreWeights
-from mkl_sop.ranking.scoring import Hit, score_matches
+from mkl_sop.ranking.evidence import CandidateList
+from mkl_sop.ranking.formulas import RankedFormula, formula_candidates, rank_formulas
+from mkl_sop.ranking.ranker import Rankers, rankers_for
+from mkl_sop.ranking.scoring import Hit, compute_terms, gather_evidence, in_order
 from mkl_sop.search.ions import CandidateIon
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
+from mkl_sop.search.warnings import FeatureWarning, WarningKind
+
+# Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
+_POOR_FIT = 0.4
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,37 +24,53 @@ class Ranking:
     formulas: list[RankedFormula] = field(default_factory=list)
     confidences: Sequence[float | None] = ()
     """One for each hit."""
-    breaks_bonds: bool = False
+    rankers: Rankers = field(default_factory=dict)
+    """With the weights that were applied."""
 
 
-def rankers_for(query: Query, rankers: dict[int, Ranker], *, fast: bool = False) -> dict[int, Ranker]:
-    rankers = _with_shared_weights(query, rankers)
-    return {sign: one.kernel_only for sign, one in rankers.items()} if fast else rankers
-
-
-def _with_shared_weights(query: Query, rankers: dict[int, Ranker]) -> dict[int, Ranker]:
-    """Polarities that compete take their mean weights, or the one with larger weights would win."""
-    if len({ion.adduct.sign for ion in query.ions}) < 2 or not all(one.breaking for one in rankers.values()):
-        return rankers
-    one, other = rankers.values()
-    weights = ScoreWeights(*((one.score_weights.vector + other.score_weights.vector)[:-1] / 2).tolist())
-    of_formulas = {
-        name: (value + other.formula_weights[name]) / 2 for name, value in one.formula_weights.items()
-    }
-    return {
-        sign: replace(own, score_weights=weights, formula_weights=of_formulas)
-        for sign, own in rankers.items()
-    }
+def score_candidates(
+    query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, fragment_ppm: float
+) -> list[Hit]:
+    """Score each candidate with the ranker of its polarity, and return the hits, best first."""
+    hits = []
+    for sign, ranker in rankers.items():
+        if own := [candidate for candidate in candidates if candidate.ion.adduct.sign == sign]:
+            listed = CandidateList(query, own, ranker.predictors, fragment_ppm)
+            table = compute_terms(gather_evidence(listed, ranker.fingerprint), ranker.score_weights)
+            hits += table.hits(ranker.score_weights)
+    return in_order(hits)
 
 
 def rank(
-    query: Query, matches: Sequence[CandidateIon], rankers: dict[int, Ranker], settings: SearchSettings
+    query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, settings: SearchSettings
 ) -> Ranking:
+    """Rank the candidates and, unless `settings.fast`, the formulas, and give each hit a confidence."""
     rankers = rankers_for(query, rankers, fast=settings.fast)
-    hits = score_matches(query, matches, rankers, settings.fragment_ppm)
+    hits = score_candidates(query, candidates, rankers, settings.fragment_ppm)
     if settings.fast:
-        return Ranking(hits, [], [None] * len(hits))
-    formulas = rank_formulas(formula_options(query, hits, rankers, settings), hits, rankers)
-    calibration = rankers[hits[0].match.ion.adduct.sign].calibration if hits else None
-    rated = confidences(hits, formulas, calibration).round(4).tolist() if calibration else [None] * len(hits)
-    return Ranking(hits, formulas, rated, all(ranker.breaking for ranker in rankers.values()))
+        return Ranking(hits, [], [None] * len(hits), rankers)
+    predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
+    formulas = rank_formulas(formula_candidates(query, hits, predictors, settings), hits, rankers)
+    weights = rankers[hits[0].hypothesis.ion.adduct.sign].confidence_weights if hits else None
+    rated = confidences(hits, formulas, weights).round(4).tolist() if weights else [None] * len(hits)
+    return Ranking(hits, formulas, rated, rankers)
+
+
+def doubts_about(ranking: Ranking, settings: SearchSettings) -> list[FeatureWarning]:
+    """The warnings that the best hit deserves."""
+    if not ranking.hits:
+        return []
+    best, warnings = ranking.hits[0].hypothesis, []
+    for formula in ranking.formulas[:1]:
+        fits = formula.hypothesis.annotation.fit >= _POOR_FIT
+        if fits and not formula.structures and formula.probability > _LIKELY:
+            text = "the likeliest formula has no candidate, so the compound may be missing"
+            warnings.append(FeatureWarning(WarningKind.MISSING_COMPOUND, text))
+    if len(best.query.peaks) and best.annotation.fit < _POOR_FIT:
+        causes = "low resolution, noise, or the compound is not a candidate"
+        text = f"the best formula explains little of the spectrum ({causes})"
+        warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))
+    if abs(best.ppm_error) > settings.ppm:
+        text = f"the best candidate misses the precursor by {best.ppm_error:.0f} ppm"
+        warnings.append(FeatureWarning(WarningKind.MASS_ERROR, text))
+    return warnings

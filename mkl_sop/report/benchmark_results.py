@@ -11,15 +11,17 @@ from matplotlib.figure import Figure
 
 from mkl_sop.evaluation import accuracy
 from mkl_sop.evaluation.calibration import LISTS, describe_calibration
-from mkl_sop.model.model import Model, completed_info
+from mkl_sop.model.formats import completed_info
+from mkl_sop.model.model import Model
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.report.benchmark_figures import calibration_figure, comparison_figure, curves_figure
 from mkl_sop.report.figures import data_address
 from mkl_sop.report.page import write_page
 from mkl_sop.report.training import weights_figure
+from mkl_sop.results.files import BENCHMARK_FILES, BENCHMARK_MODEL, REPORT_FILE, own_files
 from mkl_sop.results.runs import BENCHMARK, write_run
-from mkl_sop.results.tsv import read_table, write_or_remove, write_table
-from mkl_sop.support.folders import staged_results
+from mkl_sop.results.tsv import read_table, write_table
+from mkl_sop.support.folders import staged_files
 
 _TEXT_COLUMNS = ("feature_id", "polarity", "inchikey", "reason", "adduct", "fold")
 
@@ -41,11 +43,12 @@ class BenchmarkResults:
         columns = (
             dict.fromkeys(_TEXT_COLUMNS, str) | {"n_candidates": int} | dict.fromkeys(ranks + later, float)
         )
-        return cls(read_table(folder / "ranks.tsv", columns, optional=("adduct", "fold", *later)), run)
+        required = [name for name in columns if name not in ("adduct", "fold", *later)]
+        return cls(read_table(folder / "ranks.tsv", columns, required), run)
 
     @property
     def info(self) -> dict[str, Any]:
-        """Of the model, or of the first fold's."""
+        """The model's `info`, or that of the first fold's model."""
         return completed_info(self.run["models"][0] if self.is_cross_validation else self.run["model"])
 
     @property
@@ -69,14 +72,14 @@ class BenchmarkResults:
         return describe_calibration(self.ranks)
 
     @cached_property
-    def telling_subset(self) -> tuple[str, pd.DataFrame]:
-        """Methods can differ only where there is an answer to find, and other candidates."""
+    def contested_subset(self) -> tuple[str, pd.DataFrame]:
+        """The name and queries of the subset where methods can differ: the answer is listed among others."""
         subsets = dict(accuracy.subsets(self.ranks, in_detail=self.is_cross_validation))
         name = accuracy.CONTESTED if accuracy.CONTESTED in subsets else "all"
         return name, subsets[name]
 
     def comparisons(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        shown = self.comparison[self.comparison["subset"] == self.telling_subset[0]]
+        shown = self.comparison[self.comparison["subset"] == self.contested_subset[0]]
         return ((str(title), rows) for title, rows in shown.groupby("comparison", sort=False))
 
     def comparison_figure(self, title: str, rows: pd.DataFrame) -> Figure:
@@ -85,32 +88,33 @@ class BenchmarkResults:
             for variant in self.run["variants"]
             if variant["comparison"] == title
         }
-        return comparison_figure(self.telling_subset[1], columns, rows)
+        return comparison_figure(self.contested_subset[1], columns, rows)
 
     def save(self, folder: Path) -> None:
-        with staged_results(folder, ["calibration.tsv"]) as stage:
+        with staged_files(folder, own_files(folder, BENCHMARK_FILES)) as stage:
             write_table(self.ranks, stage / "ranks.tsv")
             write_run(stage, BENCHMARK, self.run)
             if self.model:
-                self.model.save(stage / "benchmark.model")
+                self.model.save(stage / BENCHMARK_MODEL)
             self.write_derived(stage)
 
     def write_derived(self, folder: Path) -> None:
-        """All that follows from ranks.tsv and run.json."""
+        """Write all that follows from ranks.tsv and run.json."""
         write_table(self.summary, folder / "summary.tsv")
         write_table(self.lists, folder / "lists.tsv")
-        write_or_remove(self.comparison, folder / "comparison.tsv")
-        write_or_remove(self.calibration, folder / "calibration.tsv")
-        subset, queries = self.telling_subset
+        for name, table in (("comparison.tsv", self.comparison), ("calibration.tsv", self.calibration)):
+            if len(table):
+                write_table(table, folder / name)
+        subset, queries = self.contested_subset
         comparisons = [
             (
-                benchmark_tables.comparison_table(title, rows),
+                benchmark_tables.comparison_table(title, rows, self.info),
                 data_address(self.comparison_figure(title, rows)),
             )
             for title, rows in self.comparisons()
         ]
         write_page(
-            folder / "report.html",
+            folder / REPORT_FILE,
             "benchmark.html",
             run=self.run,
             accuracy=benchmark_tables.accuracy_tables(self.summary),

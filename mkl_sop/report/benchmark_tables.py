@@ -7,7 +7,6 @@ import pandas as pd
 
 from mkl_sop.evaluation.accuracy import TOP_KS
 from mkl_sop.evaluation.evaluator import ABLATION
-from mkl_sop.ranking.scoring import MOST_BROKEN
 from mkl_sop.report.model_card import Table
 
 _ACCURACY_NOTES = [
@@ -17,7 +16,7 @@ _ACCURACY_NOTES = [
 
 
 def accuracy_tables(summary: pd.DataFrame) -> list[Table]:
-    """One for each subset."""
+    """A table of Top-k hits for each subset."""
     tables = []
     for (subset, queries), of_subset in summary.groupby(["subset", "queries"], sort=False):
         methods = of_subset.groupby("method", sort=False)
@@ -58,8 +57,9 @@ def calibration_table(calibration: pd.DataFrame) -> Table:
     return Table("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
 
 
-def comparison_table(title: str, compared: pd.DataFrame) -> Table:
-    """`compared` holds one comparison on one subset."""
+def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any]) -> Table:
+    """The table of one comparison on one subset. `info` is the model's."""
+    has_refitted_weights = all("ablation_weights" in fit for fit in info["polarities"].values())
     rows: list[list[str]] = []
     for variant, group in compared[compared["k"].isin([1, 10])].groupby("variant", sort=False):
         cells = [
@@ -69,13 +69,22 @@ def comparison_table(title: str, compared: pd.DataFrame) -> Table:
     first = compared.iloc[0]
     notes = [
         f"Hits of {first['queries']:,} queries ({first['subset']}). Differences from the first row are in "
-        "points, with paired 95% intervals. A variant that is named by options is a fit of its own, not "
-        "pruned, and ranks by kernel score and formula fit alone."
+        "points, with paired 95% intervals."
     ]
+    # Before format 3, variants were scored otherwise.
+    if not has_refitted_weights:
+        notes.append(
+            "A variant that is named by options is a fit of its own, not pruned, and ranks by kernel score "
+            "and formula fit alone. Where a term is left out, the others keep their weights."
+        )
+    elif title == ABLATION:
+        notes.append("Where a term is left out, the others' weights are fitted again.")
+    else:
+        notes.append("Each variant is a fit of its own with the whole score, and is not pruned.")
     if title == ABLATION:
         notes.append(
-            "Where a term is left out, the others keep their weights, and it has still helped to choose the "
-            f"{MOST_BROKEN} candidates that are broken. On longer lists that flatters the row."
+            "A term that is left out has still helped to choose the candidates that are fragmented in "
+            "silico. On long lists that flatters its row."
         )
     return Table(title, ["Variant", "Top-1", "Difference", "Top-10", "Difference"], rows, 1, notes)
 

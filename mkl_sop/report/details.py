@@ -20,7 +20,7 @@ _LISTED_SUBSTRUCTURES = 4
 
 
 @dataclass(frozen=True)
-class Detail:
+class FeatureDetails:
     feature: dict[str, Any]
     hits: list[dict[str, Any]]
     formulas: list[dict[str, Any]]
@@ -35,13 +35,13 @@ class _Depicted:
     places: Places
 
 
-def pack_details(definition: FingerprintDefinition | None, details: list[Detail]) -> list[str]:
-    """Without a definition, no substructures are marked."""
+def pack_details(definition: FingerprintDefinition | None, details: list[FeatureDetails]) -> list[str]:
+    """Each feature's details as compressed JSON in base 64. Without a definition, nothing is marked."""
     texts = (json.dumps(_unpacked(detail, definition), separators=(",", ":")) for detail in details)
     return [base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode() for text in texts]
 
 
-def _unpacked(detail: Detail, definition: FingerprintDefinition | None) -> dict[str, Any]:
+def _unpacked(detail: FeatureDetails, definition: FingerprintDefinition | None) -> dict[str, Any]:
     evidence = json.loads(detail.evidence) if detail.evidence else {"hits": {}}
     hits, first = [], None
     for place, row in enumerate(detail.hits):

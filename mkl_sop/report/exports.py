@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
-from mkl_sop.results.tables import Contents
+from mkl_sop.results.tables import ResultTables
 from mkl_sop.support.errors import MklSopError, quoted
 
 # Each writer is imported when it is used, as some take long to load.
@@ -26,6 +26,6 @@ def export_files(exports: Iterable[str]) -> list[str]:
     return [f"results.{name}" for name in exports]
 
 
-def write_exports(contents: Contents, folder: Path, exports: Sequence[str]) -> None:
+def write_exports(results: ResultTables, folder: Path, exports: Sequence[str]) -> None:
     for name, file in zip(exports, export_files(exports), strict=True):
-        resolve_name(f"mkl_sop.report.{EXPORTS[name]}")(contents, folder / file)
+        resolve_name(f"mkl_sop.report.{EXPORTS[name]}")(results, folder / file)

@@ -11,62 +11,78 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.report.exports import EXPORTS, export_files, write_exports
-from mkl_sop.results import tsv as tables
+from mkl_sop.results import columns, tables
+from mkl_sop.results.files import EVIDENCE_FILE, IDENTIFY_FILES, REPORT_FILE, own_files
 from mkl_sop.results.runs import RESULTS, write_run
-from mkl_sop.results.tables import EVIDENCE_FILE, Contents, Tally
+from mkl_sop.results.tables import ResultTables, Tally
+from mkl_sop.results.tsv import append_table, write_table
 from mkl_sop.support import limits
 from mkl_sop.support.files import writing
-from mkl_sop.support.folders import staged_results
+from mkl_sop.support.folders import staged_files
 from mkl_sop.support.monitor import Monitor
 
-_NOT_ALWAYS_WRITTEN = ("rejected_structures.tsv", "report.html", "peaks.tsv", EVIDENCE_FILE)
 
+class DerivedFiles:
+    """Writes what follows from the tables and the evidence: best hits, peaks, exports and the report."""
 
-class FolderWriter:
     def __init__(self, stage: Path, exports: Sequence[str]) -> None:
         self._stage, self._exports = stage, exports
-        self._kept: list[Contents] = []
-        self._rows: Counter[str] = Counter()
+        self._kept: list[ResultTables] = []
         self.tally = Tally()
 
-    def add(self, part: Contents) -> None:
+    def add(self, part: ResultTables) -> None:
         """Only those features are held on to that the report or the exports will need."""
-        tidied = part.tidied()
-        if self._exports or self._rows["features"] < limits.FEATURES_IN_A_REPORT:
-            self._kept.append(tidied)
-        self.tally.add(tidied)
-        for name in ("identifications", "features", "formulas"):
-            tables.append_table(getattr(part, name), self._stage / f"{name}.tsv")
-            self._rows[name] += len(getattr(part, name))
-        tables.append_table(tidied.best_hits, self._stage / "best_hits.tsv")
-        if part.evidence is not None:
-            tables.append_table(tidied.peaks, self._stage / "peaks.tsv")
-            lines = "".join(f"{line}\n" for line in part.evidence_by_row() if line)
-            with writing(path := self._stage / EVIDENCE_FILE), path.open("ab") as file:
-                file.write(gzip.compress(lines.encode(), 3, mtime=0))
+        part = tables.tidied(part)
+        if self._exports or self.tally.statuses.total() < limits.FEATURES_IN_A_REPORT:
+            self._kept.append(part)
+        self.tally.add(part)
+        append_table(tables.best_hits(part), self._stage / columns.BEST_HITS_FILE)
+        if part._evidence is not None:
+            append_table(tables.peaks(part), self._stage / columns.PEAKS.file)
 
-    def finish(
-        self, rejected: pd.DataFrame, notices: list[str], run: dict[str, Any], jobs: int | None
-    ) -> None:
-        tables.write_or_remove(rejected, self._stage / "rejected_structures.tsv")
-        write_run(self._stage, RESULTS, run | {"notices": notices, "rows": dict(self._rows)})
-        with_report = not run["settings"].get("tables_only")
+    def finish(self, notices: list[str], jobs: int | None, *, with_report: bool) -> None:
         if self._exports or with_report:
-            kept = replace(
-                Contents.joined(self._kept), rejected_structures=rejected, notices=notices, run=run
-            )
+            kept = replace(tables.joined(self._kept), notices=notices)
             write_exports(kept, self._stage, self._exports)
         if with_report:
             from mkl_sop.report.html import write_report
 
-            write_report(kept, self.tally, self._stage / "report.html", jobs)
+            write_report(kept, self.tally, self._stage / REPORT_FILE, jobs)
+
+
+class FolderWriter:
+    """Writes all the files of `identify`."""
+
+    def __init__(self, stage: Path, exports: Sequence[str]) -> None:
+        self._stage = stage
+        self._rows: Counter[str] = Counter()
+        self.derived = DerivedFiles(stage, exports)
+
+    def add(self, part: ResultTables) -> None:
+        for table in columns.TABLES_BY_FEATURE:
+            append_table(getattr(part, table.name), self._stage / table.file)
+            self._rows[table.name] += len(getattr(part, table.name))
+        if part._evidence is not None:
+            lines = "".join(f"{line}\n" for line in tables.evidence_by_row(part) if line)
+            with writing(path := self._stage / EVIDENCE_FILE), path.open("ab") as file:
+                file.write(gzip.compress(lines.encode(), 3, mtime=0))
+        self.derived.add(part)
+
+    def finish(
+        self, rejected: pd.DataFrame, notices: list[str], run: dict[str, Any], jobs: int | None
+    ) -> None:
+        if len(rejected):
+            write_table(rejected, self._stage / columns.REJECTED_STRUCTURES.file)
+        write_run(self._stage, RESULTS, run | {"notices": notices, "rows": dict(self._rows)})
+        self.derived.finish(notices, jobs, with_report=not run["settings"].get("tables_only"))
 
 
 @contextmanager
 def folder_writer(
     folder: Path, exports: Sequence[str], monitor: Monitor, work_folder: Path | None = None
 ) -> Iterator[FolderWriter]:
-    with staged_results(folder, _NOT_ALWAYS_WRITTEN, work_folder) as stage:
+    """A writer whose files replace those of an earlier run when the block ends."""
+    with staged_files(folder, own_files(folder, IDENTIFY_FILES), work_folder) as stage:
         yield FolderWriter(stage, exports)
     for name in export_files(other for other in EXPORTS if other not in exports):
         if (folder / name).exists():

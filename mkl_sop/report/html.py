@@ -7,15 +7,16 @@ from typing import Any
 from rdkit import Chem
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.model.formats import completed_info
 from mkl_sop.model.model import fingerprint_probe
 from mkl_sop.ranking.explanation import MOST_EXPLAINED
+from mkl_sop.ranking.terms import TERMS
 from mkl_sop.report import model_card
-from mkl_sop.report.details import Detail, pack_details
+from mkl_sop.report.details import FeatureDetails, pack_details
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
-from mkl_sop.results.tables import Contents, Tally
-from mkl_sop.results.tsv import by_feature, records
+from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, records
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
 
@@ -26,19 +27,19 @@ _REASONS_SHOWN = 8
 _PREVIEWS = 100
 
 
-def write_report(contents: Contents, tally: Tally, path: Path, jobs: int | None) -> None:
-    """`contents` may hold only the features that are shown; `tally` counts them all."""
-    features, run = contents.features, contents.run
+def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | None) -> None:
+    """Write report.html. `results` may hold only the features that are shown; `tally` counts them all."""
+    features, run = results.features, results._run
     shown = features.head(FEATURES_IN_A_REPORT)
-    hits = contents.identifications[contents.identifications["feature_id"].isin(shown["feature_id"])]
+    hits = results.identifications[results.identifications["feature_id"].isin(shown["feature_id"])]
     position = hits.groupby("feature_id", sort=False).cumcount()
     depth = MOST_EXPLAINED
     while depth > 1 and (position < depth).sum() > MOST_DRAWINGS:
         depth -= 1
-    hits_of, formulas_of = by_feature(hits[position < depth]), by_feature(contents.formulas)
+    hits_of, formulas_of = by_feature(hits[position < depth]), by_feature(results.formulas)
     details = [
-        Detail(feature, hits_of[feature["feature_id"]], formulas_of[feature["feature_id"]], evidence)
-        for feature, evidence in zip(records(shown), contents.evidence_by_row(), strict=False)
+        FeatureDetails(feature, hits_of[feature["feature_id"]], formulas_of[feature["feature_id"]], evidence)
+        for feature, evidence in zip(records(shown), evidence_by_row(results), strict=False)
     ]
     definition, limits = _definition(run), []
     if len(shown) < tally.statuses.total():
@@ -56,17 +57,17 @@ def write_report(contents: Contents, tally: Tally, path: Path, jobs: int | None)
         )
     if run["settings"].get("tables_only"):
         limits.append("This run kept no spectra or evidence. Run it without --tables-only to see them.")
-    elif contents.evidence is None:
+    elif results._evidence is None:
         limits.append("This folder's format holds no spectra or evidence. Run identify again to see them.")
     elif definition is None:
         limits.append("Another RDKit scored these results, so substructures cannot be marked.")
     packed = map_tasks(partial(pack_details, definition), batches(details, _FEATURES_PER_TASK), jobs)
-    info = run.get("model_info")
+    info = completed_info(run["model_info"]) if "model_info" in run else None
     write_page(
         path,
         "report.html",
         run=run,
-        notices=contents.notices,
+        notices=results.notices,
         limits=limits,
         statuses=dict(tally.statuses.most_common()),
         reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
@@ -84,6 +85,7 @@ def write_report(contents: Contents, tally: Tally, path: Path, jobs: int | None)
             "details": [text for batch in packed for text in batch],
             "kernels": info["kernels"] if info else {},
             "mu": {name: fit["mu"] for name, fit in info["polarities"].items()} if info else {},
+            "terms": {term.name: term.label for term in TERMS},
             "drawing": [WIDTH, HEIGHT],
         },
     )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from mkl_sop.model.formats import completed_info
+from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 
 _MP_IOKR = "magnitude-preserving input-output kernel regression (Brouard et al., PMLR 77, 2017)"
@@ -16,7 +18,7 @@ _WEIGHTS = {"uniform": "uniform weights", "align": "ALIGN weights", "alignf": "A
 
 
 def methods_paragraph(run: dict[str, Any]) -> str:
-    settings, info = run["settings"], run.get("model_info")
+    settings, info = run["settings"], completed_info(run["model_info"]) if "model_info" in run else None
     sentences = [f"MS/MS spectra were annotated with mkl-sop {run['version']}."]
     lists = [source for source in run["candidates"] if source.startswith("lists in ")]
     if databases := [source for source in run["candidates"] if source not in lists]:
@@ -42,18 +44,20 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         compounds = " and ".join(f"{fit['compounds']:,} {name}" for name, fit in info["polarities"].items())
         is_bundled = any(file["path"] == "(bundled) default.model" for file in run["inputs"])
         library = "of MassBank" if is_bundled else "of a spectral library"
+        terms = [
+            term
+            for term in TERMS
+            if term.name in info["terms"] and (term.is_in_fast or not settings.get("fast"))
+        ]
+        *firsts, last = (term.description for term in terms)
         sentences.append(
-            f"Candidates were scored by {_PREDICTORS[info['method']]} over {len(info['kernels'])} spectral "
-            f"kernel{'s' * (len(info['kernels']) > 1)} with {_WEIGHTS[info['mkl']]}, trained on {compounds} "
-            f"compounds {library}, and by how well their formula explains the peaks."
+            f"Fingerprints were predicted by {_PREDICTORS[info['method']]} over {len(info['kernels'])} "
+            f"spectral kernel{'s' * (len(info['kernels']) > 1)} with {_WEIGHTS[info['mkl']]}, trained on "
+            f"{compounds} compounds {library}."
         )
+        sentences.append(f"Candidates were scored by {', '.join(firsts)}{', and ' * bool(firsts)}{last}.")
         if settings.get("fast"):
-            sentences.append("Isomers were ranked by that kernel score alone (the option --fast).")
-        elif any(fit.get("score_weights") for fit in info["polarities"].values()):
-            sentences.append(
-                "The score also counts a model of bond breaking that was learned from that library, the "
-                "precursor's mass error and, where it was measured, the isotope pattern."
-            )
+            sentences.append("Isomers were ranked by the predicted fingerprint alone (the option --fast).")
         if not settings.get("fast") and any(fit.get("calibrated") for fit in info["polarities"].values()):
             sentences.append("Confidences were calibrated on library compounds held out from training.")
     sentences.append(

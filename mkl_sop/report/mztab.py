@@ -12,8 +12,8 @@ from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.report.links import link_to
 from mkl_sop.report.methods_text import methods_paragraph
-from mkl_sop.results.tables import Contents
-from mkl_sop.results.tsv import by_feature, inert, records
+from mkl_sop.results.tables import ResultTables, by_feature, records
+from mkl_sop.results.tsv import inert
 from mkl_sop.support.files import write_text
 
 Row = dict[str, Any]
@@ -56,9 +56,9 @@ _SECTIONS = (
 )
 
 
-def write_mztab(contents: Contents, path: Path) -> None:
-    features = records(contents.features)
-    hits_of = by_feature(contents.identifications)
+def write_mztab(results: ResultTables, path: Path) -> None:
+    features = records(results.features)
+    hits_of = by_feature(results.identifications)
     polarities: dict[str, set[str]] = {feature["source"]: set() for feature in features} or {"": set()}
     run_of = {source: number for number, source in enumerate(polarities, 1)}
     assays = " ".join(f"abundance_assay[{number}]" for number in run_of.values())
@@ -74,7 +74,7 @@ def write_mztab(contents: Contents, path: Path) -> None:
         if feature["precursor_mz"] is not None:
             measured.append(_feature(number, feature, hits, references))
             molecules.append(_summary(number, feature, [hit for hit in hits if hit["rank"] == 1]))
-    lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(contents.run, polarities)]
+    lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(results._run, polarities)]
     for (header, prefix, columns), rows in zip(_SECTIONS, (molecules, measured, evidence), strict=True):
         if rows or header == "SMH":
             names = columns.replace("ASSAYS", assays).split()

@@ -18,24 +18,24 @@ from rdkit import Chem
 
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.figures import BLUE, GREY, figure_style
-from mkl_sop.results.tables import Contents
-from mkl_sop.results.tsv import records
+from mkl_sop.results import tables
+from mkl_sop.results.tables import ResultTables, evidence_by_row, records
 
 _HITS_PER_ROW = 3
 _LABELLED_PEAKS = 12
 _SUBSCRIPTS = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉⁺⁻")
 
 
-def plot_feature(contents: Contents, top_k: int) -> Figure:
-    """`contents` hold one feature."""
-    hits, evidence = records(contents.identifications.head(top_k)), next(contents.evidence_by_row())
-    feature = records(contents.features)[0]
+def plot_feature(results: ResultTables, top_k: int) -> Figure:
+    """Draw the one feature that `results` hold."""
+    hits, evidence = records(results.identifications.head(top_k)), next(evidence_by_row(results))
+    feature = records(results.features)[0]
     feature["precursor_intensity"] = json.loads(evidence)["precursor_intensity"] if evidence else 0
     heights = [3.2] + [2.2] * math.ceil(len(hits) / _HITS_PER_ROW)
     with figure_style():
         figure = plt.figure(figsize=(8, sum(heights)), layout="constrained")
         grid = figure.add_gridspec(len(heights), _HITS_PER_ROW, height_ratios=heights)
-        _draw_spectrum(figure.add_subplot(grid[0, :]), feature, contents.peaks)
+        _draw_spectrum(figure.add_subplot(grid[0, :]), feature, tables.peaks(results))
         for place, hit in enumerate(hits):
             _draw_hit(figure.add_subplot(grid[_HITS_PER_ROW + place]), hit)
     return figure

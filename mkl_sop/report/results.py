@@ -1,20 +1,20 @@
 """What `identify` returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rdkit import Chem
 
 from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
-from mkl_sop.results.tables import Contents
-from mkl_sop.results.tsv import records
+from mkl_sop.results import tables
+from mkl_sop.results.files import check_result_folder, identify_files
+from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
-from mkl_sop.support.folders import IDENTIFY_FILES, check_result_folder
 from mkl_sop.support.monitor import Monitor
 
 if TYPE_CHECKING:
@@ -24,28 +24,21 @@ _ROWS_IN_A_NOTEBOOK = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(ResultTables):
     """The outcome of `identify`. The tables have the columns of the files of the same name.
 
     The constructor is private.
     """
 
-    identifications: pd.DataFrame
-    features: pd.DataFrame
-    rejected_structures: pd.DataFrame
-    notices: list[str]
-    formulas: pd.DataFrame
-    _run: dict[str, Any] = field(default_factory=dict)
-    _evidence: dict[str, str] | None = None
     _jobs: int | None = None
 
     @property
     def best_hits(self) -> pd.DataFrame:
-        return self._contents.tidied().best_hits
+        return tables.best_hits(tables.tidied(self))
 
     @property
     def peaks(self) -> pd.DataFrame:
-        return self._contents.tidied().peaks
+        return tables.peaks(tables.tidied(self))
 
     def save(
         self, folder: str | PathLike[str], *, force: bool = False, export: str | Iterable[str] = ()
@@ -55,9 +48,10 @@ class Results:
         Earlier results are replaced only with `force`.
         """
         folder, exports = Path(folder), choose_exports(export)
-        check_result_folder(folder, force, [*IDENTIFY_FILES, *export_files(exports)])
+        names = identify_files(tables_only=bool(self._run["settings"].get("tables_only")))
+        check_result_folder(folder, force, [*names, *export_files(exports)])
         with folder_writer(folder, exports, Monitor()) as writer:
-            writer.add(self._contents)
+            writer.add(self)
             writer.finish(self.rejected_structures, self.notices, self._run, self._jobs)
 
     def plot(self, feature_id: str, top_k: int = 3) -> "Figure":
@@ -67,12 +61,7 @@ class Results:
         feature = self.features[self.features["feature_id"].astype(str) == str(feature_id)]
         if feature.empty:
             raise MklSopError(f"there is no feature {quoted(str(feature_id))}")
-        return plot_feature(replace(self._contents, features=feature).tidied(), max(top_k, 0))
-
-    @property
-    def _contents(self) -> Contents:
-        tables = self.identifications, self.features, self.formulas, self.rejected_structures
-        return Contents(*tables, self.notices, self._run, self._evidence)
+        return plot_feature(tables.tidied(replace(self, features=feature)), max(top_k, 0))
 
     def __repr__(self) -> str:
         return f"<mkl_sop.Results: {len(self.features):,} features, {len(self.identifications):,} hits>"

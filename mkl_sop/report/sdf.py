@@ -5,8 +5,7 @@ from pathlib import Path
 
 from rdkit import Chem, rdBase
 
-from mkl_sop.results.tables import Contents
-from mkl_sop.results.tsv import records
+from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.files import atomic_path
 from mkl_sop.support.text import one_line
 
@@ -14,14 +13,14 @@ _TITLE_CHARACTERS = 80
 _MARKUP_START = re.compile(r"^(?=\$|>|M  )")
 
 
-def write_sdf(contents: Contents, path: Path) -> None:
-    features = contents.features[["feature_id", "precursor_mz", "retention_time"]]
+def write_sdf(results: ResultTables, path: Path) -> None:
+    features = results.features[["feature_id", "precursor_mz", "retention_time"]]
     with (
         atomic_path(path) as partial,
         partial.open("w", encoding="utf-8", newline="\n") as file,
         rdBase.BlockLogs(),
     ):
-        for hit in records(contents.identifications.merge(features, on="feature_id", how="left")):
+        for hit in records(results.identifications.merge(features, on="feature_id", how="left")):
             mol = Chem.MolFromSmiles(hit["smiles"]) or Chem.Mol()
             # The geometry of a drawn double bond would claim a stereoisomer, which spectra do not show.
             Chem.FindPotentialStereoBonds(mol)

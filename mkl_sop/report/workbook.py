@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.report.methods_text import methods_paragraph
-from mkl_sop.results.tables import Contents
-from mkl_sop.results.tsv import records
+from mkl_sop.results.tables import ResultTables, best_hits, peaks, records
 from mkl_sop.support.files import atomic_path
 from mkl_sop.support.text import one_line
 
@@ -17,16 +16,16 @@ _CHARACTERS_PER_CELL = 32_767
 _WIDEST_COLUMN = 45
 
 
-def write_workbook(contents: Contents, path: Path) -> None:
+def write_workbook(results: ResultTables, path: Path) -> None:
     from openpyxl import Workbook
 
-    about = pd.DataFrame({"about": [methods_paragraph(contents.run), *contents.notices]})
+    about = pd.DataFrame({"about": [methods_paragraph(results._run), *results.notices]})
     sheets = {
-        "Best hits": contents.best_hits,
-        "Candidates": contents.identifications,
-        "Features": contents.features,
-        "Formulas": contents.formulas,
-        "Peaks": contents.peaks,
+        "Best hits": best_hits(results),
+        "Candidates": results.identifications,
+        "Features": results.features,
+        "Formulas": results.formulas,
+        "Peaks": peaks(results),
         "About": about,
     }
     workbook = Workbook(write_only=True)

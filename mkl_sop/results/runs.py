@@ -6,21 +6,28 @@ from typing import Any
 
 from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import check_readable, write_text
+from mkl_sop.support.folders import REPLACING_MARKER
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+RUN_FILE = "run.json"
 RESULTS, BENCHMARK = "mkl-sop-results", "mkl-sop-benchmark"
 
 
 def write_run(folder: Path, kind: str, run: dict[str, Any]) -> None:
     described = {"format": kind, "format_version": FORMAT_VERSION, **run}
-    write_text(folder / "run.json", json.dumps(described, indent=1, ensure_ascii=False, default=float) + "\n")
+    write_text(folder / RUN_FILE, json.dumps(described, indent=1, ensure_ascii=False, default=float) + "\n")
 
 
 def read_run(folder: Path) -> tuple[str, dict[str, Any]]:
     """The folder's kind, and the rest of its run.json."""
-    path = folder / "run.json"
+    path = folder / RUN_FILE
     if not path.is_file():
         raise InputError(folder, "is not a result folder: it has no run.json")
+    if (folder / REPLACING_MARKER).exists():
+        cause = (
+            "holds files of two runs, as replacing them was cut short; run that command again with --force"
+        )
+        raise InputError(folder, cause)
     check_readable(path)
     try:
         run = json.loads(path.read_bytes())

@@ -1,128 +1,26 @@
-"""Tab-separated files. Their columns are a promise to users: add to the end, and never rename."""
+"""Writing and reading tab-separated files, in which users' text stays text."""
 
 import csv
 import io
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import astuple
-from operator import itemgetter
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
-from mkl_sop.databases.candidates import Rejection
-from mkl_sop.libraries.cleaning import DroppedSpectrum
-from mkl_sop.support.errors import InputError, quoted
+from mkl_sop.results.columns import Item, Table
+from mkl_sop.support.errors import InputError, first_line, quoted
 from mkl_sop.support.files import atomic_path, check_readable, write_text, writing
 from mkl_sop.support.parallel import batches
 from mkl_sop.support.text import one_line
 
-IDENTIFICATION_COLUMNS = {
-    "feature_id": str,
-    "rank": int,
-    "score": float,
-    "kernel_score": float,
-    "name": str,
-    "formula": str,
-    "adduct": str,
-    "ppm_error": float,
-    "smiles": str,
-    "inchikey": str,
-    "database_id": str,
-    "formula_fit": float,
-    "n_tied": int,
-    "confidence": float,
-    "fragment_score": float,
-}
-FORMULA_COLUMNS = {
-    "feature_id": str,
-    "rank": int,
-    "formula": str,
-    "adduct": str,
-    "score": float,
-    "probability": float,
-    "ppm_error": float,
-    "formula_fit": float,
-    "isotope_fit": float,
-    "n_candidates": int,
-}
-FEATURE_COLUMNS = {
-    "feature_id": str,
-    "precursor_mz": float,
-    "retention_time": float,
-    "n_peaks": int,
-    "n_candidates": int,
-    "status": str,
-    "reason": str,
-    "polarity": str,
-    "n_spectra": int,
-    "scans": str,
-    "title": str,
-    "source": str,
-    "indices": str,
-}
-# Folders of earlier formats lack these.
-LATER_COLUMNS = ("indices", "confidence", "fragment_score")
-PEAK_COLUMNS = {
-    "feature_id": str,
-    "mz": float,
-    "intensity": float,
-    "formula": str,
-    "ppm_error": float,
-    "loss": str,
-    "substructure": str,
-}
-REJECTION_COLUMNS = {"source": str, "line": float, "id": str, "structure": str, "reason": str}
+_ROWS_PER_WRITE = 10_000
 # A spreadsheet runs a cell that starts like this. "(+)-Catechin" and "-1" are safe, and stay as they are.
 # Quotes before such a start get one more, so that reading can tell the user's from ours.
 _FORMULA_START = re.compile(r"'*(?:[=@]|[+-](?![0-9.]*$))")
-
-
-def frame(rows: Sequence[dict[str, Any]], columns: dict[str, type]) -> pd.DataFrame:
-    return _frame(map(itemgetter(*columns), rows), list(columns)).astype(columns)
-
-
-def _frame(rows: Iterable[Iterable[Any]], columns: list[str]) -> pd.DataFrame:
-    """A path in another encoding has characters that pandas cannot store, so they become "?"."""
-    cells = [
-        [
-            cell.encode(errors="replace").decode() if isinstance(cell, str) and not cell.isascii() else cell
-            for cell in row
-        ]
-        for row in rows
-    ]
-    return pd.DataFrame(cells, columns=columns)
-
-
-def rejection_frame(rejections: Sequence[Rejection]) -> pd.DataFrame:
-    return _frame(map(astuple, rejections), list(REJECTION_COLUMNS)).astype({"line": "Int64"})
-
-
-def dropped_frame(dropped: Sequence[DroppedSpectrum]) -> pd.DataFrame:
-    columns = ["source", "line", "id", "reason", "detail"]
-    return _frame(map(astuple, dropped), columns).astype({"line": "Int64"})
-
-
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows of plain Python values, with `None` for what is missing."""
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    return [dict(zip(table.columns, row, strict=True)) for row in rows]
-
-
-def own_columns(table: pd.DataFrame, columns: Mapping[str, type]) -> pd.DataFrame:
-    """Without what a user has added, and with text as text again."""
-    kept = table[[name for name in columns if name in table]].reset_index(drop=True)
-    texts = (name for name in kept if columns[str(name)] is str)
-    return kept.assign(**{str(name): kept[name].astype(object).fillna("").astype(str) for name in texts})
-
-
-def by_feature(table: pd.DataFrame) -> defaultdict[str, list[dict[str, Any]]]:
-    rows_of = defaultdict(list)
-    for row in records(table):
-        rows_of[row.pop("feature_id")].append(row)
-    return rows_of
 
 
 def inert(text: str) -> str:
@@ -136,15 +34,16 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def append_table(table: pd.DataFrame, path: Path) -> None:
-    """For a file that is not yet in its place."""
+    """Add rows to a file that is not yet in its place. A new file gets the header."""
     with writing(path), path.open("a", encoding="utf-8", errors="replace", newline="") as file:
         file.write(_as_text(table, with_header=not file.tell()))
 
 
-def write_rejections(rejections: Iterable[Rejection], path: Path) -> None:
+def write_items(table: Table[Item], items: Iterable[Item], path: Path) -> None:
+    """Write a row for each item, in flat memory. There must be at least one."""
     with atomic_path(path) as partial:
-        for some in batches(rejections, 10_000):
-            append_table(rejection_frame(some), partial)
+        for some in batches(items, _ROWS_PER_WRITE):
+            append_table(table.frame(table.rows(some)), partial)
 
 
 def _as_text(table: pd.DataFrame, *, with_header: bool) -> str:
@@ -172,36 +71,53 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
     return [safe[text] for text in texts]
 
 
-def read_table(path: Path, columns: Mapping[str, type], optional: Collection[str] = ()) -> pd.DataFrame:
-    """A table that `write_table` wrote. An empty float is NaN, and a user's own column is text."""
+def read_table(path: Path, dtypes: Mapping[str, Any], required: Collection[str]) -> pd.DataFrame:
+    """Read a table that `write_table` wrote. An empty number is NaN, and a user's own column is text."""
+    cells = _read_cells(path)
+    header = cells.iloc[0].tolist()
+    if missing := [name for name in required if name not in header]:
+        raise _changed(path, f"the column {quoted(missing[0])} is missing", 1)
+    by_name = {name: cells.iloc[1:, place] for place, name in enumerate(header)}
+    converted = {name: _converted(texts, dtypes.get(name, str), path) for name, texts in by_name.items()}
+    return pd.DataFrame(converted).reset_index(drop=True)
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    """Every row as text, the header too."""
     check_readable(path)
-    with path.open(encoding="utf-8-sig", newline="") as stream:
-        reader = csv.reader(stream, delimiter="\t")
+    content = path.read_bytes()
+    # One block, so that no row is too long for it.
+    reading = pyarrow.csv.ReadOptions(
+        use_threads=False, block_size=min(len(content) + 1, 2**30), autogenerate_column_names=True
+    )
+    parsing = pyarrow.csv.ParseOptions(delimiter="\t", newlines_in_values=True)
+    width = content.partition(b"\n")[0].count(b"\t") + 1
+    texts = pyarrow.csv.ConvertOptions(column_types={f"f{place}": pa.string() for place in range(width)})
+    try:
+        cells: pd.DataFrame = pyarrow.csv.read_csv(
+            pa.BufferReader(content), reading, parsing, texts
+        ).to_pandas()
+    except pa.ArrowInvalid as error:
+        raise _changed(path, first_line(error)[:120], None) from error
+    return cells
+
+
+def _converted(texts: "pd.Series[str]", dtype: Any, path: Path) -> "pd.Series[Any]":
+    if dtype is str:
+        is_escaped = texts.str.startswith("'")
+        return texts.mask(is_escaped, texts[is_escaped].map(_unescaped)).astype(str)
+    numbers = []
+    for place, text in enumerate(texts):
         try:
-            header = next(reader, [])
-            if missing := [name for name in columns if name not in header and name not in optional]:
-                raise ValueError(f"the column {quoted(missing[0])} is missing")
-            kinds, rows = {name: columns.get(name, str) for name in header}, []
-            for cells in filter(None, reader):
-                if len(cells) != len(header):
-                    raise ValueError(f"{len(cells)} cells stand under {len(header)} headings")
-                rows.append(
-                    {name: _cell(cell, kinds[name]) for name, cell in zip(header, cells, strict=True)}
-                )
-        except (ValueError, csv.Error) as error:
-            raise InputError(path, f"is not as mkl-sop wrote it: {error}", reader.line_num) from error
-    return frame(rows, kinds)
+            numbers.append((float if dtype is float else int)(text) if text or dtype is int else None)
+        except ValueError as error:
+            raise _changed(path, f"{quoted(text)} is not a number", place + 2) from error
+    return pd.Series(numbers, texts.index, dtype)
 
 
-def _cell(text: str, kind: type) -> Any:
-    if kind is str:
-        return text[1:] if text.startswith("'") and _FORMULA_START.match(text[1:]) else text
-    return kind(text or "nan")
+def _unescaped(text: str) -> str:
+    return text[1:] if _FORMULA_START.match(text[1:]) else text
 
 
-def write_or_remove(table: pd.DataFrame, path: Path) -> None:
-    """For a table of faults: one left from an earlier run would mislead."""
-    if len(table):
-        write_table(table, path)
-    else:
-        path.unlink(missing_ok=True)
+def _changed(path: Path, cause: str, line: int | None) -> InputError:
+    return InputError(path, f"is not as mkl-sop wrote it: {cause}", line)

@@ -14,7 +14,7 @@ from mkl_sop.databases.sets import DatabaseSet
 
 # A listed candidate that misses the precursor is still ranked, but pays this much a factor of e in error.
 _MASS_MISS_COST = 4.0
-_UNUSUAL_ODDS = 0.05
+_RARE_ION_ODDS = 0.05
 _RADICAL_ODDS = 0.3
 
 
@@ -46,6 +46,8 @@ class Ion:
 
 @dataclass(frozen=True, eq=False)
 class CandidateIon:
+    """A candidate structure as one of the query's ions."""
+
     candidate: Candidate
     ion: Ion
     ppm_error: float
@@ -65,14 +67,14 @@ def stated_ions(adduct: Adduct) -> list[Ion]:
     return [Ion(adduct)]
 
 
-def usual_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
+def default_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
     """The ions to try where the adduct is unknown."""
     ions = []
     for sign in signs:
         for size in charges:
             if size == 1:
                 ions += [Ion(adduct, 0, math.log(COMMON_ADDUCTS[adduct])) for adduct in common_adducts(sign)]
-            odds = 0.0 if size == 1 or 1 not in charges else math.log(_UNUSUAL_ODDS)
+            odds = 0.0 if size == 1 or 1 not in charges else math.log(_RARE_ION_ODDS)
             ions += [Ion(protonated(sign * size), 0, odds)] if size > 1 else []
             ions.append(Ion(bare(sign * size), sign * size, odds))
     return ions
@@ -81,10 +83,11 @@ def usual_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
 def search_by_mass(
     databases: DatabaseSet, ions: Sequence[Ion], precursor: float, ppm: float
 ) -> list[CandidateIon]:
+    """The databases' structures that are within the tolerance as any of the ions."""
     matches = []
     for ion in ions:
         found = databases.within(*ion.mass_range(precursor, ppm), ion.own_charge)
-        matches += _matched(found, partial(_if_fitting, [ion], precursor, ppm), ion.only_inner_salts)
+        matches += _for_each_formula(found, partial(_if_fitting, [ion], precursor, ppm), ion.only_inner_salts)
     return matches
 
 
@@ -95,20 +98,20 @@ def match_listed(
 
     def nearest(candidate: Candidate) -> list[CandidateIon]:
         options = _if_fitting(ions, precursor, ppm, candidate) or [
-            _match(candidate, _last_resort(candidate.structure, ions[0]), precursor, ppm)
+            _as_ion(candidate, _last_resort(candidate.structure, ions[0]), precursor, ppm)
         ]
         within = [option for option in options if abs(option.ppm_error) <= ppm]
         return within or [min(options, key=lambda option: abs(option.ppm_error))]
 
-    return _matched(candidates, nearest, any(ion.only_inner_salts for ion in ions))
+    return _for_each_formula(candidates, nearest, any(ion.only_inner_salts for ion in ions))
 
 
-def _matched(
+def _for_each_formula(
     candidates: Iterable[Candidate],
     match: Callable[[Candidate], list[CandidateIon]],
     inner_salts_differ: bool,
 ) -> list[CandidateIon]:
-    """Isomers form the same ions, so only the first is looked at."""
+    """Apply `match` to all candidates. Isomers form the same ions, so it sees only the first of them."""
     matches, known = [], {}
     for candidate in candidates:
         structure = candidate.structure
@@ -124,17 +127,17 @@ def _matched(
 def _if_fitting(
     ions: Sequence[Ion], precursor: float, ppm: float, candidate: Candidate
 ) -> list[CandidateIon]:
-    return [_match(candidate, ion, precursor, ppm) for ion in ions if ion.fits(candidate.structure)]
+    return [_as_ion(candidate, ion, precursor, ppm) for ion in ions if ion.fits(candidate.structure)]
 
 
 def _last_resort(structure: Structure, first: Ion) -> Ion:
     """For a listed structure that can form none of the ions, such as a cation in negative mode."""
     same_sign = structure.charge * first.adduct.sign > 0
     adduct = bare(structure.charge) if same_sign else first.adduct
-    return Ion(adduct, structure.charge, math.log(_UNUSUAL_ODDS))
+    return Ion(adduct, structure.charge, math.log(_RARE_ION_ODDS))
 
 
-def _match(candidate: Candidate, ion: Ion, precursor: float, ppm: float) -> CandidateIon:
+def _as_ion(candidate: Candidate, ion: Ion, precursor: float, ppm: float) -> CandidateIon:
     error = ion.ppm_error(candidate.structure.formula, precursor)
     return CandidateIon(
         candidate, ion, error, ion.log_odds - _MASS_MISS_COST * math.log(max(1.0, abs(error) / ppm))

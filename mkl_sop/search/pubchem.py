@@ -1,51 +1,51 @@
-"""Candidates from PubChem for one feature."""
+"""Candidates from PubChem, which can only be asked by formula."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
-from mkl_sop.databases.candidates import Rejection
+from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.pubchem import PubChem
-from mkl_sop.databases.sets import open_databases
-from mkl_sop.databases.store import Database
+from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.databases.web import WebError
-from mkl_sop.model.model import Model
-from mkl_sop.ranking.formulas import leading_formulas
-from mkl_sop.ranking.ranking import rankers_for
+from mkl_sop.search.ions import search_by_mass
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
+from mkl_sop.search.sources import Found
+from mkl_sop.search.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
 
 
-@dataclass
-class Found:
-    formulas: list[str]
-    databases: list[Database] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    """The cause, by formula."""
+class PubChemSource:
+    """Must stay in one process, which is how the service's rate limit is kept."""
 
-    def caution(self) -> str:
-        if not self.failures:
-            return f"PubChem was asked for {', '.join(self.formulas) or 'nothing, as no formula fits'}"
-        cause = next(iter(self.failures.values()))
-        return f"PubChem's structures of {', '.join(self.failures)} are missing ({cause})"
-
-
-class PubChemSearch:
-    """Lives in one process, which is how the service's rate limit is kept."""
-
-    def __init__(self, model: Model, jobs: int | None) -> None:
-        self._definition, self._rankers, self._jobs = model._definition, model._rankers, jobs
+    def __init__(
+        self,
+        likeliest_formulas: Callable[[Query, SearchSettings], list[str]],
+        definition: FingerprintDefinition,
+        jobs: int | None,
+    ) -> None:
+        self._likeliest_formulas, self._definition, self._jobs = likeliest_formulas, definition, jobs
         self._service = PubChem()
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
-        found = Found(leading_formulas(query, rankers_for(query, self._rankers), settings))
-        for formula in found.formulas:
+        formulas = self._likeliest_formulas(query, settings)
+        databases, rejections, failures = [], [], {}
+        for formula in formulas:
             try:
                 if table := self._service.table_of(formula):
                     opened = open_databases([table], self._definition, SilentMonitor(), self._jobs)
-                    found.databases += opened.databases
-                    found.rejections += opened.rejections
+                    databases += opened.databases
+                    rejections += opened.rejections
             except (WebError, InputError) as error:
-                found.failures[formula] = str(error)
-        return found
+                failures[formula] = str(error)
+        found = search_by_mass(DatabaseSet(databases, [], []), query.ions, query.precursor_mz, settings.ppm)
+        return Found(found, "PubChem gave no structure", rejections, [_warning(formulas, failures)])
+
+
+def _warning(formulas: list[str], failures: dict[str, str]) -> FeatureWarning:
+    """Say what was asked for or, with the first cause, which formulas failed."""
+    if not failures:
+        asked = ", ".join(formulas) or "nothing, as no formula fits"
+        return FeatureWarning(WarningKind.PUBCHEM_FORMULAS, f"PubChem was asked for {asked}")
+    text = f"PubChem's structures of {', '.join(failures)} are missing ({next(iter(failures.values()))})"
+    return FeatureWarning(WarningKind.PUBCHEM_FAILURE, text)

@@ -1,6 +1,5 @@
-"""Names for array types, and a softmax that spares importing scipy.special."""
+"""Names for array types."""
 
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,8 +8,3 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 SparseMatrix: TypeAlias = Any
-
-
-def softmax(scores: Sequence[float]) -> Floats:
-    odds = np.exp(np.array(scores) - max(scores))
-    return np.asarray(odds / odds.sum())

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mkl_sop.support.errors import InputError
+from mkl_sop.support.errors import InputError, MklSopError
 
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
@@ -27,6 +27,13 @@ def atomic_path(path: Path, folder: Path | None = None) -> Iterator[Path]:
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def path_from(text: str | os.PathLike[str]) -> Path:
+    """As `Path`, which would take an empty text, as from an unset variable, for the current folder."""
+    if not os.fspath(text):
+        raise MklSopError("a path is empty; write . for the current folder")
+    return Path(text)
 
 
 def flush_to_disk(path: Path) -> None:

@@ -1,75 +1,85 @@
-"""Result folders: what belongs to a run, and replacing it all at once."""
+"""Replacing several files of a folder all at once, or not at all."""
 
+import shutil
 import signal
-import tempfile
-from collections.abc import Collection, Iterable, Iterator
+import uuid
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import check_writable, flush_to_disk, writing
 
-IDENTIFY_FILES = (
-    *("identifications.tsv", "features.tsv", "rejected_structures.tsv", "report.html", "run.json"),
-    *(
-        "formulas.tsv",
-        "best_hits.tsv",
-        "peaks.tsv",
-        "evidence.jsonl.gz",
-    ),
-)
-BENCHMARK_FILES = (
-    *("summary.tsv", "ranks.tsv", "benchmark.model", "report.html", "run.json"),
-    *("lists.tsv", "comparison.tsv", "calibration.tsv"),
-)
-
-
-def check_result_folder(
-    folder: Path, force: bool, names: Collection[str], inputs: Iterable[Path] = ()
-) -> None:
-    """`names` are the files that the run will write or remove."""
-    for path in inputs:
-        if any((folder / name).exists() and path.exists() and path.samefile(folder / name) for name in names):
-            raise InputError(path, "is an input, and the results would take its place; choose another folder")
-    if not force and (earlier := next((name for name in names if (folder / name).exists()), None)):
-        raise InputError(
-            folder, f"holds {earlier} already; choose another folder, or replace it with --force"
-        )
-    check_writable(folder / "run.json")
+# It is in a folder for as long as that may hold files of two runs.
+REPLACING_MARKER = ".mkl-sop-replacing"
 
 
 @contextmanager
-def staged_results(
+def staged_files(
     folder: Path, outdated: Collection[str] = (), work_folder: Path | None = None
 ) -> Iterator[Path]:
-    """A folder to write a run's files in. Only once all are whole do they replace the earlier results.
+    """A folder to write files in. Only once all are whole do they replace those of `folder`.
 
-    `outdated` names files that not every run writes. An earlier run's would pass for this one's, so they go.
+    The `outdated` files are removed in the same step, unless they are written again.
     """
-    check_writable(folder / "run.json")
-    held_a_run = (folder / "run.json").exists()
-    with tempfile.TemporaryDirectory(".partial", ".", work_folder or folder) as name:
-        stage = Path(name)
+    check_writable(folder / REPLACING_MARKER)
+    # Not tempfile's folder, whose owner-only rights its files would keep on Windows.
+    work = (work_folder or folder) / f".{uuid.uuid4().hex}.partial"
+    stage, backups = work / "new", work / "old"
+    try:
+        with writing(folder):
+            stage.mkdir(parents=True)
+            backups.mkdir()
         try:
             yield stage
         except InputError as error:
-            raise InputError(str(error.source).replace(name, str(folder)), error.cause, error.line) from error
-        written = sorted((path.name for path in stage.iterdir()), key=lambda file: file == "run.json")
-        for file in written:
-            check_writable(folder / file)
-            with writing(folder / file):
-                flush_to_disk(stage / file)
+            raise InputError(
+                str(error.source).replace(str(stage), str(folder)), error.cause, error.line
+            ) from error
+        names = sorted({*outdated, *(path.name for path in stage.iterdir())})
+        for name in names:
+            check_writable(folder / name)
+            with writing(folder / name):
+                if (stage / name).exists():
+                    flush_to_disk(stage / name)
+                if (folder / name).exists():
+                    shutil.copy2(folder / name, backups / name)
         with _uninterrupted():
-            for file in written:
-                (stage / file).replace(folder / file)
-            for file in set(outdated) - set(written):
-                if held_a_run and (folder / file).is_file():
-                    (folder / file).unlink()
+            _replace_all(folder, names, stage, backups)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _replace_all(folder: Path, names: list[str], stage: Path, backups: Path) -> None:
+    """If one file cannot be replaced, as on Windows while Excel has it open, put the earlier ones back."""
+    marker = folder / REPLACING_MARKER
+    was_mixed = marker.exists()
+    with writing(folder):
+        marker.touch()
+    for done, name in enumerate(names):
+        try:
+            _take_over(stage / name, folder / name)
+        except OSError as error:
+            with writing(folder):
+                for replaced in names[:done]:
+                    _take_over(backups / replaced, folder / replaced)
+                if not was_mixed:
+                    marker.unlink()
+            cause = f"cannot be replaced ({error.strerror or error}), so the folder is left as it was"
+            raise InputError(folder / name, f"{cause}; close any program that has the file open") from error
+    marker.unlink()
+
+
+def _take_over(source: Path, target: Path) -> None:
+    if source.exists():
+        source.replace(target)
+    else:
+        target.unlink(missing_ok=True)
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C, or a request to stop, takes effect at the end."""
+    """Hold back Ctrl-C, or a request to stop, until the block ends."""
     caught, earlier = [], {}
     # Only the main thread may set handlers, and only it is interrupted.
     with suppress(ValueError):
@@ -81,5 +91,5 @@ def _uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
-        for one in caught:
-            signal.raise_signal(one)
+        for signal_number in caught:
+            signal.raise_signal(signal_number)

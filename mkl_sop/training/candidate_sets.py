@@ -1,4 +1,4 @@
-"""What training draws from the databases, kept for all the folds and methods of one run."""
+"""The database structures that training compares its compounds with."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
@@ -7,38 +7,31 @@ from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.structures import Structure, fingerprints_of
 from mkl_sop.databases.neighbours import CandidateRule, FormulaIndex
 from mkl_sop.databases.sets import DatabaseSet
-from mkl_sop.support.monitor import Monitor
-from mkl_sop.support.parallel import batches, count_jobs, map_tasks
+from mkl_sop.support.parallel import batches, map_tasks
 
 _STRUCTURES_PER_TASK = 500
-# Each needs memory of its own, and sparse products soon wait for memory anyway.
-_MOST_THREADS = 8
 
 
-class Supplies:
-    """Structures carry the fingerprint of the first definition. Any others are computed on demand."""
+class TrainingCandidates:
+    """Draws candidate sets from the databases, and keeps them for all the folds and methods of one run.
+
+    Structures carry the fingerprint of the first definition. Any others are computed on demand.
+    """
 
     def __init__(
-        self,
-        databases: DatabaseSet,
-        definitions: Iterable[FingerprintDefinition],
-        monitor: Monitor,
-        jobs: int | None,
+        self, databases: DatabaseSet, definitions: Iterable[FingerprintDefinition], jobs: int | None
     ) -> None:
-        self.databases, self.monitor, self.jobs = databases, monitor, jobs
+        self.databases, self._jobs = databases, jobs
         self.definition, *self._others = dict.fromkeys(definitions)
         self._sets: dict[tuple[CandidateRule, str], list[Structure]] = {}
         self._fingerprints: dict[str, list[Fingerprint]] = {}
-
-    @property
-    def threads(self) -> int:
-        return min(count_jobs(self.jobs), _MOST_THREADS)
 
     @cached_property
     def _index(self) -> FormulaIndex:
         return FormulaIndex(self.databases)
 
-    def candidate_sets(self, rule: CandidateRule, structures: Sequence[Structure]) -> list[list[Structure]]:
+    def sets(self, rule: CandidateRule, structures: Sequence[Structure]) -> list[list[Structure]]:
+        """The candidate set of each structure."""
         if rule.kind == "none":
             return [[] for _ in structures]
         for structure in structures:
@@ -53,7 +46,7 @@ class Supplies:
             return [structure.fingerprint for structure in structures]
         missing = sorted({structure.smiles for structure in structures} - self._fingerprints.keys())
         tasks = batches(missing, _STRUCTURES_PER_TASK)
-        for computed in map_tasks(partial(_compute, self._others), tasks, self.jobs):
+        for computed in map_tasks(partial(_compute, self._others), tasks, self._jobs):
             self._fingerprints |= computed
         place = self._others.index(definition)
         return [self._fingerprints[structure.smiles][place] for structure in structures]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,7 @@ from mkl_sop.learn.pruning import Pruner
 from mkl_sop.learn.sosc import CompressionSystem
 from mkl_sop.learn.systems import System
 from mkl_sop.learn.weights import WEIGHT_RULES, alignments
-from mkl_sop.ranking.ranker import Ranker, ScoreWeights
+from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, SparseMatrix
 from mkl_sop.training.kernel_cache import Inputs, KernelCache
@@ -28,13 +29,17 @@ _WEIGHT_BITS = 7
 
 
 class Fit(ABC):
+    """A kernel method's system, ready to be solved for any ridge."""
+
     mu: Floats
     alignments: Floats
     landmarks: int | None = None
 
-    def __init__(self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None) -> None:
+    def __init__(
+        self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
+    ) -> None:
         """Learn μ_k, select the γ_k unless they are given, and build the system."""
-        self.cache, self.settings, self.gammas = cache, settings, gammas
+        self.cache, self.settings, self.gammas, self.threads = cache, settings, gammas, threads
         self.inputs = [cache.inputs(kernel) for kernel in settings.kernels]
         self.outputs = cache.outputs(settings.fingerprint, settings.fingerprint_kernel)
 
@@ -48,9 +53,9 @@ class Fit(ABC):
             predicted += self.outputs.features.mean
             yield predicted
 
-    def ranker(self, ridge: float, score_weights: ScoreWeights) -> Ranker:
-        """Kernels without weight are left out."""
-        pruner = Pruner(self.settings.most_weights, len(self.outputs.map), self.cache.supplies.threads)
+    def predictor(self, ridge: float) -> FingerprintPredictor:
+        """Multiply the fit out into one pruned weight matrix, without the kernels that have no weight."""
+        pruner = Pruner(self.settings.most_weights, len(self.outputs.map), self.threads)
         used, whole = self._weights(ridge, pruner)
         pruned = pruner.weights()
         mantissa, exponent = np.frexp(pruned.data)
@@ -64,7 +69,19 @@ class Fit(ABC):
             for k, inputs in enumerate(used)
         ]
         maps, mean = tuple(inputs.map for inputs in used), self.outputs.features.mean
-        return Ranker(maps, self.outputs.map, weights, np.array(biases, np.float32), mean, score_weights)
+        return FingerprintPredictor(maps, self.outputs.map, weights, np.array(biases, np.float32), mean)
+
+    def describe(self, ridge: float) -> dict[str, Any]:
+        """What was selected and learned, as JSON types."""
+        names = [kernel.name for kernel in self.settings.kernels]
+        return {
+            "compounds": len(self.cache.examples),
+            **self.outputs.describe_candidates(self.settings.candidate_rule),
+            **({"fitted_on_landmarks": self.landmarks} if self.landmarks else {}),
+            "lambda": ridge,
+            "mu": dict(zip(names, self.mu.tolist(), strict=True)),
+            "gamma": {} if self.gammas is None else dict(zip(names, self.gammas.tolist(), strict=True)),
+        }
 
     @abstractmethod
     def _centred_predictions(
@@ -77,8 +94,10 @@ class Fit(ABC):
 
 
 class ExactFit(Fit):
-    def __init__(self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None) -> None:
-        super().__init__(cache, settings, gammas)
+    def __init__(
+        self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
+    ) -> None:
+        super().__init__(cache, settings, gammas, threads)
         self.kernels = [inputs.kernel for inputs in self.inputs]
         self.mu = WEIGHT_RULES[settings.mkl](self.kernels, self.outputs.kernel)
         self.alignments = alignments(self.kernels, self.outputs.kernel)

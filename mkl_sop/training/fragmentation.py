@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from mkl_sop.libraries.cleaning import Example
+from mkl_sop.libraries.library import Example
 from mkl_sop.predictors.fragment_features import TABLE_SIZE, features_of
 from mkl_sop.predictors.fragmentation import FragmentationModel, add_gradient, formula_places
 from mkl_sop.support.arrays import Floats, Integers

@@ -18,10 +18,10 @@ from mkl_sop.kernels.vectors import products
 from mkl_sop.learn.contrasts import Contrasts
 from mkl_sop.learn.features import Centred, Centring
 from mkl_sop.learn.leave_one_out import GAMMA_GRID, Eigenbasis, leave_one_out_errors
-from mkl_sop.libraries.cleaning import Example
+from mkl_sop.libraries.library import Example
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, SparseMatrix
-from mkl_sop.training.candidate_sets import Supplies
+from mkl_sop.training.candidate_sets import TrainingCandidates
 
 
 def min_occurrences(examples: int) -> int:
@@ -31,6 +31,8 @@ def min_occurrences(examples: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """One spectral kernel on the training examples."""
+
     map: InputMap
     features: Centred
 
@@ -52,11 +54,17 @@ class Inputs:
 
 
 class Outputs:
+    """The fingerprint kernel on the training examples and their candidate sets."""
+
     def __init__(
-        self, structures: list[Structure], definition: FingerprintDefinition, kernel: str, supplies: Supplies
+        self,
+        structures: list[Structure],
+        definition: FingerprintDefinition,
+        kernel: str,
+        candidates: TrainingCandidates,
     ) -> None:
-        self._structures, self._supplies = structures, supplies
-        fingerprints = supplies.fingerprints(definition, structures)
+        self._structures, self._candidates = structures, candidates
+        fingerprints = candidates.fingerprints(definition, structures)
         self.map = learn_output(definition, kernel, fingerprints, min_occurrences(len(structures)))
         self.encoded = self.map.encode(fingerprints)
         self.features = Centred(self.map.features(self.encoded).astype(np.float32))
@@ -73,6 +81,7 @@ class Outputs:
         return Eigenbasis.of(self.kernel)
 
     def reverse_errors(self, inputs: Sequence[Inputs]) -> Floats:
+        """Leave-one-out errors of the reverse regression: a row for each γ, a column for each kernel."""
         if missing := [side for side in inputs if side not in self._reverse_errors]:
             errors = leave_one_out_errors(self.basis, [side.kernel for side in missing], GAMMA_GRID)
             self._reverse_errors |= zip(missing, errors.T, strict=True)
@@ -86,18 +95,18 @@ class Outputs:
 
     def candidates(self, rule: CandidateRule) -> tuple[SparseMatrix, SparseMatrix]:
         """The distinct training candidates' features, and which of them are in each example's set."""
-        sets = self._supplies.candidate_sets(rule, self._structures)
+        sets = self._candidates.sets(rule, self._structures)
         distinct = {member.smiles: member for members in sets for member in members}
         column_of = {smiles: column for column, smiles in enumerate(distinct)}
         columns = np.array([column_of[member.smiles] for members in sets for member in members], np.int64)
         entries = np.ones(len(columns)), columns, np.cumsum([0, *map(len, sets)])
-        fingerprints = self._supplies.fingerprints(self.map.definition, list(distinct.values()))
+        fingerprints = self._candidates.fingerprints(self.map.definition, list(distinct.values()))
         return self.map.features(self.map.encode(fingerprints)), sparse.csr_array(
             entries, (len(sets), len(distinct))
         )
 
     def describe_candidates(self, rule: CandidateRule) -> dict[str, float | None]:
-        sets = self._supplies.candidate_sets(rule, self._structures)
+        sets = self._candidates.sets(rule, self._structures)
         likeness = [
             tanimoto(structure.fingerprint, [member.fingerprint for member in members]).mean()
             for structure, members in zip(self._structures, sets, strict=True)
@@ -110,8 +119,10 @@ class Outputs:
 
 
 class KernelCache:
-    def __init__(self, examples: Sequence[Example], supplies: Supplies) -> None:
-        self.examples, self.supplies = examples, supplies
+    """Computes the input and output kernels of a training set on first use."""
+
+    def __init__(self, examples: Sequence[Example], candidates: TrainingCandidates) -> None:
+        self.examples, self.candidates = examples, candidates
         self._inputs: dict[str, Inputs] = {}
         self._outputs: dict[tuple[FingerprintDefinition, str], Outputs] = {}
         self._queries: Sequence[Fragments] = ()
@@ -125,11 +136,11 @@ class KernelCache:
         return self._inputs[kernel.name]
 
     def outputs(self, definition: FingerprintDefinition, kernel: str) -> Outputs:
-        """Only the latest are kept, as they are large, and comparisons use each but once."""
+        """The outputs under this fingerprint and kernel. They are large, so only the latest are kept."""
         if (definition, kernel) not in self._outputs:
             self._outputs.clear()
             structures = [example.structure for example in self.examples]
-            self._outputs[definition, kernel] = Outputs(structures, definition, kernel, self.supplies)
+            self._outputs[definition, kernel] = Outputs(structures, definition, kernel, self.candidates)
         return self._outputs[definition, kernel]
 
     def cross_kernel(self, inputs: Inputs, queries: Sequence[Fragments]) -> Floats:

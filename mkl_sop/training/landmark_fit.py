@@ -23,15 +23,20 @@ _LEAST_COLUMNS_TO_ALIGN = 256
 _MOST_TO_SELECT_GAMMA = 1500
 
 
-def fit_method(cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None) -> Fit:
-    return (LandmarkFit if settings.landmark_share else ExactFit)(cache, settings, gammas)
+def fit_method(
+    cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
+) -> Fit:
+    """Fit on landmarks if the settings ask for them, and otherwise exactly."""
+    return (LandmarkFit if settings.landmark_share else ExactFit)(cache, settings, gammas, threads)
 
 
 class LandmarkFit(Fit):
     """IOKR or MP-IOKR, with one γ. All kernels must have lists of features."""
 
-    def __init__(self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None) -> None:
-        super().__init__(cache, settings, gammas)
+    def __init__(
+        self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
+    ) -> None:
+        super().__init__(cache, settings, gammas, threads)
         examples = cache.examples
         self.landmarks = max(round((settings.landmark_share or 1) * len(examples)), 1)
         # Training holds out the skeletons with the lowest hashes, so this draw must be another.
@@ -48,7 +53,7 @@ class LandmarkFit(Fit):
         candidates = self._candidate_sets(features, drawn) if settings.method.startswith("mp-") else None
         inputs, outputs = self._coordinates(features), self.outputs.features.raw
         del features
-        self._system = NystromSystem(inputs, outputs, candidates, cache.supplies.threads)
+        self._system = NystromSystem(inputs, outputs, candidates, threads)
 
     def ridges(self) -> Sequence[float]:
         return LAMBDA_GRID

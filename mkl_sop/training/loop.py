@@ -1,160 +1,146 @@
-"""From a library's spectra to a model."""
+"""The one training loop, for `train` and for `benchmark` with its comparisons."""
 
-from collections import Counter
-from dataclasses import asdict, replace
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.structures import RDKIT_VERSION, STANDARDISER_VERSION, skeleton
-from mkl_sop.databases.build import no_usable_structure
-from mkl_sop.databases.candidates import separate, to_candidates
-from mkl_sop.io.structures import read_structures
-from mkl_sop.kernels.inputs import LandmarkInput
-from mkl_sop.kernels.outputs import LandmarkOutput
-from mkl_sop.libraries.cleaning import Example, Library
-from mkl_sop.model.model import Model, fingerprint_probe
-from mkl_sop.ranking.ranker import USUAL_FULL_WEIGHTS, Ranker
-from mkl_sop.spectra.spectrum import Polarity, polarity_of
-from mkl_sop.support.errors import InputError, MklSopError, place
+from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
+from mkl_sop.libraries.library import Example, Library
+from mkl_sop.model.model import Model
+from mkl_sop.predictors.formula_prior import starter_formula_prior
+from mkl_sop.predictors.shared import Predictors
+from mkl_sop.ranking.evidence import CandidateList
+from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.monitor import Monitor
-from mkl_sop.training.candidate_sets import Supplies
+from mkl_sop.support.parallel import count_jobs
+from mkl_sop.training.batches import BatchedLists
+from mkl_sop.training.candidate_sets import TrainingCandidates
+from mkl_sop.training.description import describe_model, describe_polarity
 from mkl_sop.training.fitting import Fit
 from mkl_sop.training.fragmentation import fit_fragmentation
-from mkl_sop.training.kernel_cache import KernelCache, min_occurrences
+from mkl_sop.training.kernel_cache import KernelCache
+from mkl_sop.training.landmark_fit import fit_method
 from mkl_sop.training.memory import within_memory
-from mkl_sop.training.risks import describe_risks
-from mkl_sop.training.selection import LEAST_QUERIES, Choice, select
+from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
-from mkl_sop.training.tuning import LEAST_TO_CALIBRATE
+from mkl_sop.training.sufficiency import trainable
+from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
+from mkl_sop.training.validation import build_validation_set, hold_out
 
-LEAST_COMPOUNDS = 2
-COMPOUNDS_TO_STAND_ALONE = 500
-
-
-def skeletons_to_exclude(path: Path, monitor: Monitor) -> set[str]:
-    outcomes = to_candidates(read_structures(path, monitor), FingerprintDefinition(), 1, drop_isotopes=True)
-    candidates, rejections = separate(outcomes)
-    # Going on would train on a structure that the user believes to be left out.
-    if rejections:
-        first = rejections[0]
-        raise InputError(first.source, f"{first.reason}, so it cannot be excluded", first.line)
-    if not candidates:
-        raise no_usable_structure(path, rejections)
-    return {skeleton(candidate.structure) for candidate in candidates}
+LEAST_QUERIES = 10
+# Element counts have only a few thousand features, so more landmarks would add little but time.
+_CONTROL_LANDMARKS = 3000
+# Each needs memory of its own, and sparse products soon wait for memory anyway.
+_MOST_THREADS = 8
 
 
-def train_model(library: Library, settings: TrainingSettings, supplies: Supplies) -> Model:
-    rankers, described, monitor = {}, {}, supplies.monitor
-    by_sign = trainable(library, monitor)
+@dataclass(frozen=True, eq=False)
+class PolarityTraining:
+    """One polarity's training, between the selection and the final fits."""
+
+    sign: int
+    cache: KernelCache
+    predictors: Predictors
+    threads: int
+    main: Selection
+    control: Selection
+    """The same method on element counts alone."""
+    variants: list[Selection]
+
+    def fit(self, selection: Selection) -> tuple[Fit, float]:
+        """Fit a selected method on all the examples. Returns the fit and its ridge."""
+        fit = fit_method(self.cache, selection.settings, selection.gammas, self.threads)
+        return fit, selection.ridge or fit.ridges()[0]
+
+    def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
+        weights = selection.score_weights, selection.formula_weights, selection.confidence_weights
+        return Ranker(fit.predictor(ridge), self.predictors, *weights)
+
+
+def train_model(
+    library: Library,
+    settings: TrainingSettings,
+    candidates: TrainingCandidates,
+    monitor: Monitor,
+    jobs: int | None,
+    variants: Sequence[TrainingSettings] = (),
+    after_polarity: Callable[[PolarityTraining], None] | None = None,
+) -> Model:
+    """For each polarity: select on a validation set, then fit all its compounds.
+
+    The `variants` are selected too. `after_polarity` may fit those, or the control, while the kernel
+    matrices are still in memory.
+    """
+    by_sign, threads = trainable(library, monitor), min(count_jobs(jobs), _MOST_THREADS)
+    # Too little memory for either polarity is an error before any long work.
     planned = {
-        sign: within_memory(settings, examples, library, monitor) for sign, examples in by_sign.items()
+        sign: [within_memory(method, examples, library, monitor) for method in (settings, *variants)]
+        for sign, examples in by_sign.items()
     }
+    rankers, described = {}, {}
     for sign, examples in by_sign.items():
-        polarity = polarity_of(sign)
-        with monitor.step(f"Selecting settings on held-out {polarity} ions"):
-            blind, (choice,) = select(examples, [planned[sign]], supplies)
-        with monitor.step(f"Fitting {len(examples):,} compounds as {polarity} ions"):
-            rankers[sign], described[polarity] = final_ranker(KernelCache(examples, supplies), choice, blind)
-    return assemble_model(rankers, described, library, settings, supplies)
+        name = polarity_of(sign)
+        with monitor.step(f"Selecting settings on held-out {name} ions"):
+            control, main, *others = _select(examples, planned[sign], candidates, threads)
+        _report_defaults(main, name, monitor)
+        with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):
+            cache, predictors = KernelCache(examples, candidates), _learn_predictors(examples)
+            polarity = PolarityTraining(sign, cache, predictors, threads, main, control, others)
+            fit, ridge = polarity.fit(main)
+            rankers[sign] = polarity.ranker(main, fit, ridge)
+            described[name] = describe_polarity(fit, ridge, rankers[sign], main, control)
+            del fit
+        if after_polarity:
+            after_polarity(polarity)
+        del cache, polarity
+    info = describe_model(rankers, library, settings, candidates.databases) | {"polarities": described}
+    return Model(rankers, settings.fingerprint, info)
 
 
-def has_enough(library: Library) -> bool:
-    return max(Counter(example.sign for example in library.examples).values(), default=0) >= LEAST_COMPOUNDS
+def _learn_predictors(examples: Sequence[Example]) -> Predictors:
+    return Predictors(starter_formula_prior(), fit_fragmentation(examples))
 
 
-def trainable(library: Library, monitor: Monitor) -> dict[int, list[Example]]:
-    by_sign = {sign: [example for example in library.examples if example.sign == sign] for sign in (1, -1)}
-    if not has_enough(library):
-        raise MklSopError(_why_nothing_is_left(library))
-    for sign, examples in by_sign.items():
-        count = f"{len(examples):,} {polarity_of(sign)} compound{'s' * (len(examples) != 1)}"
-        if 0 < len(examples) < LEAST_COMPOUNDS:
-            monitor.notice(f"The library has {count}, so the model will not rank {polarity_of(sign)} ions.")
-        elif 0 < len(examples) < COMPOUNDS_TO_STAND_ALONE:
-            advice = "train it together with a public library such as MassBank"
-            monitor.notice(f"The library has {count}, too small a number to use alone: {advice}.")
-    return {sign: examples for sign, examples in by_sign.items() if len(examples) >= LEAST_COMPOUNDS}
+def _select(
+    examples: Sequence[Example],
+    methods: Sequence[TrainingSettings],
+    candidates: TrainingCandidates,
+    threads: int,
+) -> list[Selection]:
+    """A selection for the first method's no-peaks control, then one for each method. The first is tuned."""
+    main, control = methods[0], replace(methods[0], kernels=KERNELS_WITHOUT_PEAKS)
+    if control.landmark_share:
+        share = min(control.landmark_share, _CONTROL_LANDMARKS / len(examples))
+        control = replace(control, landmark_share=share)
+    fitted, held_out = hold_out(examples)
+    validation = build_validation_set(held_out, fitted, candidates)
+    if len(validation.reported) < LEAST_QUERIES:
+        return [Selection(method) for method in (control, *methods)]
+    cache, predictors, ppm = KernelCache(fitted, candidates), _learn_predictors(fitted), main.fragment_ppm
+    queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]
+
+    def select(method: TrainingSettings, lists: BatchedLists) -> Selection:
+        return select_ridge(fit_method(cache, method, None, threads), lists, validation)
+
+    bare = (CandidateList(query.without_peaks(), ions, predictors, ppm) for query, ions in queries)
+    selections = [select(control, BatchedLists(list(bare)))]
+    lists = BatchedLists([CandidateList(query, ions, predictors, ppm) for query, ions in queries])
+    fit = fit_method(cache, main, None, threads)
+    selection = select_ridge(fit, lists, validation)
+    predictor = fit.predictor(selection.ridge or fit.ridges()[0])
+    del fit
+    selections.append(tune(selection, predictor, lists.lists, validation))
+    return selections + [select(method, lists) for method in methods[1:]]
 
 
-def _why_nothing_is_left(library: Library) -> str:
-    message = f"training needs at least {LEAST_COMPOUNDS} usable compounds of one polarity"
-    if not library.dropped:
-        return f"{message}, and the library has {len(library.examples)}"
-    reason, count = Counter(one.reason for one in library.dropped).most_common(1)[0]
-    first = next(one for one in library.dropped if one.reason == reason)
-    example = ": ".join(filter(None, [place(first.source or "the given spectra", first.line), first.detail]))
-    return f"{message}; {count:,} of {library.spectra_read:,} spectra were dropped for: {reason} ({example})"
-
-
-def final_ranker(cache: KernelCache, choice: Choice, blind: Choice) -> tuple[Ranker, dict[str, Any]]:
-    breaking = fit_fragmentation(cache.examples)
-    fit, ridge = choice.fit(cache)
-    ranker = replace(fit.ranker(ridge, USUAL_FULL_WEIGHTS), breaking=breaking)
-    polarity, monitor, held_out = polarity_of(cache.examples[0].sign), cache.supplies.monitor, None
-    if choice.held_out and blind.held_out and (tuning := choice.tuning):
-        ranker = tuning.applied_to(ranker)
-        held_out = asdict(choice.held_out) | {"top_1": tuning.top_1, "top_1_no_peaks": blind.held_out.top_1}
-    else:
-        cause = f"fewer than {LEAST_QUERIES} held-out {polarity} compounds have rivals in the database"
-        monitor.notice(f"No accuracy was measured, and the score keeps its usual weights: {cause}.")
-    if ranker.calibration is None:
-        cause = f"fewer than {LEAST_TO_CALIBRATE} held-out compounds have rivals in the database"
+def _report_defaults(selection: Selection, polarity: str, monitor: Monitor) -> None:
+    if selection.held_out is None:
+        cause = (
+            f"fewer than {LEAST_QUERIES} held-out {polarity} compounds have other candidates in the database"
+        )
+        monitor.notice(f"No accuracy was measured, and the score keeps its default weights: {cause}.")
+    if selection.confidence_weights is None:
+        cause = f"fewer than {LEAST_TO_CALIBRATE} held-out compounds have other candidates in the database"
         monitor.notice(
             f"The library is too small to calibrate, so {polarity} ions will get no confidence: {cause}."
         )
-    agreement = fit.alignments.round(4).tolist()
-    return ranker, describe_fit(fit, ridge) | {
-        "spectra": sum(example.spectra for example in cache.examples),
-        "least_compounds_per_feature": min_occurrences(len(cache.examples)),
-        "alignment": {
-            kernel.name: value for kernel, value in zip(fit.settings.kernels, agreement, strict=True)
-        },
-        "held_out": held_out,
-        "score_weights": asdict(ranker.score_weights),
-        "calibrated": ranker.calibration is not None,
-        "risks": describe_risks(fit, ranker),
-    }
-
-
-def describe_fit(fit: Fit, ridge: float) -> dict[str, Any]:
-    settings = fit.settings
-    names = [kernel.name for kernel in settings.kernels]
-    return {
-        "compounds": len(fit.cache.examples),
-        **fit.outputs.describe_candidates(settings.candidate_rule),
-        **({"fitted_on_landmarks": fit.landmarks} if fit.landmarks else {}),
-        "lambda": ridge,
-        "mu": dict(zip(names, fit.mu.tolist(), strict=True)),
-        "gamma": {} if fit.gammas is None else dict(zip(names, fit.gammas.tolist(), strict=True)),
-    }
-
-
-def assemble_model(
-    rankers: dict[int, Ranker],
-    described: dict[Polarity, dict[str, Any]],
-    library: Library,
-    settings: TrainingSettings,
-    supplies: Supplies,
-) -> Model:
-    stored = {
-        "spectral features": any(
-            isinstance(one, LandmarkInput) for ranker in rankers.values() for one in ranker.inputs
-        ),
-        "fingerprint": any(isinstance(ranker.output, LandmarkOutput) for ranker in rankers.values()),
-    }
-    info = {
-        **settings.described(),
-        "landmarks": [kind for kind, is_stored in stored.items() if is_stored],
-        "version": version("mkl-sop"),
-        "rdkit": RDKIT_VERSION,
-        "standardiser": STANDARDISER_VERSION,
-        "fingerprint_probe": fingerprint_probe(settings.fingerprint),
-        "database_structures": sum(map(len, supplies.databases.databases)),
-        "spectra_read": library.spectra_read,
-        "spectra_dropped": dict(Counter(one.reason for one in library.dropped).most_common()),
-        "spectra_repaired": dict(library.repairs.most_common()),
-        "polarities": described,
-    }
-    return Model(rankers, settings.fingerprint, info)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mkl_sop.kernels.outputs import EXPLICIT_KERNELS
-from mkl_sop.libraries.cleaning import Example, Library
+from mkl_sop.libraries.library import Example, Library
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.monitor import Monitor

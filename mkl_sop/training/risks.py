@@ -1,4 +1,4 @@
-"""A trained ranker's risks and PAC-Bayes bound. docs/mathematics.md derives the bound."""
+"""A trained predictor's risks and PAC-Bayes bound. docs/mathematics.md derives the bound."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from mkl_sop.learn import pac_bayes_bound
 from mkl_sop.learn.features import dense, frobenius
-from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.training.fitting import Fit
 from mkl_sop.training.settings import TrainingSettings
 
@@ -16,20 +16,20 @@ _SQUARED_INPUT_NORM = 2.0
 _ROWS_PER_BLOCK = 512
 
 
-def describe_risks(fit: Fit, ranker: Ranker) -> dict[str, Any]:
-    """Of the stored weights, on the merged spectra that they were trained on."""
-    used = [fit.cache.inputs(input_map.kernel) for input_map in ranker.inputs]
+def describe_risks(fit: Fit, predictor: FingerprintPredictor) -> dict[str, Any]:
+    """The quadratic risk and the bound of the stored weights, on the merged spectra that trained them."""
+    used = [fit.cache.inputs(input_map.kernel) for input_map in predictor.inputs]
     spectra = [example.fragments for example in fit.cache.examples]
     residuals = np.empty(len(spectra))
     for start in range(0, len(residuals), _ROWS_PER_BLOCK):
         rows = slice(start, start + _ROWS_PER_BLOCK)
-        predicted = ranker.predict(spectra[rows])
-        scores = ranker.output.scores(fit.outputs.encoded[rows], predicted, np.arange(len(predicted)))
+        predicted = predictor.predict(spectra[rows])
+        scores = predictor.output.scores(fit.outputs.encoded[rows], predicted, np.arange(len(predicted)))
         residuals[rows] = np.maximum(1 - 2 * scores + (predicted**2).sum(axis=1), 0)
 
     mu = dict(zip(fit.inputs, fit.mu.tolist(), strict=True))
-    squared_norm = float(ranker.offset @ ranker.offset)
-    for inputs, weights in zip(used, ranker.weights_by_kernel(), strict=True):
+    squared_norm = float(predictor.offset @ predictor.offset)
+    for inputs, weights in zip(used, predictor.weights_by_kernel(), strict=True):
         if inputs.map.kernel.is_explicit:
             squared_norm += float(np.square(weights.data, dtype=np.float64).sum()) / mu[inputs]
         else:
@@ -38,7 +38,7 @@ def describe_risks(fit: Fit, ranker: Ranker) -> dict[str, Any]:
             )
     bound = None
     if len(residuals) >= LEAST_COMPOUNDS_FOR_A_BOUND:
-        dimension = _fixed_dimension(fit.settings) or max(len(ranker.output), 2)
+        dimension = _fixed_dimension(fit.settings) or max(len(predictor.output), 2)
         bound = round(pac_bayes_bound(residuals, _SQUARED_INPUT_NORM, squared_norm, dimension), 4)
     return {
         "quadratic_risk": round(float(residuals.mean()), 4),

@@ -1,110 +1,119 @@
-"""Spectra with known answers, prepared once to be ranked by many unpruned fits."""
+"""The validation set: held-out compounds, whose unmerged spectra are ranked against the databases."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from mkl_sop.chem.structures import Structure
+from mkl_sop.chem.decoys import decoy_isomers, neighbourhoods
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.structures import Structure, standardise
 from mkl_sop.databases.candidates import Candidate
-from mkl_sop.databases.sets import DatabaseSet
-from mkl_sop.kernels.outputs import OutputMap
-from mkl_sop.libraries.cleaning import Measurement
-from mkl_sop.ranking.ranker import ScoreWeights
-from mkl_sop.ranking.scoring import Evidence, gather_evidence, mean_rank, total_scores
-from mkl_sop.search.ions import CandidateIon, match_listed, search_by_mass
+from mkl_sop.libraries.library import Example, Measurement
+from mkl_sop.search.ions import CandidateIon, match_listed, search_by_mass, stated_ions
 from mkl_sop.search.query import Query
-from mkl_sop.spectra.cleaning import NO_PEAKS
+from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.support import defaults
-from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
-from mkl_sop.training.fitting import Fit
+from mkl_sop.support.errors import ParseError
+from mkl_sop.support.hashing import stable_hash
+from mkl_sop.training.candidate_sets import TrainingCandidates
 
-# A kernel against 4,000 compounds then takes 200 MB.
-_FORMULAS_PER_BLOCK = 12_000
+HELD_OUT_SHARE = 0.2
+MOST_HELD_OUT = 1000
+_DECOYS = 24
+_NOISE_EVERY = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class LabelledQuery:
     query: Query
-    matches: list[CandidateIon]
+    candidates: list[CandidateIon]
     answer: Structure
 
     @cached_property
     def place_of_answer(self) -> int | None:
-        structures = (match.candidate.structure for match in self.matches)
+        structures = (ion.candidate.structure for ion in self.candidates)
         return next(
-            (place for place, one in enumerate(structures) if one.is_same_compound(self.answer)), None
+            (n for n, structure in enumerate(structures) if structure.is_same_compound(self.answer)), None
         )
-
-
-def with_answer(measurement: Measurement, structure: Structure, databases: DatabaseSet) -> Question:
-    """The compound itself comes first, then its rivals of that mass."""
-    query = measurement.query(structure)
-    found = search_by_mass(databases, query.ions, query.precursor_mz, defaults.PPM)
-    rivals = [one for one in found if not one.candidate.structure.is_same_compound(structure)]
-    answer = match_listed([Candidate(structure)], query.ions, query.precursor_mz, defaults.PPM)[0]
-    return Question(query, [answer, *rivals], structure)
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """For each candidate of each question in turn."""
+class ValidationSet:
+    """In each query, the answer is the first candidate and any decoys are the last."""
 
-    kernel_scores: Floats
-    squared_residuals: Floats
-    """‖ψ(y) − h(x)‖²."""
+    queries: list[LabelledQuery]
+    reported: dict[int, int]
+    """The queries that the held-out accuracy counts, by place, each with its number of real candidates.
 
-
-class Exam:
-    """Each question needs its answer among its candidates."""
-
-    def __init__(
-        self, questions: Sequence[Question], fragment_ppm: float, *, with_peaks: bool = True
-    ) -> None:
-        self.sizes = [len(question.matches) for question in questions]
-        self.starts = np.cumsum([0, *self.sizes[:-1]])
-        self.answers = self.starts + np.array([question.place_of_answer for question in questions])
-        self._blocks = [
-            gather_evidence(
-                [(one.query.peaks if with_peaks else NO_PEAKS, one.matches) for one in some], fragment_ppm
-            )
-            for some in _in_blocks(questions)
-        ]
-        self.fits = np.concatenate([block.fits for block in self._blocks])
-        self._log_odds = np.concatenate([block.log_odds for block in self._blocks])
-        self._encoded: dict[OutputMap, list[SparseMatrix]] = {}
-
-    def marks(self, fit: Fit, ridges: Sequence[float]) -> list[Marks]:
-        pairs = zip(self._blocks, self._encode(fit), strict=True)
-        by_block = [list(_mark(block, encoded, fit, ridges)) for block, encoded in pairs]
-        return [Marks(*np.hstack(parts)) for parts in zip(*by_block, strict=True)]
-
-    def ranks(self, marks: Marks, weights: ScoreWeights) -> Integers:
-        lists = np.split(
-            total_scores(marks.kernel_scores, self.fits, self._log_odds, weights), self.starts[1:]
-        )
-        return np.array(list(map(mean_rank, lists, self.answers - self.starts)))
-
-    def _encode(self, fit: Fit) -> list[SparseMatrix]:
-        output, supplies = fit.outputs.map, fit.cache.supplies
-        if output not in self._encoded:
-            fingerprints = (supplies.fingerprints(output.definition, one.structures) for one in self._blocks)
-            self._encoded = {output: list(map(output.encode, fingerprints))}
-        return self._encoded[output]
+    There is one for each compound that has other candidates in the databases.
+    """
+    noise: list[LabelledQuery]
+    """Spectra of random peaks, for which no hit is right."""
 
 
-def _mark(block: Evidence, encoded: SparseMatrix, fit: Fit, ridges: Sequence[float]) -> Iterator[Floats]:
-    for predicted in fit.predict(block.spectra, ridges):
-        scores = fit.outputs.map.scores(encoded, predicted, block.annotation_of)
-        lengths = np.einsum("ij,ij->i", predicted, predicted)[block.annotation_of]
-        yield np.array([scores, 1 - 2 * scores + lengths])
+def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
+    """Split the examples by skeleton into those to fit and those to validate on."""
+    skeletons = sorted({example.skeleton for example in examples}, key=stable_hash)
+    held_out = set(skeletons[: min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(skeletons)))])
+    return (
+        [example for example in examples if example.skeleton not in held_out],
+        [example for example in examples if example.skeleton in held_out],
+    )
 
 
-def _in_blocks(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
-    first, formulas = 0, 0
-    for index, question in enumerate(questions, 1):
-        formulas += len({match.candidate.structure.formula for match in question.matches})
-        if formulas >= _FORMULAS_PER_BLOCK or index == len(questions):
-            yield questions[first:index]
-            first, formulas = index, 0
+def build_validation_set(
+    held_out: Sequence[Example], fitted: Sequence[Example], candidates: TrainingCandidates
+) -> ValidationSet:
+    """Every other list also gets decoys, so that the weights suit large databases too."""
+    plausible = set().union(*(neighbourhoods(example.structure.smiles) for example in fitted))
+    queries, reported, noise = list[LabelledQuery](), {}, []
+    for number, example in enumerate(held_out):
+        for place, measurement in enumerate(example.samples):
+            labelled = labelled_query(measurement, example.structure, candidates)
+            if place == 0 and len(labelled.candidates) > 1:
+                reported[len(queries)] = len(labelled.candidates)
+            if place == 0 and number % _NOISE_EVERY == 0:
+                noise.append(replace(labelled, query=_as_noise(labelled.query, example.skeleton)))
+            if (number + place) % 2 == 0:
+                decoys = _decoys(labelled.candidates[0], plausible, candidates.definition)
+                labelled = replace(labelled, candidates=labelled.candidates + decoys)
+            queries.append(labelled)
+    return ValidationSet(queries, reported, noise)
+
+
+def library_query(measurement: Measurement, structure: Structure) -> Query:
+    """A library spectrum as a query. Its precursor is calculated, as libraries often lack or round it."""
+    precursor, ions = measurement.adduct.mz(structure.formula.mass), stated_ions(measurement.adduct)
+    return Query(precursor, measurement.peaks, ions, precursor_peak=measurement.precursor_peak)
+
+
+def labelled_query(
+    measurement: Measurement, structure: Structure, candidates: TrainingCandidates
+) -> LabelledQuery:
+    """The compound itself comes first, then the databases' other structures of that mass."""
+    query = library_query(measurement, structure)
+    found = search_by_mass(candidates.databases, query.ions, query.precursor_mz, defaults.PPM)
+    others = [ion for ion in found if not ion.candidate.structure.is_same_compound(structure)]
+    answer = match_listed([Candidate(structure)], query.ions, query.precursor_mz, defaults.PPM)[0]
+    return LabelledQuery(query, [answer, *others], structure)
+
+
+def _decoys(
+    answer: CandidateIon, plausible: set[int], definition: FingerprintDefinition
+) -> list[CandidateIon]:
+    decoys, own = [], answer.candidate.structure
+    for smiles in decoy_isomers(own.smiles, _DECOYS, plausible):
+        with suppress(ParseError):
+            decoy = standardise(smiles, definition)[0]
+            if decoy.formula_text == own.formula_text and not decoy.is_same_compound(own):
+                decoys.append(replace(answer, candidate=Candidate(decoy)))
+    return decoys
+
+
+def _as_noise(query: Query, seed: str) -> Query:
+    """The query with its peaks' heights at random m/z values."""
+    shares = np.random.default_rng(stable_hash(seed)).uniform(0.15, 1, len(query.peaks))
+    return replace(query, peaks=Peaks(np.sort(shares) * query.precursor_mz, query.peaks.intensity))

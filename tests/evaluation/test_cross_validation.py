@@ -114,7 +114,10 @@ def test_cross_validation_reports_coverage_adducts_and_comparisons(cli, write, l
         "maccs, default",
         "maccs, CEC",
     ]
-    assert first.loc["morgan, CEC", "difference_high"] < 0
+    # Element counts cannot tell isomers apart, so this gain comes from the score's other terms.
+    assert first.loc["morgan, CEC", "hits"] > hits["no peaks"] + 20
+    fits = json.loads((tmp_path / "out/run.json").read_bytes())["fits"]
+    assert len({fit["score_weights"]["kernel"] for fit in fits if fit["fold"] == "1"}) == 5
     assert "Fingerprints" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
@@ -125,7 +128,7 @@ def test_matching_by_formula_lists_isomers_and_claims_no_formula_accuracy(cli, w
     )
     options = "--db", world / "structures.tsv", "--match", "formula", "--ppm", 1000, "--folds", 2, "--jobs", 1
     assert (
-        "1 spectra are not asked"
+        "1 spectra are no queries"
         in cli("benchmark", "--library", library, *options, "--out", tmp_path / "out").err
     )
     formulas = list(map(composed.formula_of, MOLECULES))

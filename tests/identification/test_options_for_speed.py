@@ -37,7 +37,7 @@ def test_fast_ranks_isomers_by_the_kernel_score_alone(identify, monkeypatch, tmp
     assert results.formulas.empty
     page = (tmp_path / "report.html").read_text()
     assert "With --fast, no candidate was fragmented" in page
-    assert "model of bond breaking" not in page
+    assert "in-silico fragmentation" not in page
 
 
 def test_tables_only_writes_the_same_tables_and_leaves_no_earlier_report(identify, cli, tmp_path):

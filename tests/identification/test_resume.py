@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import mkl_sop
-from mkl_sop.identification.identifier import Search
+from mkl_sop.identification.identifier import Identifier
 from mkl_sop.support.journal import journal_in
 from mkl_sop.support.monitor import SilentMonitor
 from tests.runs import build_command, files_of, identify_command
@@ -68,7 +68,7 @@ def test_a_stopped_run_leaves_earlier_results_and_resumes_to_the_same(command, s
 @pytest.fixture
 def tasks_done(monkeypatch):
     """Counts the tasks of `identify`, and fails at the fourth."""
-    rows, done = Search.rows, []
+    rows, done = Identifier.identify, []
 
     def counted(search, features):
         done.append(features[0].id)
@@ -76,7 +76,7 @@ def tasks_done(monkeypatch):
             raise mkl_sop.MklSopError("stopped")
         return rows(search, features)
 
-    monkeypatch.setattr(Search, "rows", counted)
+    monkeypatch.setattr(Identifier, "identify", counted)
     return done
 
 
@@ -141,7 +141,7 @@ def test_ctrl_c_in_a_compiled_loop_is_an_ordinary_one(cli, study, tmp_path, monk
         except KeyboardInterrupt as stop:
             raise SystemError("returned a result with an exception set") from stop
 
-    monkeypatch.setattr(Search, "rows", interrupted)
+    monkeypatch.setattr(Identifier, "identify", interrupted)
     assert cli(*identify_command(study, tmp_path), "--jobs", 1).code == 130
     with pytest.raises(KeyboardInterrupt):
         mkl_sop.identify(study / "one.mgf", db=study / "built.db", model=study / "a.model")

@@ -97,7 +97,14 @@ def test_pruning_in_blocks_keeps_the_most_important_weights(rng, monkeypatch, mo
 def test_listwise_weights_recover_those_that_drew_the_answers(rng):
     lists = list(rng.normal(size=(600, 6, 2)))
     answers = [np.argmax(scores @ [2.0, 0.5] + rng.gumbel(size=6)) for scores in lists]
-    starts = 6 * np.arange(600)
-    np.testing.assert_allclose(
-        fit_listwise(np.vstack(lists), starts, starts + answers, np.ones(2)), [2.0, 0.5], rtol=0.2
-    )
+    np.testing.assert_allclose(fit_listwise(lists, answers, np.ones(2), 1.0)[0], [2.0, 0.5], rtol=0.2)
+
+
+def test_listwise_weights_keep_their_bounds_and_count_each_list_as_often_as_asked(rng):
+    lists = list(rng.normal(size=(1500, 4, 2)))
+    answers = [np.argmax(scores @ [1.5, -1] + rng.gumbel(size=4)) for scores in lists[:1000]] + [0] * 500
+    counted = lists, answers, np.array([1.0, 0.5])
+    counts = [1] * 1000 + [0] * 500
+    np.testing.assert_allclose(fit_listwise(*counted, 3.0, counts=counts)[0], [1.5, -1], rtol=0.15)
+    assert fit_listwise(*counted, 3.0, lowest=0)[0][1] == pytest.approx(0)
+    assert fit_listwise(*counted, np.array([3.0, 0]))[0][1] == 0.5

@@ -1,4 +1,4 @@
-"""Pieces against trying every set of bonds, and the model's gradient against finite differences."""
+"""Fragment structures against trying every set of bonds, and the gradient against finite differences."""
 
 from itertools import combinations
 
@@ -37,7 +37,7 @@ def parts_without(orders, bonds):
     return [frozenset(np.flatnonzero(labels == part).tolist()) for part in range(count)]
 
 
-def pieces_by_trying_all(orders):
+def structures_by_trying_all(orders):
     bonds = list(zip(*np.triu(orders).nonzero(), strict=True))
     chain = [(bond,) for bond in bonds if len(parts_without(orders, [bond])) == 2]
     pairs = combinations([bond for bond in bonds if (bond,) not in chain], 2)
@@ -54,11 +54,11 @@ def pieces_by_trying_all(orders):
 
 
 @pytest.mark.parametrize("smiles", SHAPES)
-def test_the_pieces_are_those_of_trying_every_set_of_cuts(smiles):
+def test_the_fragment_structures_are_those_of_trying_every_set_of_cuts(smiles):
     found = cleave(smiles)
-    pieces = [frozenset(found.atoms_of(piece)) for piece in range(len(found.structures))]
-    assert len(set(pieces)) == len(pieces)
-    assert set(pieces) == pieces_by_trying_all(found.orders)
+    structures = [frozenset(found.atoms_of(structure)) for structure in range(len(found.structures))]
+    assert len(set(structures)) == len(structures)
+    assert set(structures) == structures_by_trying_all(found.orders)
 
 
 @pytest.mark.parametrize("smiles", ["C1" + "C" * 248 + "C1", "F" + "C(F)(F)" * 82 + "F", "C1CCC(CC1)" * 39])
@@ -80,10 +80,14 @@ def table():
     return np.random.default_rng(0).normal(0, 0.3, TABLE_SIZE)
 
 
-def test_the_chances_of_all_pieces_and_shifts_add_up_to_one(table):
+def test_the_probabilities_of_all_structures_and_shifts_add_up_to_one(table):
     features = features_of(composed.CAFFEINE)
     every = np.array(
-        [(piece, 0, shift) for piece in range(len(features.formulas)) for shift in range(SHIFT_COUNT)],
+        [
+            (structure, 0, shift)
+            for structure in range(len(features.formulas))
+            for shift in range(SHIFT_COUNT)
+        ],
         np.int32,
     )
     assert _forward(table, features.arrays, every)[0].sum() == pytest.approx(1)
@@ -94,8 +98,8 @@ def test_a_match_has_its_fragments_atoms_and_hydrogens():
     features, fragments, mol = features_of(smiles), fragments_of(smiles), Chem.MolFromSmiles(smiles)
     matches = features.matches(fragments)
     assert set(matches[:, 1]) == set(range(len(fragments.counts)))
-    for piece, row, shift in matches:
-        atoms = [mol.GetAtomWithIdx(atom) for atom in features.cleavage.atoms_of(piece)]
+    for structure, row, shift in matches:
+        atoms = [mol.GetAtomWithIdx(atom) for atom in features.cleavage.atoms_of(structure)]
         counts = [sum(atom.GetSymbol() == symbol for atom in atoms) for symbol in fragments.elements]
         counts[1] = sum(atom.GetTotalNumHs() for atom in atoms) + shift - 5
         assert counts == fragments.counts[row].tolist()
@@ -122,21 +126,23 @@ def test_the_gradient_equals_finite_differences(table):
     model = FragmentationModel(table, np.zeros(TABLE_SIZE), np.zeros(TABLE_SIZE))
     problem = features.arrays, features.matches(fragments), fragments.intensity**0.3, model.floors(fragments)
     gradient, step = np.zeros(TABLE_SIZE), np.random.default_rng(1).normal(0, 1e-6, TABLE_SIZE)
-    assert add_gradient(table, *problem, gradient) == pytest.approx(model.evidence(smiles, fragments, 1))
+    assert add_gradient(table, *problem, gradient) == pytest.approx(
+        model.fragment_score(smiles, fragments, 1)
+    )
     up, down = (add_gradient(table + side * step, *problem, np.zeros(TABLE_SIZE)) for side in (1, -1))
     assert gradient @ step == pytest.approx((up - down) / 2, rel=1e-5)
     assert set(np.flatnonzero(gradient)) <= set(features.places())
 
 
 def test_training_learns_which_bonds_break_and_tells_isomers_apart(model):
-    breaking = model._rankers[1].breaking
+    fragmentation = model._rankers[1].predictors.fragmentation
     amide, reversed_amide = "CCCCNC(=O)c1ccccc1", "CCCCC(=O)Nc1ccccc1"
     for right, wrong in ((amide, reversed_amide), (reversed_amide, amide)):
-        assert breaking.evidence(right, fragments_of(right), 1) > 1.3 * breaking.evidence(
-            wrong, fragments_of(right), 1
-        )
+        assert fragmentation.fragment_score(
+            right, fragments_of(right), 1
+        ) > 1.3 * fragmentation.fragment_score(wrong, fragments_of(right), 1)
     features = features_of(amide)
-    shares = _forward(breaking.weights, features.arrays, np.empty((0, 3), np.int32))[1]
+    shares = _forward(fragmentation.weights, features.arrays, np.empty((0, 3), np.int32))[1]
     chain_sides = (features.cleavage.bonds[:, 1, 0] < 0).sum()
     assert chain_sides < 0.1 * len(shares)
     assert shares[:chain_sides].sum() > 0.8

@@ -11,11 +11,10 @@ from scipy import special
 import mkl_sop
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.evaluation.calibration import describe_calibration
-from mkl_sop.learn.listwise import fit_signed_listwise
 from mkl_sop.predictors.formula_prior import FormulaPrior, _read_formulas, as_counts, count_keys, formula_keys
-from mkl_sop.ranking import scoring
-from mkl_sop.ranking.confidence import SIGNALS, fit_calibration
+from mkl_sop.ranking import confidence, terms
 from mkl_sop.training import tuning
+from mkl_sop.training.tuning import fit_calibration
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, block, spectrum_block
 
@@ -23,23 +22,14 @@ GLUCOSIDE = "COC1OC(CO)C(O)C(O)C1O"
 CHLORIDE = "CCCCCCCC(=O)Nc1ccccc1Cl"
 
 
-def test_the_calibration_recovers_the_trust_that_drew_the_outcomes():
+def test_the_calibration_recovers_the_weights_that_drew_the_outcomes():
     rng = np.random.default_rng(0)
-    seen, weights = rng.normal(size=(20_000, len(SIGNALS))), np.array([0.5, 1, 0, -1, 0, 0.5, 0, 0, 0])
-    seen[:, 0], seen[:, SIGNALS.index("share")] = 1, np.log(rng.uniform(0.3, 1, len(seen)))
-    right = rng.random(len(seen)) < np.exp(seen[:, SIGNALS.index("share")]) * special.expit(seen @ weights)
+    signals, weights = rng.normal(size=(20_000, 5)), np.array([0.5, 1, 0, -1, 0.5])
+    softmax = rng.uniform(0.3, 1, len(signals))
+    right = rng.random(len(signals)) < softmax * special.expit(signals @ weights)
     np.testing.assert_allclose(
-        list(fit_calibration(seen, right, np.ones(len(seen))).values()), weights, atol=0.2
+        fit_calibration(signals, softmax, right, np.ones(len(right))), weights, atol=0.2
     )
-
-
-def test_signed_listwise_weights_count_each_list_as_often_as_asked():
-    rng = np.random.default_rng(0)
-    scores, starts = rng.normal(size=(6000, 2)), 4 * np.arange(1500)
-    answers = starts + (scores @ [1.5, -1] + rng.gumbel(size=6000)).reshape(-1, 4).argmax(axis=1)
-    answers[1000:] = starts[1000:]
-    fitted = fit_signed_listwise(scores, starts, answers, np.repeat([1.0, 0], [1000, 500]), np.zeros(2))
-    np.testing.assert_allclose(fitted, [1.5, -1], rtol=0.15)
 
 
 def test_the_calibration_error_weighs_each_bin_by_its_size():
@@ -69,10 +59,10 @@ def test_a_users_model_is_calibrated_and_less_sure_without_the_answer(world, wri
         hits = mkl_sop.identify(
             world / "queries.mgf", model=tmp_path / "a.model", db=table, top_k=0
         ).identifications
-        confidence = hits.groupby("feature_id").confidence
-        assert confidence.sum().max() <= 1.001
-        assert confidence.diff().max() <= 0
-        means.append(confidence.first().mean())
+        rated = hits.groupby("feature_id").confidence
+        assert rated.sum().max() <= 1.001
+        assert rated.diff().max() <= 0
+        means.append(rated.first().mean())
     assert means[0] > 0.6 > 0.4 > means[1]
 
 
@@ -84,16 +74,20 @@ def bundled(write):
     return bundled
 
 
-def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled):
+@pytest.mark.parametrize("is_capped", [True, False])
+def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled, is_capped, monkeypatch):
+    """Without the cap on poor fits, the learned weights alone must tell them from a real spectrum."""
+    if not is_capped:
+        monkeypatch.setattr(confidence, "_CAPS", (1.0, 1.0))
     rng, ion = np.random.default_rng(0), {"pepmass": CAFFEINE_MZ, "adduct": "M+H"}
     noise = [
         block(zip(rng.uniform(50, 190, n).round(4), rng.random(n), strict=True), **ion) for n in (3, 20, 200)
     ]
     spectra = block(**ion) + block([(CAFFEINE_MZ, 9)], **ion) + "".join(noise)
     real, *others = bundled(spectra, [CAFFEINE]).identifications.confidence
+    others.append(bundled(block(**ion), [GLUCOSIDE]).identifications.confidence.item())
     assert real > 0.7
-    assert max(others) <= 0.1
-    assert bundled(block(**ion), [GLUCOSIDE]).identifications.confidence.item() <= 0.1
+    assert max(others) <= (0.1 if is_capped else real / 2)
 
 
 def test_a_formula_that_no_database_holds_is_ranked_and_pointed_out(bundled):
@@ -119,10 +113,12 @@ def test_an_isotope_pattern_enters_the_scores_of_structures_and_formulas(model, 
     np.testing.assert_allclose(np.array(scores[1:]) - scores[0], [[0, 0], [-3.9, -3.9]], atol=0.1)
 
 
-def test_only_leading_candidates_are_broken_and_the_rest_stay_behind(rank, monkeypatch):
+def test_only_leading_candidates_are_fragmented_and_the_rest_stay_behind(rank, monkeypatch):
     spectrum = spectrum_block(composed.UNSEEN[3])
     whole = rank(spectrum, composed.MOLECULES, ppm=1000, top_k=0).identifications
-    monkeypatch.setattr(scoring, "MOST_BROKEN", 2)
+    monkeypatch.setattr(
+        terms, "TERMS", [replace(term, shortlist=term.shortlist and 2) for term in terms.TERMS]
+    )
     cut = rank(spectrum, composed.MOLECULES[::-1], ppm=1000, top_k=0).identifications
     assert len(cut) == len(whole) > 3
     assert (cut.fragment_score[2:] == cut.fragment_score[:2].min()).all()
@@ -141,7 +137,7 @@ def test_each_peak_gets_the_substructure_that_explains_it(rank):
 
 def test_a_formula_is_known_only_with_all_its_elements():
     prior, formulas = (
-        FormulaPrior(["C2H8OSi", "C6H6"]),
+        FormulaPrior.of(["C2H8OSi", "C6H6"]),
         map(parse_formula, ["C2H8OSi", "C2H8O", "C6H6", "C6H6U"]),
     )
     assert prior.knows(formula_keys(formulas)).tolist() == [True, False, True, False]
@@ -161,7 +157,7 @@ def test_larger_weights_do_not_decide_an_unknown_polarity(model, write, monkeypa
         write("a.mgf", spectrum_block(positive, adduct=None)),
         write("a.tsv", composed.table_text([positive, negative])),
     )
-    tilted = replace(model._rankers[-1].score_weights, precursor=60, formula_fit=0.1)
+    tilted = model._rankers[-1].score_weights | {"precursor": 60, "formula_fit": 0.1}
     monkeypatch.setitem(model._rankers, -1, replace(model._rankers[-1], score_weights=tilted))
     hits = mkl_sop.identify(spectra, model=model, db=table, ppm=30).identifications
     assert hits.adduct.tolist() == ["[M+H]+", "[M-H]-"]

@@ -10,7 +10,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.databases import store
-from mkl_sop.model import model as model_file
+from mkl_sop.model import formats
 from mkl_sop.results import runs
 
 FOLDERS = sorted(path for path in Path(__file__).parent.glob("format_*"))
@@ -18,7 +18,7 @@ MODEL = FOLDERS[0] / "tiny.model"
 
 
 def test_each_current_format_has_a_stored_sample():
-    newest = max(module.FORMAT_VERSION for module in (store, model_file, runs))
+    newest = max(module.FORMAT_VERSION for module in (store, formats, runs))
     assert [folder.name for folder in FOLDERS] == [f"format_{n}" for n in range(1, newest + 1)]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mkl_sop.api.training import open_supplies
+from mkl_sop.api.training import open_training_candidates
 from mkl_sop.support.monitor import SilentMonitor
 from mkl_sop.training.kernel_cache import KernelCache
 from tests import composed
@@ -17,5 +17,5 @@ def library(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cache_and_queries(world, library):
     examples = cleaned(library).examples
-    supplies = open_supplies([world / "structures.tsv"], [DEFINITION], SilentMonitor(), 1)
-    return KernelCache(examples[:60], supplies), [one.fragments for one in examples[60:]]
+    candidates = open_training_candidates([world / "structures.tsv"], [DEFINITION], SilentMonitor(), 1)
+    return KernelCache(examples[:60], candidates), [one.fragments for one in examples[60:]]

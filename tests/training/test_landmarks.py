@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import mkl_sop
-from mkl_sop.ranking.ranker import USUAL_SCORE_WEIGHTS
 from mkl_sop.support.monitor import SilentMonitor
 from mkl_sop.training import kernel_cache as workbench
 from mkl_sop.training import landmark_fit, memory
@@ -41,7 +40,7 @@ def test_the_weight_matrix_predicts_as_the_system_does(cache_and_queries):
     cache, spectra = cache_and_queries
     fit = LandmarkFit(cache, TrainingSettings(landmark_share=0.25))
     (expected,) = fit.predict(spectra, [0.3])
-    error = fit.ranker(0.3, USUAL_SCORE_WEIGHTS).predict(spectra) - expected
+    error = fit.predictor(0.3).predict(spectra) - expected
     assert np.abs(error).max() < 0.01 * np.abs(expected - fit.outputs.features.mean).max()
 
 

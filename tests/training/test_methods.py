@@ -11,12 +11,15 @@ import pytest
 import mkl_sop
 from mkl_sop.learn import IOKR, MPIOKR, SOSC, pac_bayes_bound
 from mkl_sop.learn.features import dense
-from mkl_sop.ranking.ranker import USUAL_SCORE_WEIGHTS
-from mkl_sop.ranking.scoring import score_matches
-from mkl_sop.training import validation as exams
+from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.predictors.shared import Predictors
+from mkl_sop.ranking.evidence import CandidateList
+from mkl_sop.ranking.scoring import gather_evidence
+from mkl_sop.training import batches
 from mkl_sop.training.fitting import ExactFit
 from mkl_sop.training.risks import describe_risks
 from mkl_sop.training.settings import METHODS, TrainingSettings
+from mkl_sop.training.validation import labelled_query
 from tests import composed
 from tests.training.test_train import cleaned
 
@@ -43,12 +46,11 @@ def test_a_choice_ranks_unseen_compounds_and_survives_its_file(options, world, l
     model = mkl_sop.train(library, db=world / "structures.tsv", out=tmp_path / "a.model", **options)
     hits = identified(model, world)
     pd.testing.assert_frame_equal(identified(tmp_path / "a.model", world), hits)
-    first = hits.drop_duplicates("feature_id")
-    right = sum(
-        composed.UNSEEN[int(name[1:])] == smiles
-        for name, smiles in zip(first.feature_id, first.smiles, strict=True)
-    )
-    by_chance = (1 / hits.groupby("feature_id").size()).sum()
+    # Isomers share their formula's terms, so under --fast only the kernel predictor can tell them apart.
+    kernel_alone = identified(model, world, fast=True)
+    first = kernel_alone.query("rank == 1 and n_tied == 1")
+    right = (first.smiles == [composed.UNSEEN[int(name[1:])] for name in first.feature_id]).sum()
+    by_chance = (1 / kernel_alone.groupby("feature_id").size()).sum()
     assert right > 1.3 * by_chance
     assert bool(model.info["landmarks"]) == ("kernels" in options or "fingerprint_kernel" in options)
 
@@ -58,7 +60,7 @@ def test_the_weight_matrix_predicts_as_the_system_does(options, cache_and_querie
     cache, spectra = cache_and_queries
     fit = ExactFit(cache, TrainingSettings().with_options(**options))
     (expected,) = fit.predict(spectra, [0.3])
-    error = fit.ranker(0.3, USUAL_SCORE_WEIGHTS).predict(spectra) - expected
+    error = fit.predictor(0.3).predict(spectra) - expected
     # Weights are rounded to seven bits.
     assert np.abs(error).max() < 0.01 * np.abs(expected - fit.outputs.features.mean).max()
 
@@ -76,7 +78,7 @@ def test_each_method_is_the_public_estimator_of_its_name(method, estimator, cach
     cache, spectra = cache_and_queries
     fit = ExactFit(cache, TrainingSettings(method, mkl="align").with_options(training_candidates="random:3"))
     structures = [one.structure for one in cache.examples]
-    sets = cache.supplies.candidate_sets(fit.settings.training_candidates, structures)
+    sets = cache.candidates.sets(fit.settings.training_candidates, structures)
     psi = dense(fit.outputs.map.encode([one.fingerprint for some in [structures, *sets] for one in some]))
     kernels = [dense(one.features.raw @ one.features.raw.T) for one in fit.inputs]
     if isinstance(estimator, MPIOKR):
@@ -89,35 +91,39 @@ def test_each_method_is_the_public_estimator_of_its_name(method, estimator, cach
     )
 
 
-def test_a_comparison_ranks_as_a_stored_model_would(cache_and_queries, library, monkeypatch):
-    monkeypatch.setattr(exams, "_FORMULAS_PER_BLOCK", 20)
+def test_an_unpruned_fit_gives_the_evidence_that_a_stored_model_would(
+    cache_and_queries, library, monkeypatch
+):
+    monkeypatch.setattr(batches, "_SPECTRA_PER_BATCH", 20)
     cache, _ = cache_and_queries
-    fit, unseen = ExactFit(cache, TrainingSettings()), cleaned(library).examples[60:]
-    questions = [
-        exams.with_answer(one.measurement, one.structure, cache.supplies.databases) for one in unseen
-    ]
-    exam, rankers, expected = exams.Exam(questions, 15), {1: fit.ranker(0.3, USUAL_SCORE_WEIGHTS)}, []
-    for question in questions:
-        hits = score_matches(question.query, question.matches, rankers, 15)
-        expected.append(1 + [hit.match for hit in hits].index(question.matches[0]))
-    assert len(set(expected)) > 1
-    assert np.mean(exam.ranks(exam.marks(fit, [0.3])[0], USUAL_SCORE_WEIGHTS) == expected) > 0.95
+    fit, lists = ExactFit(cache, TrainingSettings()), []
+    for example in cleaned(library).examples[60:]:
+        labelled = labelled_query(example.samples[0], example.structure, cache.candidates)
+        lists.append(
+            CandidateList(labelled.query, labelled.candidates, Predictors(FormulaPrior.of(["CH4"])), 15)
+        )
+    for ridge, batched in zip((0.3, 3), batches.BatchedLists(lists).evidence(fit, [0.3, 3]), strict=True):
+        predictor = fit.predictor(ridge)
+        for evidence in batched:
+            expected = gather_evidence(evidence.listed, predictor).fingerprints
+            for name, values in vars(evidence.fingerprints).items():
+                np.testing.assert_allclose(values, getattr(expected, name), atol=3e-3)
 
 
 def test_the_recorded_risks_are_those_of_the_stored_weights(cache_and_queries, monkeypatch):
     cache, _ = cache_and_queries
     fit = ExactFit(cache, TrainingSettings("iokr", mkl="uniform").with_options(kernels="NI,RLI:poly"))
-    ranker, calls = fit.ranker(0.3, USUAL_SCORE_WEIGHTS), []
+    predictor, calls = fit.predictor(0.3), []
     monkeypatch.setattr(
         "mkl_sop.training.risks.pac_bayes_bound",
         lambda *given: calls.append(given) or pac_bayes_bound(*given),
     )
-    risks = describe_risks(fit, ranker)
+    risks = describe_risks(fit, predictor)
     psi, kernel = dense(fit.outputs.encoded), sum(fit.kernels) / 2
     dual = np.linalg.solve(kernel + 0.3 * np.eye(60), psi - psi.mean(0))
     assert risks["quadratic_risk"] == pytest.approx(np.sum((0.3 * dual) ** 2) / 60, abs=1e-3)
     assert calls[0][2] == pytest.approx(
-        np.sum(dual * (kernel @ dual)) + ranker.offset @ ranker.offset, rel=0.01
+        np.sum(dual * (kernel @ dual)) + predictor.offset @ predictor.offset, rel=0.01
     )
 
 

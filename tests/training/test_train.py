@@ -96,7 +96,7 @@ def test_a_flawed_record_is_repaired_from_its_structure(write, fields, repair):
     library = cleaned(
         write("a.mgf", block(**{"smiles": CAFFEINE, "pepmass": CAFFEINE_MZ, "adduct": "M+H"} | fields))
     )
-    assert [str(one.measurement.adduct) for one in library.examples] == ["[M+H]+"]
+    assert [str(example.samples[0].adduct) for example in library.examples] == ["[M+H]+"]
     assert repair in " ".join(library.repairs)
 
 
@@ -105,7 +105,7 @@ def test_excluding_a_structure_also_excludes_its_tautomers_and_salts(train, writ
     extra = spectrum_block(WARFARIN[0], smiles=WARFARIN[0]) + spectrum_block(SEEN[9], smiles=f"{SEEN[9]}.Cl")
     excluded = train(kept + extra, exclude=write("out.smi", f"{WARFARIN[1]}\n{SEEN[9]}\n"))
     assert excluded.info["spectra_dropped"] == {"excluded structure": 2}
-    assert (excluded._rankers[1].weights != train(kept)._rankers[1].weights).nnz == 0
+    assert (excluded._rankers[1].fingerprint.weights != train(kept)._rankers[1].fingerprint.weights).nnz == 0
 
 
 def test_an_exclusion_that_cannot_be_read_stops_training(train, write):

@@ -1,12 +1,5 @@
-const TERMS = {
-  prior: "Likeness to library compounds",
-  fragments: "Fragment evidence",
-  formula_fit: "Formula fit",
-  precursor: "Precursor mass",
-  novelty: "Substructures new to the library",
-  isotopes: "Isotope pattern",
-  ion: "Odds of the ion",
-};
+// The kernel score is shown in parts: one for each kernel, and the prior.
+const TERMS = { prior: "Likeness to library compounds", ...data.terms };
 const FRAGMENTS_SHOWN = 5;
 const hitName = (hit) => hit.name || hit.database_id || hit.inchikey;
 const largest = (lists) => Math.max(0.05, ...lists.flat().map((mark) => Math.abs(mark ?? 0)));
@@ -99,7 +92,7 @@ function versusView(first, other) {
     );
   });
   const [gap, own] = [first.score - other.score, other.only_first.total - other.only_here.total];
-  const parts = Object.entries(TERMS).filter(([term]) => term !== "prior").map(([term, label]) => [label.toLowerCase(), (first.terms[term] ?? 0) - (other.terms[term] ?? 0)]);
+  const parts = Object.entries(TERMS).filter(([term]) => !["prior", "kernel"].includes(term)).map(([term, label]) => [label.toLowerCase(), (first.terms[term] ?? 0) - (other.terms[term] ?? 0)]);
   const rest = parts.reduce((left, [, value]) => left - value, gap - own);
   const listed = [["substructures that differ", own], ["shared ones", rest], ...parts].filter(([, value]) => Math.abs(value) >= 0.005);
   return section(gap ? `Why the first leads no. ${other.rank} by ${gap.toFixed(2)}` : "The first two are tied",

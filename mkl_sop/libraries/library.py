@@ -1,0 +1,96 @@
+"""A cleaned spectral library, and its training examples: one for each compound and polarity."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.structures import Structure
+from mkl_sop.spectra.annotation import Fragments, merge
+from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.support.hashing import stable_hash
+
+_SAMPLES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """The fragment peaks of one spectrum, and its ion."""
+
+    peaks: Peaks
+    adduct: Adduct
+    precursor_peak: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One spectrum whose structure and ion are known."""
+
+    structure: Structure
+    skeleton: str
+    measurement: Measurement
+    fragments: Fragments | None
+    """`None` if its peaks are unfit to learn from. It can still be a query."""
+    id: str
+    contributor: str
+    fold: str
+    source: str
+    line: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One compound in one polarity, with the fragments of all its spectra merged."""
+
+    structure: Structure
+    skeleton: str
+    sign: int
+    fragments: Fragments
+    spectra: int
+    samples: list[Measurement]
+    """A few unmerged spectra, in case the compound is held out. They need not be fit to learn from."""
+
+
+@dataclass(frozen=True)
+class DroppedSpectrum:
+    source: str | None
+    line: int | None
+    id: str | None
+    reason: str
+    detail: str
+
+
+@dataclass
+class Library:
+    records: list[Record] = field(default_factory=list)
+    dropped: list[DroppedSpectrum] = field(default_factory=list)
+    repairs: Counter[str] = field(default_factory=Counter)
+    spectra_read: int = 0
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        groups: dict[tuple[str, str, int], list[Record]] = {}
+        for record in self.records:
+            key = record.structure.tautomer_key, record.structure.formula_text, record.measurement.adduct.sign
+            groups.setdefault(key, []).append(record)
+        examples = []
+        for key, every in sorted(groups.items()):
+            if records := [record for record in every if record.fragments]:
+                first = min(records, key=lambda record: record.structure.smiles)
+                fragments = merge([record.fragments for record in records if record.fragments])
+                samples = [record.measurement for record in sorted(every, key=_content_hash)[:_SAMPLES]]
+                examples.append(
+                    Example(first.structure, first.skeleton, key[2], fragments, len(records), samples)
+                )
+        return examples
+
+
+def drawn_spectrum(records: Iterable[Record]) -> Record:
+    """One record, drawn by its content and not by its order."""
+    return min(records, key=_content_hash)
+
+
+def _content_hash(record: Record) -> int:
+    """A hash of its fragment peaks or, where it has none, of its id."""
+    return stable_hash(record.measurement.peaks.mz.data if len(record.measurement.peaks) else record.id)

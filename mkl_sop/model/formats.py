@@ -1,0 +1,91 @@
+"""What files of earlier model formats left unsaid.
+
+These are the values of the releases that wrote them. They never change, whatever today's defaults are.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.support.files import BUNDLED
+
+FORMAT_VERSION = 3
+
+_FORMAT_1_INFO = {
+    "mkl": "alignf",
+    "kernels": {
+        "NB": "fragment formulas, by presence",
+        "NI": "fragment formulas, by intensity",
+        "RLB": "precursor losses, by presence",
+        "RLI": "precursor losses, by intensity",
+        "PL": "losses between fragments",
+        "NH": "fragments' heavy atoms",
+        "RLH": "losses' heavy atoms",
+        "NS": "fragments' CH2 series",
+        "CEC": "the molecule's element counts",
+    },
+    "fingerprint": "morgan of radius 2",
+    "fingerprint_kernel": "linear",
+    "training_candidates": "isomers",
+    "landmarks": [],
+}
+_FORMAT_1_RANKER: dict[str, Any] = {
+    "fingerprint_kernel": "linear",
+    "has_breaking": False,
+    "calibration": None,
+    "formula_weights": {
+        "formula_fit": 7.0,
+        "precursor": 2.0,
+        "composition": 0.5,
+        "known": 2.0,
+        "usual_ions": 0.5,
+        "usual_losses": 0.5,
+        "has_candidates": -1.0,
+        "structure": 0.3,
+    },
+}
+_FORMAT_1_TERMS = ["kernel", "formula_fit", "ion"]
+_FORMAT_2_TERMS = [*_FORMAT_1_TERMS, "fragments", "precursor", "novelty", "isotopes"]
+_RENAMED_IN_FORMAT_3 = {
+    "usual_ions": "common_ions",
+    "usual_losses": "common_losses",
+    "closeness": "cosine",
+    "share": "softmax",
+}
+
+
+def completed_info(info: dict[str, Any]) -> dict[str, Any]:
+    """A model's `info`, from its file or from a run.json of any format, with all of today's keys."""
+    is_format_1 = not any("score_weights" in fit for fit in info["polarities"].values())
+    implied = _FORMAT_1_INFO | {"terms": _FORMAT_1_TERMS if is_format_1 else _FORMAT_2_TERMS}
+    return info | {key: value for key, value in implied.items() if key not in info}
+
+
+def upgraded_ranker(described: dict[str, Any], format_version: int) -> dict[str, Any]:
+    """A ranker's entry in model.json, as today's format would have it."""
+    if format_version >= 3:
+        return described
+    described = _FORMAT_1_RANKER | described
+    return described | {
+        "score_weights": described["score_weights"] | {"ion": 1.0},
+        "formula_weights": _renamed(described["formula_weights"]),
+        "calibration": described["calibration"] and _renamed(described["calibration"]),
+        "has_fragmentation": described["has_breaking"],
+    }
+
+
+def array_name_before_format_3(name: str) -> str:
+    return name.replace("fragmentation_", "breaking_", 1) if name.startswith("fragmentation_") else name
+
+
+@cache
+def formula_prior_before_format_3() -> FormulaPrior:
+    """The prior that those releases computed from their starter database."""
+    with np.load(BUNDLED / "formula_prior_before_format_3.npz") as arrays:
+        return FormulaPrior(**arrays)
+
+
+def _renamed(weights: dict[str, float]) -> dict[str, float]:
+    return {_RENAMED_IN_FORMAT_3.get(name, name): weight for name, weight in weights.items()}

@@ -1,0 +1,14 @@
+"""What a model has learned beside the kernel method."""
+
+from dataclasses import dataclass
+
+from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.predictors.fragmentation import FragmentationModel
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """They do not depend on the kernel method, so all methods that are compared share them."""
+
+    formula_prior: FormulaPrior
+    fragmentation: FragmentationModel | None = None

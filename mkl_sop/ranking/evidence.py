@@ -1,0 +1,94 @@
+"""What a spectrum says about its candidates. The score's terms are computed from this."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mkl_sop.chem.formula import Formula
+from mkl_sop.predictors.fingerprint import FingerprintScores
+from mkl_sop.predictors.shared import Predictors
+from mkl_sop.search.ions import CandidateIon, Ion
+from mkl_sop.search.query import Query
+from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, Annotation, annotate
+from mkl_sop.spectra.isotopes import isotope_fit
+from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
+from mkl_sop.support.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """A molecular formula as one of the query's ions, with the spectrum annotated accordingly."""
+
+    query: Query
+    formula: Formula
+    ion: Ion
+    annotation: Annotation
+
+    @classmethod
+    def of(cls, query: Query, formula: Formula, ion: Ion, fragment_ppm: float) -> "Hypothesis":
+        annotation = annotate(query.peaks, formula, ion.own_charge, ion.adduct, fragment_ppm)
+        return cls(query, formula, ion, annotation)
+
+    @property
+    def key(self) -> tuple[Formula, Ion]:
+        return self.formula, self.ion
+
+    @property
+    def formula_text(self) -> str:
+        return self.formula.with_charge(self.ion.own_charge)
+
+    @property
+    def ppm_error(self) -> float:
+        return self.ion.ppm_error(self.formula, self.query.precursor_mz)
+
+    @property
+    def precursor_fit(self) -> float:
+        """From 0 to 1, like one peak's part in the formula fit."""
+        if (measured := self.query.measured_mz) is None:
+            return 0.0
+        tolerance = self.annotation.fragments.ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
+        error = (measured - self.ion.adduct.mz(self.formula.mass)) / tolerance
+        return math.exp(-((SIGMAS_IN_TOLERANCE * error) ** 2) / 2)
+
+    @property
+    def isotope_fit(self) -> float | None:
+        """Log odds of the MS1 isotope pattern, if there is one."""
+        if len(self.query.isotopes) < 2:
+            return None
+        return isotope_fit(self.query.isotopes, self.ion.adduct.ion_formula(self.formula))
+
+
+class CandidateList:
+    """A query's candidates of one polarity, with a hypothesis for each distinct formula and ion."""
+
+    def __init__(
+        self, query: Query, candidates: Sequence[CandidateIon], predictors: Predictors, fragment_ppm: float
+    ) -> None:
+        self.query, self.candidates, self.predictors = query, candidates, predictors
+        self.fragment_ppm = fragment_ppm
+        self.structures = [ion.candidate.structure for ion in candidates]
+        places: dict[tuple[Formula, Ion], int] = {}
+        keys = ((ion.candidate.structure.formula, ion.ion) for ion in candidates)
+        self.hypothesis_of = np.array([places.setdefault(key, len(places)) for key in keys])
+        """For each candidate, its place in `hypotheses`."""
+        self.hypotheses = [Hypothesis.of(query, *key, fragment_ppm) for key in places]
+        self.spectra = [hypothesis.annotation.fragments for hypothesis in self.hypotheses]
+        self.costly_values: dict[str, Floats] = {}
+        """The values of shortlisted terms by name, or NaN. Training scores one list many times."""
+
+    def __len__(self) -> int:
+        return len(self.candidates)
+
+    def by_hypothesis(self, value: Callable[[Hypothesis], float]) -> Floats:
+        """For each candidate, a value that depends only on its formula and ion."""
+        return np.asarray(np.array(list(map(value, self.hypotheses)))[self.hypothesis_of])
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A candidate list, and what one fingerprint predictor makes of it."""
+
+    listed: CandidateList
+    fingerprints: FingerprintScores

@@ -1,0 +1,141 @@
+"""The terms of a candidate's score, which is their weighted sum in natural-log odds.
+
+`TERMS` drives scoring, fitting, the model file, the ablation, the report's labels and the methods
+paragraph, so a new term is one entry here. A model stores its weights by name, and is scored without the
+terms that it has no weight for.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from mkl_sop.predictors.fragmentation import peak_scale
+from mkl_sop.ranking.evidence import Evidence, Hypothesis
+from mkl_sop.support.arrays import Floats, Integers
+
+Weights: TypeAlias = Mapping[str, float]
+Compute: TypeAlias = Callable[[Evidence, Integers], Floats]
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    """Its key in stored models and results, so it never changes."""
+    compute: Compute
+    """Its values for the given rows of a candidate list. Higher is better."""
+    _: KW_ONLY
+    default_weight: float
+    """The prior of the fit, and the weight for a library that is too small to fit it."""
+    label: str
+    """In the report."""
+    short_name: str
+    """In the ablation, after "without"."""
+    description: str
+    """In the methods paragraph."""
+    is_fitted: bool = True
+    is_in_fast: bool = True
+    shortlist: int | None = None
+    """For a costly term: only so many candidates get it, the best by the terms without a shortlist."""
+    supports_formula: bool = False
+    """Whether it counts towards the support that a structure lends its formula."""
+
+
+def _of_hypothesis(value: Callable[[Hypothesis], float]) -> Compute:
+    return lambda evidence, rows: evidence.listed.by_hypothesis(value)[rows]
+
+
+def _fragment_scores(evidence: Evidence, rows: Integers) -> Floats:
+    listed = evidence.listed
+    if not len(listed.query.peaks) or (model := listed.predictors.fragmentation) is None:
+        return np.zeros(len(rows))
+    scale, spectrum_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of
+    pairs = ((listed.structures[row].smiles, listed.spectra[spectrum_of[row]]) for row in rows.tolist())
+    return np.array([model.fragment_score(smiles, spectrum, scale) for smiles, spectrum in pairs])
+
+
+def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
+    return np.array([evidence.listed.candidates[row].log_odds for row in rows.tolist()])
+
+
+TERMS = [
+    Term(
+        "fragments",
+        _fragment_scores,
+        default_weight=1.4,
+        label="Fragment evidence",
+        short_name="fragment evidence",
+        description="in-silico fragmentation learned from that library",
+        is_in_fast=False,
+        shortlist=128,
+        supports_formula=True,
+    ),
+    Term(
+        "kernel",
+        lambda evidence, rows: evidence.fingerprints.kernel[rows],
+        default_weight=14.0,
+        label="Kernel score",
+        short_name="the kernel score",
+        description="the match with the predicted fingerprint",
+        supports_formula=True,
+    ),
+    Term(
+        "formula_fit",
+        _of_hypothesis(lambda hypothesis: hypothesis.annotation.fit),
+        default_weight=5.0,
+        label="Formula fit",
+        short_name="formula fit",
+        description="how well the formula explains the peaks",
+    ),
+    Term(
+        "precursor",
+        _of_hypothesis(lambda hypothesis: hypothesis.precursor_fit),
+        default_weight=2.0,
+        label="Precursor mass",
+        short_name="the precursor peak",
+        description="the precursor's mass error",
+    ),
+    Term(
+        "novelty",
+        lambda evidence, rows: -evidence.fingerprints.novel_substructures[rows],
+        default_weight=0.1,
+        label="Substructures new to the library",
+        short_name="novelty",
+        description="a novelty penalty for substructures that the library lacks",
+        is_in_fast=False,
+    ),
+    Term(
+        "isotopes",
+        _of_hypothesis(lambda hypothesis: hypothesis.isotope_fit or 0.0),
+        default_weight=1.0,
+        label="Isotope pattern",
+        short_name="the isotope pattern",
+        description="the isotope pattern where it was measured",
+        # Libraries have no MS1 to learn it from.
+        is_fitted=False,
+    ),
+    Term(
+        "ion",
+        _ion_odds,
+        default_weight=1.0,
+        label="Odds of the ion",
+        short_name="the odds of the ion",
+        description="the adduct's prior odds where it was unknown",
+        is_fitted=False,
+    ),
+]
+
+
+def default_weights() -> dict[str, float]:
+    return {term.name: term.default_weight for term in TERMS}
+
+
+def terms_of(weights: Weights) -> list[Term]:
+    """The terms that have a weight, in the order of a term table's columns."""
+    return [term for term in TERMS if term.name in weights]
+
+
+def fast_weights(weights: Weights) -> dict[str, float]:
+    """The weights for `--fast`, under which isomers differ only in the kernel score."""
+    return {term.name: weights[term.name] for term in terms_of(weights) if term.is_in_fast}

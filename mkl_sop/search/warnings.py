@@ -1,0 +1,50 @@
+"""The assumptions and doubts that a feature's result carries."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class WarningKind(StrEnum):
+    """The values stand in warnings.tsv, so they are never renamed."""
+
+    NOT_RANKED = auto()
+    COMPUTED_PRECURSOR = auto()
+    UNKNOWN_POLARITY = auto()
+    UNKNOWN_ADDUCT = auto()
+    DOUBTFUL_CHARGE = auto()
+    NO_FRAGMENTS = auto()
+    ROUNDED_PEAKS = auto()
+    IGNORED_FORMULA = auto()
+    STATED_FORMULA = auto()
+    PUBCHEM_FORMULAS = auto()
+    PUBCHEM_FAILURE = auto()
+    MISSING_COMPOUND = auto()
+    POOR_FIT = auto()
+    MASS_ERROR = auto()
+
+
+# A notice for each feature that has one of these would bury the other notices.
+_COMMON = {
+    WarningKind.UNKNOWN_ADDUCT,
+    WarningKind.POOR_FIT,
+    WarningKind.NO_FRAGMENTS,
+    WarningKind.STATED_FORMULA,
+    WarningKind.MISSING_COMPOUND,
+}
+_WITHOUT_NOTICE = {WarningKind.NOT_RANKED, WarningKind.PUBCHEM_FORMULAS}
+
+
+@dataclass(frozen=True)
+class FeatureWarning:
+    kind: WarningKind
+    text: str
+
+    def notice(self, feature_id: str) -> str | None:
+        """The sentence that the run shows for it, if any."""
+        if self.kind in _WITHOUT_NOTICE:
+            return None
+        return (
+            f"For some features: {self.text}."
+            if self.kind in _COMMON
+            else f"Feature {feature_id}: {self.text}."
+        )

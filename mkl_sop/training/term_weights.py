@@ -1,0 +1,30 @@
+"""Fitting the weights of the score's terms, for the whole score and for each ablation."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from mkl_sop.learn.listwise import fit_listwise
+from mkl_sop.ranking.scoring import TermTable
+from mkl_sop.ranking.terms import TERMS, Weights
+
+
+def fit_term_weights(tables: Sequence[TermTable], left_out: Collection[str] = ()) -> tuple[Weights, float]:
+    """The weights that make each table's first candidate likeliest, and the loss that remains.
+
+    Without any table, they are the default weights.
+    """
+    terms = [term for term in TERMS if term.name not in left_out]
+    weights, loss = np.array([term.default_weight for term in terms]), 0.0
+    if tables:
+        lists = [np.column_stack([table.columns[term.name] for term in terms]) for table in tables]
+        spreads = weights * [term.is_fitted for term in terms]
+        weights, loss = fit_listwise(lists, [0] * len(lists), weights, spreads, lowest=0)
+    return {term.name: round(weight, 3) for term, weight in zip(terms, weights.tolist(), strict=True)}, loss
+
+
+def fit_ablations(tables: Sequence[TermTable]) -> dict[str, Weights]:
+    """By label, the refitted weights of the terms that each ablation keeps."""
+    left_out = {f"without {term.short_name}": [term.name] for term in TERMS if term.is_fitted}
+    left_out["kernel score alone"] = [term.name for term in TERMS if term.name not in ("kernel", "ion")]
+    return {label: fit_term_weights(tables, names)[0] for label, names in left_out.items()}
