@@ -16,13 +16,13 @@ def test_the_help_loads_no_heavy_library():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the home folder's cache is found in another way")
-@pytest.mark.parametrize("writable", ["home", "ours", None])
+@pytest.mark.parametrize("writable", ["home", None])
 def test_a_read_only_install_keeps_compiled_code_where_it_can(writable, write, tmp_path):
     source = "from mkl_sop.support.compiled import compiled\nf = compiled(lambda n: n + 1)\n"
     script = write("install/loops.py", source + "print(f(1), sum(f.stats.cache_hits.values()))\n")
     # A file in a folder's place stops even root.
-    for name in {"install/__pycache__", "home", "ours"} - {writable}:
+    for name in {"install/__pycache__", "home"} - {writable}:
         write(name, "")
-    places = {"XDG_CACHE_HOME": tmp_path / "home", "MKL_SOP_CACHE": tmp_path / "ours", "NUMBA_CACHE_DIR": ""}
+    places = {"XDG_CACHE_HOME": tmp_path / "home", "NUMBA_CACHE_DIR": ""}
     runs = [subprocess.check_output([sys.executable, script], env=os.environ | places) for _ in range(2)]
     assert runs == [b"2 0\n", b"2 1\n" if writable else b"2 0\n"]

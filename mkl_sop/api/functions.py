@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from mkl_sop.api.identification import Identification
 from mkl_sop.api.reports import open_results
-from mkl_sop.io.inputs import MetadataDefaults, read_features
+from mkl_sop.io.inputs import MetadataDefaults, read_features, spectra_of
 from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
@@ -43,7 +43,7 @@ def read_spectra(
     _, features = read_features(
         paths, MetadataDefaults(adduct, ion_mode, precursor_mz), rt_tolerance, Monitor()
     )
-    return [spectrum for feature in features for spectrum in feature.spectra if len(spectrum.mz)]
+    return list(spectra_of(features))
 
 
 def load_model(path: FilePath | None = None, *, kernels: Iterable[SpectralKernel] = ()) -> Model:

@@ -44,14 +44,21 @@ def _root(
 
 @app.command()
 def identify(
-    spectra: Annotated[list[Path], Argument(help="Spectrum files or folders.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the report.")],
+    spectra: Annotated[list[Path], Argument(parser=options.path, help="Spectrum files or folders.")],
+    out: Annotated[
+        Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
+    ],
     model: Annotated[
-        Path | None, Option(help="A model from `train`.", show_default="the bundled one")
+        Path | None, Option(parser=options.path, help="A model from `train`.", show_default="the bundled one")
     ] = None,
     db: options.Databases = None,
     candidates: Annotated[
-        Path | None, Option(metavar="DIR", help="A folder with one <feature_id>.csv[.gz] for each feature.")
+        Path | None,
+        Option(
+            parser=options.path,
+            metavar="DIR",
+            help="A folder with one <feature_id>.csv[.gz] for each feature.",
+        ),
     ] = None,
     ppm: options.Ppm = defaults.PPM,
     fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
@@ -95,7 +102,9 @@ def identify(
 
 @app.command()
 def report(
-    folder: Annotated[Path, Argument(help="A folder that `identify` or `benchmark` wrote.")],
+    folder: Annotated[
+        Path, Argument(parser=options.path, help="A folder that `identify` or `benchmark` wrote.")
+    ],
     export: options.Exports = None,
     force: Annotated[
         bool, Option("--force", help="Also replace the reports and exports that exist.")
@@ -125,8 +134,10 @@ model_app.command("info")(training.model_info)
 
 @db_app.command("build")
 def build(
-    tables: Annotated[list[Path], Argument(help="Structure tables, or databases to merge.")],
-    out: Annotated[Path, Option(metavar="DB", help="The database file to write.")],
+    tables: Annotated[
+        list[Path], Argument(parser=options.path, help="Structure tables, or databases to merge.")
+    ],
+    out: Annotated[Path, Option(parser=options.path, metavar="DB", help="The database file to write.")],
     fingerprint: options.Fingerprint = None,
     resume: options.Resume = False,
     jobs: options.Jobs = None,
@@ -190,7 +201,10 @@ def fetch(
 
 @app.command()
 def inspect(
-    file: Annotated[Path, Argument(help="A file or folder of spectra or structures, or a built database.")],
+    file: Annotated[
+        Path,
+        Argument(parser=options.path, help="A file or folder of spectra or structures, or a built database."),
+    ],
     as_json: Annotated[bool, Option("--json", help="Print every item as JSON.")] = False,
     peaks: Annotated[bool, Option("--peaks", help="Add each spectrum's peaks.")] = False,
     adduct: options.Adduct = None,
@@ -215,7 +229,9 @@ def inspect(
 
 @app.command()
 def example(
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write them.")] = Path("example.mgf"),
+    out: Annotated[Path, Option(parser=options.path, metavar="FILE", help="Where to write them.")] = Path(
+        "example.mgf"
+    ),
 ) -> None:
     """Write the example spectra, which are composed, not measured."""
     spectra = (BUNDLED / "example.mgf").read_bytes()

@@ -3,12 +3,25 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
+
+from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.files import path_from
+
+
+def path(text: str) -> Path:
+    """The parser of every path, whose name the help shows. Its error names the option."""
+    try:
+        return path_from(text)
+    except MklSopError as error:
+        raise BadParameter(str(error)) from error
+
 
 Databases = Annotated[
     list[Path] | None,
     Option(
         "--db",
+        parser=path,
         metavar="PATH",
         help="A structure table, a built database, starter, a fetched name or pubchem. May be repeated.",
         show_default="the starter database",
@@ -22,6 +35,7 @@ Kernels = Annotated[
 Fingerprint = Annotated[
     Path | None,
     Option(
+        parser=path,
         metavar="FILE|KIND",
         help="A definition in TOML, or morgan, feature-morgan, paths, atom-pairs or maccs.",
         show_default="morgan",

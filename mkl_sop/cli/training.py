@@ -12,14 +12,22 @@ from mkl_sop.support.errors import MklSopError
 
 
 def train(
-    library: Annotated[list[Path], Argument(help="Spectra with known structures: files or folders.")],
-    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    library: Annotated[
+        list[Path], Argument(parser=options.path, help="Spectra with known structures: files or folders.")
+    ],
+    out: Annotated[Path, Option(parser=options.path, metavar="MODEL", help="The model file to write.")],
     db: options.Databases = None,
     exclude: Annotated[
-        Path | None, Option(metavar="TABLE", help="Structures to leave out, with their tautomers.")
+        Path | None,
+        Option(parser=options.path, metavar="TABLE", help="Structures to leave out, with their tautomers."),
     ] = None,
     annotations: Annotated[
-        Path | None, Option(metavar="TABLE", help="Structures by name or id, for spectra that state none.")
+        Path | None,
+        Option(
+            parser=options.path,
+            metavar="TABLE",
+            help="Structures by name or id, for spectra that state none.",
+        ),
     ] = None,
     method: options.Method = defaults.METHOD,
     mkl: options.Mkl = defaults.MKL,
@@ -59,11 +67,16 @@ def train(
 
 
 def benchmark(
-    library: Annotated[list[Path], Option(help="Spectra to train on. May be repeated.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the report.")],
+    library: Annotated[list[Path], Option(parser=options.path, help="Spectra to train on. May be repeated.")],
+    out: Annotated[
+        Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
+    ],
     folder: Annotated[
         Path | None,
-        Argument(help="Holds spectra.mgf, solutions.tsv and candidates/. Without it, the library is split."),
+        Argument(
+            parser=options.path,
+            help="Holds spectra.mgf, solutions.tsv and candidates/. Without it, the library is split.",
+        ),
     ] = None,
     split: Annotated[
         str | None,
@@ -80,10 +93,14 @@ def benchmark(
     ] = None,
     lists: Annotated[
         Path | None,
-        Option(metavar="JSON", help="MassSpecGym's candidate lists, in place of a search of --db."),
+        Option(
+            parser=options.path,
+            metavar="JSON",
+            help="MassSpecGym's candidate lists, in place of a search of --db.",
+        ),
     ] = None,
     compare: Annotated[
-        Path | None, Option(metavar="PLAN", help="Further methods to compare, in TOML.")
+        Path | None, Option(parser=options.path, metavar="PLAN", help="Further methods to compare, in TOML.")
     ] = None,
     db: options.Databases = None,
     method: options.Method = defaults.METHOD,
@@ -134,11 +151,17 @@ def benchmark(
 
 def model_info(
     model: Annotated[
-        Path | None, Argument(help="A model from `train`.", show_default="the bundled one")
+        Path | None,
+        Argument(parser=options.path, help="A model from `train`.", show_default="the bundled one"),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print all that the model records, as JSON.")] = False,
     figure: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw μ_k and the kernels' alignments: .svg, .png or .pdf.")
+        Path | None,
+        Option(
+            parser=options.path,
+            metavar="FILE",
+            help="Draw μ_k and the kernels' alignments: .svg, .png or .pdf.",
+        ),
     ] = None,
 ) -> None:
     """Show a model's data, settings, kernel weights and risks."""

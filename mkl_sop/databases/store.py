@@ -4,9 +4,9 @@ import json
 import os
 import zlib
 from bisect import bisect_left, bisect_right
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.structures import RDKIT_VERSION, STANDARDISER_VERSION, Structure
 from mkl_sop.databases.candidates import Candidate, to_candidate
 from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.support.errors import InputError, first_line
+from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.files import atomic_path, check_readable, leading_bytes
 from mkl_sop.support.parallel import batches
 
@@ -39,6 +39,7 @@ def recipe(definition: FingerprintDefinition | None) -> dict[str, Any]:
 
 
 def is_database_file(path: Path) -> bool:
+    """Whether it is a Parquet file, which is opened as a database and not read as a table."""
     return path.is_file() and leading_bytes(path, 4) == b"PAR1"
 
 
@@ -62,8 +63,8 @@ def write_database(
     schema, count = _table([], definition).schema.with_metadata({_METADATA_KEY: json.dumps(header)}), 0
     # pyarrow would take some paths for addresses, and cannot encode others.
     with (
-        atomic_path(path, work_folder) as partial,
-        partial.open("wb") as file,
+        atomic_path(path, work_folder) as unfinished,
+        unfinished.open("wb") as file,
         pq.ParquetWriter(
             file,
             schema,
@@ -130,26 +131,25 @@ class _Group:
 
 
 class Database:
-    """Holds each row group's range of masses in memory, and reads only the groups that are asked for."""
+    """Finds a range of masses by bisection, and reads only the row groups that hold it."""
 
     def __init__(self, path: Path, definition: FingerprintDefinition) -> None:
         self.path, self.definition = path, definition
         check_readable(path)
-        with self._reading():
+        with _reading(self.path):
             stream = pa.OSFile(os.fsencode(path))
             self._file = pq.ParquetFile(stream, page_checksum_verification=True)
             # The end of the file lists each group's sizes and masses.
             tail = min(stream.size(), _SIGNED_BYTES)
             self._signature = stream.size(), zlib.crc32(stream.read_at(tail, stream.size() - tail))
             self.recipe: dict[str, Any] = self._read_header()["recipe"]
-            groups = list(map(self._file.metadata.row_group, range(self._file.num_row_groups)))
-            ranges = [group.column(0).statistics for group in groups]
-            self._lightest, self._heaviest = (
-                [masses.min for masses in ranges],
-                [masses.max for masses in ranges],
-            )
-        self._group_starts = list(accumulate((group.num_rows for group in groups), initial=0))
-        self._groups: OrderedDict[int, _Group] = OrderedDict()
+            sizes = [
+                self._file.metadata.row_group(index).num_rows for index in range(self._file.num_row_groups)
+            ]
+            self._check_footer(sum(sizes))
+        self._group_starts = list(accumulate(sizes, initial=0))
+        self._mass_range = cache(partial(_read_mass_range, self._file))
+        self._group = lru_cache(_CACHED_GROUPS)(partial(_read_group, self._file))
         self._candidates: dict[int, Candidate | None] = {}
 
     def __len__(self) -> int:
@@ -168,12 +168,21 @@ class Database:
         return self.has_fingerprints and self.recipe != recipe(self.definition)
 
     def formulas(self) -> list[str]:
-        with self._reading():
+        with _reading(self.path):
             return list(self._file.read(["formula"], use_threads=False)["formula"].to_pylist())
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
-        rows = []
-        for index in range(bisect_left(self._heaviest, low), bisect_right(self._lightest, high)):
+        """The structures in a range of masses that have this charge, if one is given."""
+        with _reading(self.path):
+            rows = self._rows_within(low, high, charge)
+        return [candidate for candidate in self.take(rows) if charge in (None, candidate.structure.charge)]
+
+    def _rows_within(self, low: float, high: float, charge: int | None) -> list[int]:
+        rows: list[int] = []
+        groups = range(len(self._group_starts) - 1)
+        first = bisect_left(groups, low, key=lambda index: self._mass_range(index)[1])
+        last = bisect_right(groups, high, first, key=lambda index: self._mass_range(index)[0])
+        for index in groups[first:last]:
             group = self._group(index)
             offsets = np.arange(group.masses.searchsorted(low), group.masses.searchsorted(high, "right"))
             if charge is not None and self.has_fingerprints:
@@ -182,13 +191,15 @@ class Database:
                 sign = "+" if charge > 0 else "-"
                 offsets = offsets[[sign in group.cells(offset, "smiles")[0] for offset in offsets]]
             rows += (self._group_starts[index] + offsets).tolist()
-        return [candidate for candidate in self.take(rows) if charge in (None, candidate.structure.charge)]
+        return rows
 
     def take(self, rows: Sequence[int]) -> list[Candidate]:
-        return [candidate for row in rows if (candidate := self._candidate(row))]
+        with _reading(self.path):
+            return [candidate for row in rows if (candidate := self._candidate(row))]
 
     def stored_rows(self) -> Iterator[StructureRow]:
-        return map(self._stored_row, range(len(self)))
+        with _reading(self.path):
+            yield from map(self._stored_row, range(len(self)))
 
     def _candidate(self, row: int) -> Candidate | None:
         if row not in self._candidates:
@@ -212,14 +223,11 @@ class Database:
         index = bisect_right(self._group_starts, row) - 1
         return self._group(index), row - self._group_starts[index]
 
-    def _group(self, index: int) -> _Group:
-        if index not in self._groups:
-            with self._reading():
-                self._groups[index] = _Group(self._file.read_row_group(index, use_threads=False))
-            if len(self._groups) > _CACHED_GROUPS:
-                self._groups.popitem(last=False)
-        self._groups.move_to_end(index)
-        return self._groups[index]
+    def _check_footer(self, rows: int) -> None:
+        """The pages have checksums, but the footer that describes them has none."""
+        expected = _table([], self.definition if self.has_fingerprints else None).schema
+        if self._file.schema_arrow.names != expected.names or rows != self._file.metadata.num_rows:
+            raise ValueError("its footer is inconsistent")
 
     def _read_header(self) -> dict[str, Any]:
         stored = (self._file.schema_arrow.metadata or {}).get(_METADATA_KEY)
@@ -231,15 +239,39 @@ class Database:
             raise InputError(self.path, cause)
         return header
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            cause = (
-                f"the database is cut short or damaged; delete it and build it again ({first_line(error)})"
-            )
-            raise InputError(self.path, cause) from error
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        pa.ArrowException,
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ParseError,
+    ) as error:
+        cause = f"the database is cut short or damaged; delete it and build it again ({first_line(error)})"
+        raise InputError(path, cause) from error
+
+
+def _read_columns(file: Any, index: int, names: list[str] | None = None) -> Any:
+    table = file.read_row_group(index, columns=names, use_threads=False)
+    if len(table) != file.metadata.row_group(index).num_rows:
+        raise ValueError(f"row group {index} is not as the footer describes it")
+    return table
+
+
+def _read_group(file: Any, index: int) -> _Group:
+    return _Group(_read_columns(file, index))
+
+
+def _read_mass_range(file: Any, index: int) -> tuple[float, float]:
+    """A row group's least and greatest mass. The footer states them too, but without a checksum."""
+    masses = _read_columns(file, index, ["mass"])["mass"]
+    return masses[0].as_py(), masses[-1].as_py()
 
 
 def _reopened(path: Path, definition: FingerprintDefinition, signature: tuple[int, int]) -> Database:

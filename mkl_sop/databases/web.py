@@ -3,20 +3,20 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import requests
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader, MaxRetryError
 
 from mkl_sop.support.errors import MklSopError
 
 T = TypeVar("T")
 
 ATTEMPTS = 5
-FIRST_WAIT_SECONDS = 1.0
+BACKOFF_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 120.0
 # To connect, and then between bytes. PubChem itself gives up on a search after 30 s.
 _TIMEOUTS = (15, 60)
@@ -36,10 +36,6 @@ class WebError(MklSopError):
 class TryAgain(Exception):
     """A request failed in a way that may pass."""
 
-    def __init__(self, cause: str, wait: float = 0.0) -> None:
-        super().__init__(cause)
-        self.wait = wait
-
 
 class Client:
     def __init__(self, seconds_between_requests: float = 0.0) -> None:
@@ -52,26 +48,40 @@ class Client:
         headers: Callable[[], dict[str, str]] = dict,
     ) -> T:
         """What `read` makes of the answer. It sees error answers too, and may raise `TryAgain`."""
-        agent = {"User-Agent": f"mkl-sop/{version('mkl-sop')}"}
-        for attempt in range(ATTEMPTS):
-            time.sleep(max(0.0, self._not_before - time.monotonic()))
+        # The policy is not mounted on a session, which would not retry an answer that fails while it is read.
+        retry = Retry(ATTEMPTS - 1, backoff_factor=BACKOFF_SECONDS)
+        while True:
+            answer = None
             try:
-                with requests.get(url, headers=agent | headers(), timeout=_TIMEOUTS, stream=True) as response:
-                    self._not_before = time.monotonic() + self._spacing
+                with self._request(url, headers()) as response:
+                    answer = response.raw
                     return read(response)
             except TryAgain as error:
-                cause, wait = str(error), error.wait
+                cause = str(error)
             except requests.exceptions.SSLError as error:
                 raise WebError(f"no secure connection to {host_of(url)} could be made") from error
             except _CONNECTION_FAULTS:
-                cause, wait = "the connection failed or was cut", 0.0
+                cause = "the connection failed or was cut"
             except requests.RequestException as error:
                 raise WebError(f"{url} cannot be requested ({error})") from error
-            if wait > LONGEST_WAIT_SECONDS:
+            try:
+                retry = retry.increment()
+            except MaxRetryError as error:
+                raise WebError(f"{host_of(url)} was tried {ATTEMPTS} times: {cause}") from error
+            wait = None
+            with suppress(InvalidHeader):
+                wait = None if answer is None else retry.get_retry_after(answer)
+            if wait and wait > LONGEST_WAIT_SECONDS:
                 raise WebError(f"{host_of(url)} is busy, and asks to wait for {wait:,.0f} s")
-            backoff = FIRST_WAIT_SECONDS * 2**attempt if attempt < ATTEMPTS - 1 else 0.0
-            self._not_before = time.monotonic() + max(wait, backoff, self._spacing)
-        raise WebError(f"{host_of(url)} was tried {ATTEMPTS} times: {cause}")
+            time.sleep(wait or retry.get_backoff_time())
+
+    def _request(self, url: str, headers: dict[str, str]) -> requests.Response:
+        time.sleep(max(0.0, self._not_before - time.monotonic()))
+        agent = {"User-Agent": f"mkl-sop/{version('mkl-sop')}"}
+        try:
+            return requests.get(url, headers=agent | headers, timeout=_TIMEOUTS, stream=True)
+        finally:
+            self._not_before = time.monotonic() + self._spacing
 
 
 def host_of(url: str) -> str:
@@ -80,15 +90,6 @@ def host_of(url: str) -> str:
 
 def check_status(response: requests.Response) -> None:
     if response.status_code in _BUSY:
-        raise TryAgain(f"it answers HTTP {response.status_code}", _wait_asked_for(response))
+        raise TryAgain(f"it answers HTTP {response.status_code}")
     if not response.ok:
         raise WebError(f"{response.url} answers HTTP {response.status_code} ({response.reason})")
-
-
-def _wait_asked_for(response: requests.Response) -> float:
-    asked = response.headers.get("Retry-After", "").strip()
-    if asked.isascii() and asked.isdecimal():
-        return float(asked)
-    with suppress(ValueError, TypeError):
-        return (parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds()
-    return 0.0

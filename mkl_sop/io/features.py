@@ -24,6 +24,7 @@ from mkl_sop.support.text import one_line
 _SAME_ID_SECONDS = 60.0
 _SAME_ID_PPM = 50.0
 _SAME_SCAN_PPM = 10.0
+_MOST_NEARBY = 50
 _RAW_SCANS = "\0raw"
 
 
@@ -52,7 +53,8 @@ def name_features(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor
 
 def group_features(named: Iterable[Block]) -> tuple[int, Iterator[Feature]]:
     """Read everything, then give the number of features, and each in order of first appearance."""
-    connection = sqlite3.connect("")
+    # A run that fails leaves the features unread, and any thread may then collect them.
+    connection = sqlite3.connect("", check_same_thread=False)
     connection.executescript(
         "CREATE TABLE features (id BLOB UNIQUE); CREATE TABLE blocks (feature INTEGER, block BLOB);"
         "CREATE INDEX blocks_by_feature ON blocks (feature)"
@@ -124,20 +126,28 @@ def _could_be_one_compound(traits: list[str | None], others: list[str | None]) -
     )
 
 
+def _period(time: float | None, seconds: float) -> float | None:
+    """Times within `seconds` of each other fall in the same period or in neighbouring ones."""
+    return None if time is None else time // (seconds + 1)
+
+
 class _Register:
+    """Knows the features so far, and finds the one that a block belongs to."""
+
     def __init__(self, connection: sqlite3.Connection, rt_tolerance: float, monitor: Monitor) -> None:
         self._execute, self._rt_tolerance, self._monitor = connection.execute, rt_tolerance, monitor
         self._features = 0
         connection.executescript(
             "CREATE TABLE ids (id BLOB PRIMARY KEY, uses INTEGER) WITHOUT ROWID;"
-            "CREATE TABLE joinable (source BLOB, own_id BLOB, mz REAL, seconds REAL, facts TEXT);"
-            "CREATE INDEX joinable_by_id ON joinable (source, own_id, mz)"
+            "CREATE TABLE joinable (source BLOB, own_id BLOB, mz REAL, seconds REAL, period, facts TEXT);"
+            "CREATE INDEX joinable_by_id ON joinable (source, own_id, mz);"
+            "CREATE INDEX joinable_by_time ON joinable (source, own_id, period, mz)"
         )
 
     def feature_of(self, block: Block) -> str:
         spectrum = block.spectrum
         energy = next((spectrum.metadata[key] for key in ENERGY_KEYS if key in spectrum.metadata), None)
-        if block.is_raw_scan and spectrum.retention_time is not None:
+        if block.is_raw_scan and spectrum.retention_time is not None and spectrum.feature_id is None:
             return self._join_or_start(spectrum, _RAW_SCANS, _SAME_SCAN_PPM, self._rt_tolerance, None)
         seconds = max(_SAME_ID_SECONDS, self._rt_tolerance)
         if spectrum.feature_id:
@@ -152,12 +162,7 @@ class _Register:
     ) -> str:
         mz, time, traits = spectrum.precursor_mz or 0.0, spectrum.retention_time, _traits(spectrum)
         scope = _key(spectrum.source), _key(own_id)
-        nearby = self._execute(
-            "SELECT rowid, facts FROM joinable WHERE source = ? AND own_id = ? AND mz BETWEEN ? AND ?"
-            " AND coalesce(abs(seconds - ?), 0) <= ? ORDER BY mz DESC, rowid DESC LIMIT 50",
-            (*scope, mz * (1 - ppm * 1e-6), mz * (1 + ppm * 1e-6), time, seconds),
-        )
-        for row, facts in nearby.fetchall():
+        for _, row, facts in self._nearby(scope, mz, ppm, time, seconds):
             feature_id, known, energies = json.loads(facts)
             if _could_be_one_compound(traits, known) and energy not in energies:
                 known = [trait or other for trait, other in zip(known, traits, strict=True)]
@@ -166,8 +171,29 @@ class _Register:
                 return str(feature_id)
         feature_id = self._start(spectrum)
         facts = json.dumps([feature_id, traits, [energy] if energy else []])
-        self._execute("INSERT INTO joinable VALUES (?, ?, ?, ?, ?)", (*scope, mz, time, facts))
+        self._execute(
+            "INSERT INTO joinable VALUES (?, ?, ?, ?, ?, ?)",
+            (*scope, mz, time, _period(time, seconds), facts),
+        )
         return feature_id
+
+    def _nearby(
+        self, scope: tuple[bytes, bytes], mz: float, ppm: float, time: float | None, seconds: float
+    ) -> list[tuple[float, int, str]]:
+        """The m/z, row and facts of the features within both tolerances, heaviest and latest first."""
+        select = (
+            "SELECT mz, rowid, facts FROM joinable WHERE source = ? AND own_id = ? AND mz BETWEEN ? AND ? {}"
+            f" ORDER BY mz DESC, rowid DESC LIMIT {_MOST_NEARBY}"
+        )
+        window = *scope, mz * (1 - ppm * 1e-6), mz * (1 + ppm * 1e-6)
+        if (period := _period(time, seconds)) is None:
+            return self._execute(select.format(""), window).fetchall()
+        # Looking only at the neighbouring periods keeps an id that is repeated all through a run from being
+        # slow.
+        timed = select.format("AND period IS ? AND coalesce(abs(seconds - ?), 0) <= ?")
+        periods = {period - 1, period, period + 1, None}
+        found = [row for near in periods for row in self._execute(timed, (*window, near, time, seconds))]
+        return sorted(found, reverse=True)[:_MOST_NEARBY]
 
     def _start(self, spectrum: Spectrum) -> str:
         self._features += 1

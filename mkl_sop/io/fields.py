@@ -78,12 +78,13 @@ class Record:
         mode_sign = next(filter(None, (_mode_sign(self.fields.get(key, "")) for key in POLARITY_KEYS)), None)
         # "1+" is no evidence against an adduct or an ion mode: MS-DIAL writes it in negative mode too.
         sign = mode_sign or charge_sign
-        adduct_raw, adduct, problem = self._adduct(sign)
+        adduct_raw, adduct, adduct_problem = self._adduct(sign)
         if adduct and mode_sign and adduct.sign != mode_sign:
             conflict = f"the adduct {adduct} contradicts the ion mode; the adduct is believed"
             self.monitor.notice(f"{place(self.source, self.line)}: {conflict}.", kind="ion modes")
         sign = adduct.sign if adduct else sign
         raw_scan = raw_scan_in(self.fields.get("title", ""))
+        problem = None
         if any(_ELECTRON_IONISATION.search(self.fields.get(key, "")) for key in _ION_SOURCE_KEYS):
             problem = "an EI spectrum, and only MS/MS after soft ionisation can be ranked"
         name = self.first(NAME_KEYS)
@@ -114,6 +115,7 @@ class Record:
             polarity_is_a_guess=sign == 1 and not adduct and not mode_sign,
             scan=raw_scan or self._identifier(("mergedscans", "scans", "scannumber")),
             problem=problem,
+            adduct_problem=adduct_problem,
         )
 
     def _read(self, keys: Iterable[str], parse: Callable[[str], T]) -> T | None:

@@ -14,8 +14,9 @@ from mkl_sop.io.features import group_features, name_features
 from mkl_sop.io.spectra import read_blocks
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
 from mkl_sop.spectra.cleaning import Peaks
-from mkl_sop.spectra.spectrum import Block, Feature, Spectrum, polarity_of, sign_of
+from mkl_sop.spectra.spectrum import Block, Feature, Origin, Spectrum, polarity_of, sign_of
 from mkl_sop.support.errors import MklSopError, ParseError
+from mkl_sop.support.files import path_from
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.options import check_ranges
 
@@ -38,7 +39,7 @@ class MetadataDefaults:
 
 
 def as_items(spectra: Any) -> Iterable[Any]:
-    """`spectra` is a path or a spectrum, or any number of them."""
+    """One path or spectrum, or any number of them, as an iterable."""
     is_one = (
         isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
     )
@@ -47,10 +48,12 @@ def as_items(spectra: Any) -> Iterable[Any]:
 
 
 def blocks_from(spectra: Any, metadata: MetadataDefaults, monitor: Monitor) -> Iterator[Block]:
+    """The blocks of paths, `Spectrum` objects or matchms spectra, with the defaults filled in."""
     counts: Counter[str | None] = Counter()
     for item in as_items(spectra):
         for block in _blocks(item, monitor):
-            block.index = counts[block.spectrum.source]
+            if block.index is None:
+                block.index = counts[block.spectrum.source]
             counts[block.spectrum.source] += 1
             _apply_defaults(block, metadata)
             yield block
@@ -65,8 +68,24 @@ def read_features(
     return group_features(name_features(blocks, rt_tolerance, monitor))
 
 
+def spectra_of(features: Iterable[Feature]) -> Iterator[Spectrum]:
+    """The MS2 spectra that have peaks.
+
+    Each remembers what its reader knew, so that it is ranked as its file is.
+    """
+    for block in (block for feature in features for block in feature.blocks):
+        spectrum = block.spectrum
+        if block.ms_level == 2 and len(spectrum.mz):
+            facts = {name: value for name, value in vars(block).items() if name not in ("spectrum", "group")}
+            spectrum._origin = Origin(facts, spectrum.polarity)
+            yield spectrum
+
+
 def noting_inputs(spectra: Any, inputs: list[Path | None]) -> Iterator[Any]:
-    """`None` stands for an object. The caller may pass a generator, which can be read only once."""
+    """Yield the items, and add each one's path to `inputs`, or `None` for an object.
+
+    A generator is read once.
+    """
     for item in as_items(spectra):
         inputs.append(Path(item) if isinstance(item, str | os.PathLike) else None)
         yield item
@@ -77,23 +96,15 @@ def centroided(blocks: Iterable[Block]) -> Iterator[Block]:
         peaks = Peaks(block.spectrum.mz, block.spectrum.intensity)
         if block.is_profile or (not block.is_raw_scan and looks_like_profile(peaks)):
             peaks = centroid(peaks)
-            block.spectrum.mz, block.spectrum.intensity = peaks.mz, peaks.intensity
+            block.spectrum.mz, block.spectrum.intensity, block.is_profile = peaks.mz, peaks.intensity, False
         yield block
 
 
 def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
     if isinstance(item, str | os.PathLike):
-        return read_blocks(locate(Path(item)), monitor)
+        return read_blocks(locate(path_from(item)), monitor)
     if isinstance(item, Spectrum):
-        # A copy, since later steps write to it.
-        spectrum = replace(item)
-        block = Block(spectrum, scan=spectrum.metadata.get("scans"))
-        try:
-            if spectrum.adduct:
-                _set_adduct(spectrum, spectrum.adduct)
-        except ParseError as error:
-            spectrum.adduct, block.problem = None, str(error)
-        return [block]
+        return [_from_object(item)]
     if matchms_objects.is_matchms_spectrum(item):
         return [matchms_objects.to_block(item, monitor)]
     raise MklSopError(
@@ -101,15 +112,33 @@ def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
     )
 
 
+def _from_object(given: Spectrum) -> Block:
+    """A block with a copy of the spectrum, since later steps write to it."""
+    spectrum, origin = replace(given), given._origin
+    block = (
+        Block(spectrum, **origin.block) if origin else Block(spectrum, scan=spectrum.metadata.get("scans"))
+    )
+    if origin:
+        # What the caller has changed since then overrules the file.
+        block.polarity_is_a_guess &= spectrum.polarity == origin.polarity and not spectrum.adduct
+    try:
+        if spectrum.adduct:
+            block.adduct_problem = None
+            _set_adduct(spectrum, spectrum.adduct)
+    except ParseError as error:
+        spectrum.adduct, block.adduct_problem = None, str(error)
+    return block
+
+
 def _apply_defaults(block: Block, metadata: MetadataDefaults) -> None:
     spectrum = block.spectrum
     spectrum.precursor_mz = spectrum.precursor_mz or metadata.precursor_mz
-    if metadata.adduct and (spectrum.adduct is None or "?" in spectrum.adduct) and not block.problem:
+    if metadata.adduct and (spectrum.adduct is None or "?" in spectrum.adduct) and not block.adduct_problem:
         adduct = parse_adduct(metadata.adduct, sign_of(metadata.ion_mode or spectrum.polarity))
         if _may_have(block, adduct.sign):
             _set_adduct(spectrum, str(adduct))
     if (sign := sign_of(metadata.ion_mode)) and _may_have(block, sign):
-        spectrum.polarity = polarity_of(sign)
+        spectrum.polarity, block.polarity_is_a_guess = polarity_of(sign), False
 
 
 def _may_have(block: Block, sign: int) -> bool:

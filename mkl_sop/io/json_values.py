@@ -80,6 +80,7 @@ class _Cursor:
             else:
                 # A number at the buffer's end may go on.
                 if end < len(self._buffer) or not self._read_more():
+                    self._check_length(end - self._at)
                     self._advance(end)
                     return value
 
@@ -87,11 +88,14 @@ class _Cursor:
         self.line += self._buffer.count("\n", self._at, to)
         self._at = to
 
-    def _read_more(self) -> bool:
-        pending = len(self._buffer) - self._at
-        if pending > limits.JSON_RECORD_CHARACTERS:
+    def _check_length(self, characters: int) -> None:
+        if characters > limits.JSON_RECORD_CHARACTERS:
             cause = f"a JSON record is damaged, or longer than {limits.JSON_RECORD_CHARACTERS:,} characters"
             raise InputError(self._source, cause, self.line)
+
+    def _read_more(self) -> bool:
+        pending = len(self._buffer) - self._at
+        self._check_length(pending)
         if more := self._text.read(max(_CHUNK, pending)):
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)

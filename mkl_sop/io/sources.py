@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 import zipfile
@@ -23,17 +24,11 @@ T = TypeVar("T")
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh[1-9]": bz2.open, b"\xfd7zXZ": lzma.open}
 _UNPACKING_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _HEAD_CHARACTERS = 65_536
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Read a byte that is no UTF-8. Joined libraries mix the two encodings, anywhere in a file."""
     if not isinstance(error, UnicodeDecodeError):
         raise error
     return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
@@ -81,7 +76,10 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[io.TextIOWrapper]:
         with self.binary() as stream:
-            encoding = self._encoding(stream.peek(4096)[:4096])
+            start = stream.peek(4096)[:4096]
+            # It tells UTF-8, 16 and 32 apart in any text that starts with a byte-order mark or ASCII.
+            encoding = json.detect_encoding(start)
+            self._check_is_text(start, encoding)
             errors = "mkl_sop.windows_1252" if encoding.startswith("utf-8") else "replace"
             yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
 
@@ -99,18 +97,13 @@ class Source:
                 # Joining files leaves byte-order marks inside, and DOS tools end a file with Ctrl-Z.
                 yield number, line.strip("\n\ufeff\x1a")
 
-    def _encoding(self, start: bytes) -> str:
-        for mark, encoding in _BYTE_ORDER_MARKS:
-            if start.startswith(mark):
-                return encoding
-        even, odd = start[0::2].count(0), start[1::2].count(0)
-        if max(even, odd) > len(start) * 0.4 and min(even, odd) < len(start) * 0.05:
-            return "utf-16-le" if odd > even else "utf-16-be"
+    def _check_is_text(self, start: bytes, encoding: str) -> None:
         if start.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(str(self), "is an old Excel or a vendor file; save it as xlsx, CSV or mzML")
-        if sum(byte < 9 for byte in start) > max(1, len(start) // 200):
+        # A file that only starts like UTF-16 or 32 soon has code points that neither allows.
+        not_text = r"[\x00-\x08]" if encoding.startswith("utf-8") else r"[\x00-\x08\ufffd]"
+        if len(re.findall(not_text, start.decode(encoding, "replace"))) > max(1, len(start) // 200):
             raise InputError(str(self), "is not a text file; vendors' raw files must be converted to mzML")
-        return "utf-8"
 
 
 class _GuardedStream(io.RawIOBase):

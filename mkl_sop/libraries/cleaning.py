@@ -39,8 +39,8 @@ def clean_library(
             structure, altered, its_skeleton = structures.look_up(spectrum.structure)
             if its_skeleton in excluded_skeletons:
                 raise _Unusable("excluded structure")
-            if block.problem:
-                raise _Unusable("unusable record", block.problem)
+            if problem := block.problem or block.adduct_problem:
+                raise _Unusable("unusable record", problem)
             adduct, repair = _resolve_ion(spectrum, structure, altered)
             library.records.append(record := _record(spectrum, structure, its_skeleton, adduct))
             library.records[-1] = replace(record, fragments=_explain(record, ppm))

@@ -25,7 +25,7 @@ from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.spectra.spectrum import polarity_of, sign_of
 from mkl_sop.support.errors import InputError, ParseError, first_line
-from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes
+from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes, path_from
 
 BUNDLED_MODEL = BUNDLED / "default.model"
 _FORMAT_NAME = "mkl-sop-model"
@@ -59,7 +59,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model atomically. It replaces an earlier model, but no other file."""
-        check_model_path(Path(path))
+        check_model_path(path_from(path))
         _write(self, Path(path))
 
     def __repr__(self) -> str:

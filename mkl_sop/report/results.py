@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -15,6 +14,7 @@ from mkl_sop.results import tables
 from mkl_sop.results.files import check_result_folder, identify_files
 from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
+from mkl_sop.support.files import path_from
 from mkl_sop.support.monitor import Monitor
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Results(ResultTables):
 
         Earlier results are replaced only with `force`.
         """
-        folder, exports = Path(folder), choose_exports(export)
+        folder, exports = path_from(folder), choose_exports(export)
         names = identify_files(tables_only=bool(self._run["settings"].get("tables_only")))
         check_result_folder(folder, force, [*names, *export_files(exports)])
         with folder_writer(folder, exports, Monitor()) as writer:

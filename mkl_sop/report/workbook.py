@@ -1,6 +1,7 @@
 """The tables as an Excel workbook."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.results.tables import ResultTables, best_hits, peaks, records
 from mkl_sop.support.files import atomic_path
+from mkl_sop.support.scratch import unusable_temporary_folder
 from mkl_sop.support.text import one_line
 
 ROWS_PER_SHEET = 1_000_000
@@ -29,12 +31,28 @@ def write_workbook(results: ResultTables, path: Path) -> None:
         "About": about,
     }
     workbook = Workbook(write_only=True)
-    for title, table in sheets.items():
-        for number, start in enumerate(range(0, max(len(table), 1), ROWS_PER_SHEET), 1):
-            sheet = workbook.create_sheet(title if number == 1 else f"{title} {number}")
-            _fill(sheet, table.iloc[start : start + ROWS_PER_SHEET])
+    try:
+        for title, table in sheets.items():
+            for number, start in enumerate(range(0, max(len(table), 1), ROWS_PER_SHEET), 1):
+                sheet = workbook.create_sheet(title if number == 1 else f"{title} {number}")
+                _fill(sheet, table.iloc[start : start + ROWS_PER_SHEET])
+                sheet.close()
+    except Exception as error:
+        # openpyxl keeps each sheet in a temporary file. With lxml, a failed write is no OSError.
+        if not isinstance(error, OSError) and type(error).__name__ != "SerialisationError":
+            raise
+        _abandon(workbook)
+        raise unusable_temporary_folder(error) from error
     with atomic_path(path) as partial, partial.open("wb") as file:
         workbook.save(file)
+
+
+def _abandon(workbook: Any) -> None:
+    """Close an unfinished sheet's streams, which would otherwise print tracebacks when they are collected."""
+    for sheet in workbook.worksheets:
+        for stream in (sheet._rows, sheet._writer):
+            with suppress(Exception):
+                stream.close()
 
 
 def _fill(sheet: Any, table: pd.DataFrame) -> None:

@@ -116,7 +116,7 @@ def _checked_precursor(feature: Feature, precursor: float | None) -> float:
     mz = np.concatenate([spectrum.mz[spectrum.intensity > 0] for spectrum in feature.spectra])
     if not len(mz):
         raise Unrankable("no peaks")
-    if problem := first_known(block.problem for block in feature.blocks):
+    if problem := first_known(block.problem or block.adduct_problem for block in feature.blocks):
         raise Unrankable(problem)
     if precursor is None:
         raise Unrankable("no precursor m/z, as in an EI spectrum; for MS/MS, --precursor-mz gives one")

@@ -1,7 +1,7 @@
 """One spectrum as its file has it, and a feature: the spectra that get one answer."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class Spectrum:
     """The file's own fields, with keys in lower case and without punctuation."""
     source: str | None = None
     line: int | None = None
+    _origin: "Origin | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, kind in _KINDS.items():
@@ -103,6 +104,17 @@ class Block:
     """Set by formats whose layout shows a feature's blocks: neighbours that share it are one feature."""
     problem: str | None = None
     """Why it cannot be ranked, if the reader already knows."""
+    adduct_problem: str | None = None
+    """Why its adduct cannot be understood."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What the reader knew about a spectrum that `read_spectra` hands out, for when it comes back."""
+
+    block: dict[str, Any]
+    """The fields of its block, without the spectrum."""
+    polarity: Polarity | None
 
 
 @dataclass(eq=False)

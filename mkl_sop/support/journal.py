@@ -1,42 +1,45 @@
 """The finished tasks of a long run, kept on disk so that it can be resumed."""
 
 import json
+import os
 import shutil
-import struct
+import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
-from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
+from urllib.parse import quote
 
-from mkl_sop.support.errors import InputError
+from mkl_sop.support.errors import InputError, MklSopError
 from mkl_sop.support.files import locked, writing
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import Workers, map_tasks
 
 T = TypeVar("T")
-_LENGTH = struct.Struct("<I")
 # So that a small run that fails leaves nothing behind.
 _LEAST_WORTH_KEEPING = 2
 
 
 class Journal:
-    """Records of compressed JSON, each after its length. The first says which run the rest belong to.
-
-    zlib's checksum tells a record that was cut short, and the run goes on from the one before.
-    """
+    """Numbered records of compressed JSON in SQLite. Record 0 says which run the others belong to."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / "journal"
-        self.holds_work = len(list(islice(self.finished(), _LEAST_WORTH_KEEPING))) == _LEAST_WORTH_KEEPING
+        self.folder, self._path = folder, folder / "journal.sqlite"
+        try:
+            self.holds_work = self._record(_LEAST_WORTH_KEEPING) is not None
+        except MklSopError:
+            self.holds_work = False
 
     def open(self, identity: dict[str, Any], resume: bool | None, monitor: Monitor) -> None:
-        """With `resume=None`, work is continued if it is this run's, and dropped without a word if not."""
+        """Begin a run, or go on with it.
+
+        With `resume=None`, work is continued if it is this run's, and dropped without a word if not.
+        """
         if self.holds_work and resume is not False:
-            now, (then, _) = _unpacked(_packed(identity)), next(self._stored())
+            now, then = _unpacked(_packed(identity)), self._record(0) or {}
             if not (changed := [key for key in now if now[key] != then.get(key)]):
                 return
             if resume:
@@ -45,40 +48,54 @@ class Journal:
         elif self.holds_work:
             monitor.show("An unfinished run is dropped, as --resume is not given.")
         self.holds_work = False
-        with writing(self._path), self._path.open("wb") as file:
-            _append(file, _packed(identity))
+        with writing(self._path):
+            self._path.unlink(missing_ok=True)
+        self._execute("CREATE TABLE records (number INTEGER PRIMARY KEY, record BLOB)")
+        self._append(0, _packed(identity))
 
     def results(self, function: Callable[[T], Any], tasks: Iterable[T], workers: Workers) -> Iterator[Any]:
-        """As `map_tasks`, for results of JSON types. The tasks must be the same in every run."""
-        remaining, stored = iter(tasks), self._stored()
-        _, end = next(stored)
-        for (result, its_end), _ in zip(stored, remaining, strict=False):
-            end = its_end
+        """As `map_tasks`, for results of JSON types other than null.
+
+        The tasks must be the same in every run.
+        """
+        remaining, done = iter(tasks), 0
+        for result, _ in zip(self.finished(), remaining, strict=False):
+            done += 1
             yield result
-        with self._path.open("rb+", buffering=0) as file:
-            file.truncate(file.seek(end))
-            for count, record in enumerate(map_tasks(partial(_pack_result, function), remaining, workers), 1):
-                with writing(self._path):
-                    _append(file, record)
-                self.holds_work |= count >= _LEAST_WORTH_KEEPING
-                yield _unpacked(record)
+        for number, record in enumerate(
+            map_tasks(partial(_pack_result, function), remaining, workers), done + 1
+        ):
+            self._append(number, record)
+            self.holds_work |= number >= _LEAST_WORTH_KEEPING
+            yield _unpacked(record)
 
     def finished(self) -> Iterator[Any]:
-        return (result for result, _ in islice(self._stored(), 1, None))
+        """The results of the finished tasks, in order."""
+        number = 1
+        while (result := self._record(number)) is not None:
+            yield result
+            number += 1
 
-    def _stored(self) -> Iterator[tuple[Any, int]]:
-        """Each whole record, and where it ends."""
-        if not self._path.exists():
-            return
-        size = self._path.stat().st_size
-        with self._path.open("rb") as file:
-            while True:
-                try:
-                    (length,) = _LENGTH.unpack(file.read(_LENGTH.size))
-                    record = _unpacked(file.read(min(length, size)))
-                except (struct.error, zlib.error):
-                    return
-                yield record, file.tell()
+    def _append(self, number: int, record: bytes) -> None:
+        self._execute("INSERT OR REPLACE INTO records VALUES (?, ?)", number, record)
+
+    def _record(self, number: int) -> Any:
+        """A record that is missing or damaged is `None`, so that its task is done again."""
+        row = self._execute("SELECT record FROM records WHERE number = ?", number)
+        try:
+            return row and _unpacked(row[0])
+        except zlib.error:
+            return None
+
+    def _execute(self, statement: str, *values: object) -> Any:
+        """Commit one statement, and return its first row."""
+        # The run has its own lock, and some clusters' file systems have none to give.
+        address = f"file:{quote(os.fsencode(self._path), safe='')}?nolock=1"
+        try:
+            with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as connection:
+                return connection.execute(statement, values).fetchone()
+        except sqlite3.Error as error:
+            raise InputError(self._path, f"cannot be read or written ({error})") from error
 
 
 @contextmanager
@@ -106,12 +123,6 @@ def journal_in(folder: Path) -> Iterator[Journal]:
     shutil.rmtree(folder, ignore_errors=True)
     if failure:
         raise failure
-
-
-def _append(file: BinaryIO, record: bytes) -> None:
-    rest = memoryview(_LENGTH.pack(len(record)) + record)
-    while rest:
-        rest = rest[file.write(rest) :]
 
 
 def _pack_result(function: Callable[[T], Any], task: T) -> bytes:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from mkl_sop.support.errors import MklSopError
+from mkl_sop.support.scratch import unusable_temporary_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -96,7 +97,10 @@ def _map_in_processes(function: Callable[[T], R], tasks: Iterable[T], count: int
     with tempfile.TemporaryDirectory() as folder:
         # The function may hold a whole model, so each worker reads it once, not with every task.
         shared = Path(folder) / "function"
-        shared.write_bytes(cloudpickle.dumps(function))
+        try:
+            shared.write_bytes(cloudpickle.dumps(function))
+        except OSError as error:
+            raise unusable_temporary_folder(error) from error
         try:
             futures = (pool.submit(_call_shared, shared, Path.cwd(), task) for task in tasks)
             yield from in_order(

@@ -12,18 +12,20 @@ K = TypeVar("K", str, float)
 _VARIABLE = "TMP" if sys.platform == "win32" else "TMPDIR"
 
 
+def unusable_temporary_folder(error: Exception) -> MklSopError:
+    return MklSopError(f"the temporary folder cannot be used ({error}); {_VARIABLE} names another")
+
+
 @contextmanager
 def scratch_errors() -> Iterator[None]:
     try:
         yield
     except sqlite3.OperationalError as error:
-        raise MklSopError(
-            f"the temporary folder cannot be used ({error}); {_VARIABLE} names another"
-        ) from error
+        raise unusable_temporary_folder(error) from error
 
 
 def sorted_on_disk(items: Iterable[tuple[K, str]]) -> Iterator[tuple[K, str]]:
-    """By key, and otherwise as they came."""
+    """Sort pairs by key, keeping the order of equal keys."""
     with scratch_errors(), closing(sqlite3.connect("")) as connection:
         connection.execute("CREATE TABLE items (key, value)")
         connection.executemany("INSERT INTO items VALUES (?, ?)", items)

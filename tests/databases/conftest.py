@@ -50,7 +50,7 @@ def reply():
 @pytest.fixture
 def server(monkeypatch, empty_cache):
     """Gives the replies in `first`, then what `answer` makes of each request."""
-    monkeypatch.setattr(web, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(web, "BACKOFF_SECONDS", 0.001)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.first, server.answer = [], [], lambda _: Reply(status=404)
         server.url = f"http://127.0.0.1:{server.server_port}"

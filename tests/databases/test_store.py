@@ -137,7 +137,9 @@ def test_a_query_reads_only_the_groups_of_its_window(built, monkeypatch):
     monkeypatch.setattr(store.pq.ParquetFile, "read_row_group", counted)
     mass = composed.mass_of(composed.MOLECULES[50])
     assert opened(built).within(mass - 0.01, mass + 0.01)
-    assert 0 < sum(map(len, read)) < len(composed.MOLECULES) / 4
+    assert (
+        0 < sum(len(table) for table in read if table.column_names != ["mass"]) < len(composed.MOLECULES) / 4
+    )
 
 
 @pytest.mark.parametrize("definition", [DEFINITION, None])

@@ -268,3 +268,28 @@ def test_a_stated_formula_that_shortens_a_list_says_so(model, write, tmp_path):
     spectra = write("a.mgf", block(feature_id="a", pepmass=CAFFEINE_MZ, formula="C8H10N4O2"))
     feature = only(mkl_sop.identify(spectra, model=model, candidates=tmp_path / "lists").features)
     assert (feature.n_candidates, "--ignore-formula" in feature.reason) == (1, True)
+
+
+@pytest.mark.parametrize("options", [{}, {"ion_mode": "negative"}, {"adduct": "[M-H]-"}])
+def test_spectra_that_were_read_first_are_ranked_as_their_file_is(model, write, options):
+    scan = {"pepmass": CAFFEINE_MZ, "charge": "1+"}
+    text = (
+        block(feature_id="EI", pepmass=194.0798, adduct="[M]+", instrument_type="GC-EI-Orbitrap")
+        + block([(CAFFEINE_MZ, 100), (196.091, 9)], feature_id="two", pepmass=CAFFEINE_MZ, mslevel=1)
+        + block(feature_id="two", pepmass=CAFFEINE_MZ, scans=7) * 2
+        + block(feature_id="plus", pepmass=mz_of("[M-H]-"), charge="1+")
+        + block(feature_id="odd", pepmass=CAFFEINE_MZ, adduct="[M+Xy]+")
+        + "".join(block(title=f"run.{n}.{n}.1", rtinseconds=12 * n, **scan) for n in range(1, 5))
+    )
+    path, options = write("a.mgf", text), options | {"model": model, "db": write("a.smi", CAFFEINE)}
+    from_file, from_objects = (
+        mkl_sop.identify(given, **options) for given in (path, mkl_sop.read_spectra(path))
+    )
+    for name in ("features", "identifications", "formulas"):
+        pd.testing.assert_frame_equal(getattr(from_objects, name), getattr(from_file, name))
+
+
+def test_a_caller_may_mend_an_adduct_that_the_reader_did_not_understand(model, write):
+    (spectrum,) = mkl_sop.read_spectra(write("a.mgf", block(pepmass=CAFFEINE_MZ, adduct="[M+Xy]+")))
+    found = mkl_sop.identify(replace(spectrum, adduct="M+H"), model=model, db=write("a.smi", CAFFEINE))
+    assert only(found.features).status == "ranked"

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -20,19 +21,18 @@ STOPPED = """
 import os, resource, signal
 from mkl_sop.cli.main import main
 from mkl_sop.support import journal
-append, calls = journal._append, []
-def counted(file, record):
-    append(file, record)
-    calls.append(1)
-    if len(calls) == 4:
+append = journal.Journal._append
+def counted(self, number, record):
+    append(self, number, record)
+    if number == 3:
         {}
-journal._append = counted
+journal.Journal._append = counted
 main()
 """
 STOPS = {
     "Ctrl-C": ("os.killpg(0, signal.SIGINT)", 130),
     "kill": ("os.kill(os.getpid(), signal.SIGKILL)", -9),
-    "full disk": ("resource.setrlimit(resource.RLIMIT_FSIZE, (file.tell() + 100, -1))", 2),
+    "full disk": ("resource.setrlimit(resource.RLIMIT_FSIZE, (self._path.stat().st_size, -1))", 2),
 }
 
 
@@ -106,24 +106,22 @@ def test_without_the_option_a_run_starts_again(cli, study, tmp_path, tasks_done)
     assert tasks_done.count("0") == 2
 
 
-def test_a_journal_cut_or_damaged_anywhere_goes_on_from_its_last_whole_record(tmp_path):
+def test_a_damaged_journal_is_never_believed(tmp_path):
     def run(resume, done):
-        with journal_in(tmp_path / "work") as journal:
+        with journal_in(tmp_path / "wörk ?#%") as journal:
             journal.open({"run": 1}, resume, SilentMonitor())
             results = list(journal.results(lambda n: done.append(n) or [n, "é"], range(5), 1))
-            return results, (tmp_path / "work/journal").read_bytes()
+            return results, (journal.folder / "journal.sqlite").read_bytes()
 
     expected, whole = run(False, [])
-    repeated = []
-    for end in range(len(whole) + 1):
-        for rest in (b"", b"\xff" * 9):
-            (tmp_path / "work").mkdir()
-            (tmp_path / "work/journal").write_bytes(whole[:end] + rest)
-            done = []
-            assert run(True, done) == (expected, whole)
-        repeated.append(len(done))
-    assert repeated == sorted(repeated, reverse=True)
-    assert (repeated[0], repeated[-1]) == (5, 0)
+    fourth = zlib.compress(b'[3,"\\u00e9"]', 1)
+    damages = {whole: [], whole.replace(fourth, fourth[::-1]): [3, 4], whole[:100]: range(5), b"": range(5)}
+    assert len(damages) == 4
+    for content, repeated in damages.items():
+        (tmp_path / "wörk ?#%").mkdir()
+        (tmp_path / "wörk ?#%/journal.sqlite").write_bytes(content)
+        done = []
+        assert (run(True, done)[0], done) == (expected, list(repeated))
 
 
 def test_unfinished_work_inside_an_input_folder_is_no_input(cli, study, tmp_path, tasks_done):

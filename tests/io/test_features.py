@@ -1,5 +1,7 @@
 """Which spectra get one answer, and under which id."""
 
+import sqlite3
+
 import numpy as np
 import pytest
 
@@ -127,3 +129,22 @@ def test_a_mat_file_has_one_header_for_ms1_and_ms2(write, caplog):
 def test_raw_scans_in_an_mgf_are_grouped_and_their_numbers_reported(rank, title, scans):
     text = "".join(block(title=title.format(n=n), pepmass=CAFFEINE_MZ, rtinseconds=60 + n) for n in (1, 2))
     assert rank(text, ["CCO"]).features[["n_spectra", "scans"]].to_numpy().tolist() == [[2, scans]]
+
+
+@pytest.mark.parametrize("fields", [{"feature_id": 1}, {"title": "scan=1"}], ids=["one id", "raw scans"])
+def test_grouping_a_repeated_precursor_takes_work_in_proportion_to_its_spectra(write, monkeypatch, fields):
+    connect, steps = sqlite3.connect, []
+
+    def counting(*arguments):
+        connection = connect(*arguments)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    def work(count):
+        steps.clear()
+        text = "".join(block(pepmass=195.0877, rtinseconds=100 * n, **fields) for n in range(count))
+        assert len({spectrum.feature_id for spectrum in read_spectra(write("a.mgf", text))}) == count
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert work(800) < 5 * work(200)

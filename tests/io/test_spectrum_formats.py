@@ -244,3 +244,12 @@ def test_a_peak_lists_columns_are_found_by_name_and_its_thousands_kept(write, he
     text = "\n".join([header, *(row.format(mz=mz, height=height) for mz, height in cells)])
     (spectrum,) = read_spectra(write("peaks.csv", text), precursor_mz=CAFFEINE_MZ, adduct="M+H")
     assert_is_caffeine(spectrum)
+
+
+def test_utf_8_and_windows_1252_may_be_mixed_far_into_a_file(write):
+    def titled(title):
+        return block(title=title, pepmass=195)
+
+    content = (titled("β") + titled("plain") * 2000).encode() + titled("5 µM").encode("cp1252")
+    first, *_, last = read_spectra(write("a.mgf", content))
+    assert (first.id, last.id) == ("β", "5 µM")

@@ -11,7 +11,10 @@ import pytest
 import mkl_sop
 from mkl_sop.databases import store
 from mkl_sop.model import formats
+from mkl_sop.predictors import formula_prior
+from mkl_sop.ranking import formula_terms, terms
 from mkl_sop.results import runs
+from mkl_sop.training.settings import TrainingSettings
 
 FOLDERS = sorted(path for path in Path(__file__).parent.glob("format_*"))
 MODEL = FOLDERS[0] / "tiny.model"
@@ -91,3 +94,23 @@ def test_a_cut_or_corrupted_model_gets_a_one_line_error(write):
     ):
         with pytest.raises(mkl_sop.MklSopError, match=r"\A.*cut\.model: .*\Z"):
             mkl_sop.load_model(write("cut.model", content))
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_model_depends_on_neither_todays_defaults_nor_todays_starter_database(folder, monkeypatch):
+    def seen():
+        results = mkl_sop.identify(folder / "spectra.mgf", model=folder / "tiny.model", db=folder / "tiny.db")
+        return (
+            results.formulas.score.tolist(),
+            results.identifications.score.tolist(),
+            results._run["model_info"],
+        )
+
+    before = seen()
+    for listed in (terms.TERMS, formula_terms.FORMULA_TERMS):
+        for term in listed:
+            monkeypatch.setitem(vars(term), "default_weight", 9.0)
+    monkeypatch.setattr(TrainingSettings, "described", lambda _: pytest.fail("today's settings were used"))
+    monkeypatch.setattr(store.Database, "formulas", lambda _: pytest.fail("a database's formulas were used"))
+    formula_prior.starter_formula_prior.cache_clear()
+    assert seen() == before

@@ -1,0 +1,153 @@
+"""Only what mkl-sop wrote is ever replaced, and a folder is replaced whole or not at all."""
+
+import shutil
+import stat
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+import mkl_sop
+from mkl_sop.results.files import BENCHMARK_FILES, IDENTIFY_FILES, own_files
+from tests import composed
+from tests.composed import CAFFEINE, CAFFEINE_MZ, block
+from tests.runs import files_of
+
+EXPORTS = ("results.xlsx", "results.sdf", "results.mztab")
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def identify(cli, write, world, model, tmp_path):
+    spectra, table = write("a.mgf", block(pepmass=CAFFEINE_MZ)), write("a.smi", f"{CAFFEINE}\nC1CC\n")
+    inputs = spectra, "--model", world / "world.model", "--db", table
+    return lambda *options: cli("identify", *inputs, "--out", tmp_path / "out", *options)
+
+
+@pytest.mark.parametrize("name", [*IDENTIFY_FILES, *EXPORTS])
+def test_force_does_not_replace_a_users_file_of_a_results_name(identify, write, tmp_path, name):
+    write(f"out/{name}", "feature_id\tmine\n")
+    before, run = files_of(tmp_path / "out"), identify("--force", "--export", "all")
+    assert (run.code, f"{name}: was not written by mkl-sop" in run.err) == (2, True)
+    assert files_of(tmp_path / "out") == before
+
+
+def test_each_own_file_is_known_by_its_content_alone(identify, tmp_path):
+    identify("--export", "all")
+    for folder in (tmp_path / "out", *STORED.glob("format_*/results"), *STORED.glob("format_*/benchmark")):
+        for path in folder.iterdir():
+            (alone := tmp_path / "alone").mkdir()
+            shutil.copy(path, alone)
+            assert own_files(alone, [path.name]) == [path.name]
+            shutil.rmtree(alone)
+
+
+def test_a_users_files_stay_where_a_run_does_not_write_them(identify, cli, write, tmp_path):
+    mine = [write("out/report.html", "mine"), write("out/peaks.tsv", "138.0662\t100\n")]
+    assert identify("--tables-only").code == identify("--tables-only", "--force").code == 0
+    assert "did not write them: report.html" in cli("report", tmp_path / "out", "--force").out
+    assert [path.read_text() for path in mine] == ["mine", "138.0662\t100\n"]
+
+
+def test_a_workbook_with_a_sheet_of_the_users_is_theirs(identify, tmp_path):
+    identify("--export", "xlsx")
+    workbook = openpyxl.load_workbook(tmp_path / "out/results.xlsx")
+    workbook.create_sheet("Notes")
+    workbook.save(tmp_path / "out/results.xlsx")
+    assert "results.xlsx: was not written" in identify("--export", "xlsx", "--force").err
+
+
+def test_an_input_inside_a_folder_is_not_replaced(cli, identify, write, tmp_path):
+    write("in/peaks.tsv", "138.0662\t100\n")
+    before = files_of(tmp_path / "in")
+    assert (
+        cli("identify", tmp_path / "in", "--precursor-mz", 195, "--out", tmp_path / "in", "--force").code == 2
+    )
+    assert files_of(tmp_path / "in") == before
+    identify()
+    assert "is an input" in identify("--db", tmp_path / "out", "--force").err
+
+
+def test_a_database_or_model_replaces_no_file_that_only_looks_like_one(cli, write, world, tmp_path):
+    pd.DataFrame({"mass": [1.0]}).to_parquet(tmp_path / "mine.parquet")
+    with zipfile.ZipFile(tmp_path / "mine.zip", "w") as archive:
+        archive.writestr("model.json", '{"format": "layers-model"}')
+    build, train = ("db", "build", write("a.smi", "CCO\n")), ("train", world / "library.mgf")
+    for name in ("a.db.rejected.tsv", "a.model.report.html", "b.model.dropped.tsv"):
+        write(name, "mine")
+    before = files_of(tmp_path)
+    for command, out in (
+        (build, "mine.parquet"),
+        (build, "a.db"),
+        *((train, f) for f in ("mine.zip", "a.model", "b.model")),
+    ):
+        run = cli(*command, "--out", tmp_path / out)
+        assert (run.code, "exists and is not" in run.err) == (2, True)
+    assert files_of(tmp_path) == before
+
+
+def test_mended_rejections_are_an_input_and_are_not_removed(cli, write, tmp_path):
+    cli("db", "build", write("a.smi", "CCO\nC1CC\n"), "--out", tmp_path / "a.db")
+    assert "is an input" in cli("db", "build", tmp_path / "a.db.rejected.tsv", "--out", tmp_path / "a.db").err
+
+
+@pytest.mark.parametrize("locked", ["best_hits.tsv", "identifications.tsv", "run.json", "peaks.tsv"])
+def test_a_file_that_cannot_be_replaced_leaves_the_earlier_run_whole(identify, tmp_path, monkeypatch, locked):
+    identify()
+    before, path = files_of(tmp_path / "out"), tmp_path / "out" / locked
+
+    def refusing(method):
+        def guarded(*arguments, **options):
+            if path in arguments:
+                raise PermissionError(13, "Permission denied")
+            return method(*arguments, **options)
+
+        return guarded
+
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(Path, name, refusing(getattr(Path, name)))
+    run = identify("--force", "--tables-only", "--adduct", "M+Na", "--export", "sdf")
+    assert (run.code, f"{locked}: cannot be replaced" in run.err) == (2, True)
+    assert files_of(tmp_path / "out") == before
+
+
+def test_a_folder_that_could_not_be_put_back_is_refused_until_it_is_written_again(
+    identify, cli, tmp_path, monkeypatch
+):
+    identify()
+    move, moved = Path.replace, []
+
+    def failing_from_the_second(source, target):
+        if target.parent == tmp_path / "out" and moved.append(target) is None and len(moved) > 1:
+            raise OSError(5, "Input/output error")
+        return move(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", failing_from_the_second)
+        assert identify("--force", "--top-k", 1).code == 2
+    assert "files of two runs" in cli("report", tmp_path / "out").err
+    assert identify("--force").code == cli("report", tmp_path / "out").code == 0
+
+
+def test_files_are_staged_with_the_rights_of_an_ordinary_folder(identify, tmp_path, monkeypatch):
+    move, modes = Path.replace, set()
+
+    def noting(source, target):
+        modes.update(stat.S_IMODE(folder.stat().st_mode) for folder in source.parents[:2])
+        return move(source, target)
+
+    identify()
+    monkeypatch.setattr(Path, "replace", noting)
+    mkl_sop.load_results(tmp_path / "out").save(tmp_path / "copy")
+    assert modes == {stat.S_IMODE((tmp_path / "copy").stat().st_mode)}
+
+
+def test_a_forced_cross_validation_leaves_nothing_of_an_earlier_benchmark(cli, write, world, model, tmp_path):
+    out = shutil.copytree(STORED / "format_2/benchmark", tmp_path / "out")
+    shutil.copy(world / "world.model", out / "benchmark.model")
+    library = write("a.mgf", composed.library_text(composed.SEEN[:8], ["[M+H]+"]))
+    options = "--db", world / "structures.tsv", "--folds", 2, "--jobs", 1, "--force"
+    assert cli("benchmark", "--library", library, *options, "--out", out).code == 0
+    assert set(files_of(out)) == set(BENCHMARK_FILES) - {"benchmark.model", "calibration.tsv"}
