@@ -16,7 +16,7 @@ def spectral_kernels(queries: str) -> dict:
     from mkl_sop.kernels.peaks import HEIGHT_SIGMA, MZ_SIGMA, distinct_peaks
     from mkl_sop.kernels.spectral import KERNELS
     from mkl_sop.spectra.annotation import Fragments
-    from mkl_sop.spectra.cleaning import Peaks, fragment_peaks
+    from mkl_sop.spectra.peaks import Peaks, fragment_peaks
 
     def described(spectrum: mkl_sop.Spectrum) -> Fragments:
         peaks = fragment_peaks(Peaks(spectrum.mz, spectrum.intensity), spectrum.precursor_mz, 1)

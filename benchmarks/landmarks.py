@@ -31,7 +31,9 @@ def main() -> None:
         training = TrainingSettings(landmark_share=SHARES[name])
         job = Benchmark([given.library], [given.database], training, search, [], Monitor(), given.jobs)
         results = (
-            job.on_folder(given.folder) if given.folder else job.cross_validate(SplitSettings(folds=3), None)
+            job.on_folders([given.folder])
+            if given.folder
+            else job.cross_validate(SplitSettings(folds=3), None)
         )
         if given.keep:
             results.save(given.keep / name)

@@ -10,7 +10,7 @@ from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.valence import atom_masses
 from mkl_sop.spectra.annotation import annotate
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 
 CORES = ["c1ccccc1", "c1ccncc1", "c1ccc(Cl)cc1", "C1CCOCC1", "c1ccsc1"]
 LINKS = ["NC(=O)", "C(=O)N", "OC(=O)", "C(=O)O", "NS(=O)(=O)", "OCC", "CCO"]
@@ -19,7 +19,7 @@ PARTS = list(product(CORES, LINKS, TAILS))
 MOLECULES = sorted({Chem.CanonSmiles(tail + link + core) for core, link, tail in PARTS})
 _CHAIN_BOND = Chem.MolFromSmarts("*-!@*")
 
-CAFFEINE = "Cn1cnc2c1c(=O)n(C)c(=O)n2C"
+CAFFEINE = Chem.CanonSmiles("Cn1cnc2c1c(=O)n(C)c(=O)n2C")
 CAFFEINE_PEAKS = [(83.0604, 45.0), (110.0713, 310.0), (138.0662, 1000.0)]
 CAFFEINE_MZ = 195.0877
 ISOMER = "CCn1c(=O)c2[nH]cnc2n(C)c1=O"

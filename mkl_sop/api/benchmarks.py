@@ -1,4 +1,4 @@
-"""The work of `benchmark`: on a folder with solutions, or by cross-validation of a library."""
+"""The work of `benchmark`: on folders with solutions, or by cross-validation of a library."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,30 +9,37 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.api.training import open_training_candidates
+from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import skeleton
-from mkl_sop.databases.lists import CandidateLists
-from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner
+from mkl_sop.databases.sets import DatabaseSet, open_databases
+from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner, evaluate
 from mkl_sop.evaluation.evaluator import describe_ablations
+from mkl_sop.evaluation.folders import BenchmarkFolder
 from mkl_sop.evaluation.folds import SplitSettings, make_folds
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import (
-    pair_with_solutions,
-    queries_from_features,
+    BenchmarkQuery,
+    queries_from_folder,
     query_from_record,
     read_keyed_lists,
-    read_solutions,
 )
 from mkl_sop.identification.search import Search
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided, read_features
+from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.io.provenance import versions
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.library import Library
+from mkl_sop.model.model import Model, read_model
+from mkl_sop.ranking.ranker import ion_odds_of
 from mkl_sop.report.benchmark_results import BenchmarkResults
+from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.search.sources import ListSource
-from mkl_sop.support.errors import InputError, MklSopError
+from mkl_sop.search.sources import DatabaseSource, ListSource
+from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.support.errors import InputError, MklSopError, quoted
 from mkl_sop.support.files import check_readable
+from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor, SilentMonitor
+from mkl_sop.training.ions import learn_ion_odds
 from mkl_sop.training.settings import TrainingSettings
 from mkl_sop.training.sufficiency import has_enough, trainable
 
@@ -47,21 +54,61 @@ class Benchmark:
     monitor: Monitor
     jobs: int | None
 
-    def on_folder(self, folder: Path) -> BenchmarkResults:
-        if not folder.is_dir():
-            raise InputError(folder, "is not a folder with spectra.mgf, solutions.tsv and candidates/")
-        definition = self.training.fingerprint
-        solutions = read_solutions(folder / "solutions.tsv", definition)
-        lists = ListSource(CandidateLists(folder / "candidates"), definition)
-        _, features = read_features(
-            folder / "spectra.mgf", MetadataDefaults(), self.search.rt_tolerance, self.monitor
-        )
-        solved = pair_with_solutions(features, solutions, folder / "solutions.tsv")
-        runner, library = self._runner(), self._library(set(map(skeleton, solutions.values())))
-        search = Search(tuple(trainable(library, SilentMonitor())), [lists], self.search)
-        result = runner.run("", library, queries_from_features(solved, search, self.monitor, self.jobs))
-        run = {"data": folder.resolve().name, "model": result.model.info}
-        return replace(self._results([result], run, runner), model=result.model)
+    def on_folders(
+        self, paths: Sequence[Path], saved: Path | None = None, *, known_adduct: bool = False
+    ) -> BenchmarkResults:
+        """Score the folders with one model, trained without their structures now or `saved` earlier."""
+        model = read_model(saved) if saved else None
+        definition = model._definition if model else self.training.fingerprint
+        folders = [
+            BenchmarkFolder.read(path, definition, self.search.rt_tolerance, self.monitor) for path in paths
+        ]
+        if len({folder.name for folder in folders}) < len(folders):
+            raise MklSopError("the benchmark folders need different names")
+        answers = {
+            skeleton(solution.structure): (folder, feature)
+            for folder in folders
+            for feature, solution in folder.solved
+        }
+        if model and saved:
+            _check_is_unseen(model, saved, answers)
+            databases = open_training_candidates(self.db, [definition], self.monitor, self.jobs).databases
+            queries = self._queries(folders, databases, definition, ion_odds_of(model._rankers), known_adduct)
+            result = FoldResult(model, evaluate(model, queries, self.search, self.monitor, self.jobs), [])
+        else:
+            runner, library = self._runner(), self._library(set(answers))
+            databases, by_sign = runner.candidates.databases, trainable(library, SilentMonitor())
+            odds = {
+                ion: odds for examples in by_sign.values() for ion, odds in learn_ion_odds(examples).items()
+            }
+            result = runner.run(
+                "", library, self._queries(folders, databases, definition, odds, known_adduct), answers
+            )
+        run = {
+            "data": ", ".join(folder.name for folder in folders),
+            "folders": {folder.name: _describe_folder(folder, databases) for folder in folders},
+            "known_adduct": known_adduct,
+            "model": result.model.info,
+        }
+        return replace(self._results([result], run, databases), model=result.model)
+
+    def _queries(
+        self,
+        folders: Sequence[BenchmarkFolder],
+        databases: DatabaseSet,
+        definition: FingerprintDefinition,
+        ion_odds: IonOdds,
+        known_adduct: bool,
+    ) -> list[BenchmarkQuery]:
+        queries = []
+        for folder in folders:
+            own = open_databases(folder.structures, definition, self.monitor, self.jobs)
+            searched = DatabaseSource(replace(databases, databases=databases.databases + own.databases))
+            search = Search(
+                ion_odds, [ListSource(folder.lists, definition) if folder.lists else searched], self.search
+            )
+            queries += queries_from_folder(folder, search, self.monitor, self.jobs, known_adduct=known_adduct)
+        return queries
 
     def cross_validate(self, split: SplitSettings, lists: Path | None) -> BenchmarkResults:
         if lists:
@@ -80,7 +127,7 @@ class Benchmark:
         source, by_formula = listed or runner.candidates.databases, split.match == "formula"
         for fold in folds:
             queries = [
-                query_from_record(record, source, self.search.ppm, by_formula=by_formula)
+                query_from_record(record, source, self.search, by_formula=by_formula)
                 for record in fold.queries
             ]
             training = replace(library, records=fold.training)
@@ -93,7 +140,7 @@ class Benchmark:
             "spectra_not_asked": unusable,
             "models": [result.model.info for result in results],
         }
-        return self._results(results, run, runner)
+        return self._results(results, run, runner.candidates.databases)
 
     def _runner(self) -> FoldRunner:
         methods = [self.training, *(variant.settings for variant in self.variants)]
@@ -109,7 +156,7 @@ class Benchmark:
         return clean_library(blocks, excluded, self.training.fingerprint, self.training.fragment_ppm)
 
     def _results(
-        self, results: Sequence[FoldResult], run: dict[str, Any], runner: FoldRunner
+        self, results: Sequence[FoldResult], run: dict[str, Any], databases: DatabaseSet
     ) -> BenchmarkResults:
         variants = [
             {"comparison": variant.comparison, "label": variant.label, "column": variant.column}
@@ -118,10 +165,28 @@ class Benchmark:
         described = {
             "version": version("mkl-sop"),
             "settings": asdict(self.search),
-            "databases": runner.candidates.databases.names,
+            "databases": databases.names,
             "versions": versions(),
             **run,
             "variants": [*describe_ablations(results[0].model), *variants],
             "fits": [fit for result in results for fit in result.fits],
         }
         return BenchmarkResults(pd.concat([result.ranks for result in results], ignore_index=True), described)
+
+
+def _check_is_unseen(model: Model, path: Path, answers: dict[str, tuple[BenchmarkFolder, Feature]]) -> None:
+    """A saved model is scored only on structures that its training is known to have left out."""
+    if model._benchmark is None:
+        raise InputError(path, "was not saved by this release's `benchmark`, so it may have seen the answers")
+    for answer, (folder, feature) in answers.items():
+        if stable_hash(answer) not in model._benchmark.excluded:
+            cause = f"was not trained without the answer of {quoted(feature.id)} in {folder.name}"
+            raise InputError(path, f"{cause}; train with that folder among the others")
+
+
+def _describe_folder(folder: BenchmarkFolder, databases: DatabaseSet) -> dict[str, Any]:
+    searched = [*databases.names, *(f"its {path.name}" for path in folder.structures)]
+    return {
+        "candidates": "its own lists" if folder.lists else " and ".join(searched),
+        "measured_precursors": sum(solution.has_measured_precursor for _, solution in folder.solved),
+    }

@@ -40,9 +40,8 @@ def read_spectra(
     `adduct`, `ion_mode` and `precursor_mz` fill in what the files leave out.
     """
     check_ranges(rt_tolerance=rt_tolerance)
-    _, features = read_features(
-        paths, MetadataDefaults(adduct, ion_mode, precursor_mz), rt_tolerance, Monitor()
-    )
+    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz).with_one_adduct()
+    _, features = read_features(paths, metadata, rt_tolerance, Monitor())
     return list(spectra_of(features))
 
 
@@ -67,10 +66,10 @@ def identify(
     model: Model | FilePath | None = None,
     db: FilePath | Iterable[FilePath] | None = None,
     candidates: FilePath | None = None,
-    ppm: float = defaults.PPM,
-    fragment_ppm: float = defaults.FRAGMENT_PPM,
+    ppm: float | None = None,
+    fragment_ppm: float | None = None,
     top_k: int = defaults.TOP_K,
-    adduct: str | None = None,
+    adduct: str | Iterable[str] | None = None,
     ion_mode: str | None = None,
     precursor_mz: float | None = None,
     rt_tolerance: float = defaults.RT_TOLERANCE,
@@ -82,15 +81,27 @@ def identify(
     tables_only: bool = False,
     resume: bool = False,
     scheduler: str | None = None,
+    instrument: str | None = None,
+    elements: str | Iterable[str] | None = None,
+    ignore_adduct: bool = False,
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
 
     `spectra` are paths, `Spectrum` objects or matchms spectra.
     With `out`, the results are also saved in that folder.
     """
-    metadata = MetadataDefaults(adduct, ion_mode, precursor_mz)
-    settings = SearchSettings(
-        ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula, bool(fast), bool(tables_only)
+    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
+    settings = SearchSettings.from_options(
+        instrument=instrument,
+        ppm=ppm,
+        fragment_ppm=fragment_ppm,
+        elements=elements,
+        top_k=top_k,
+        rt_tolerance=rt_tolerance,
+        ignore_formula=bool(ignore_formula),
+        ignore_adduct=bool(ignore_adduct),
+        fast=bool(fast),
+        tables_only=bool(tables_only),
     )
     exports, databases = choose_exports(export), _paths(db)
     if exports and out is None:
@@ -133,7 +144,7 @@ def train(
     """
     from mkl_sop.api.training import check_training_files, run_train, save_training
 
-    metadata = MetadataDefaults(adduct, ion_mode)
+    metadata = MetadataDefaults.from_options(adduct, ion_mode).with_one_adduct()
     settings = TrainingSettings(method, fragment_ppm, mkl).with_options(
         kernels=kernels,
         fingerprint=_optional_path(fingerprint),

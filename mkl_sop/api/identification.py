@@ -21,16 +21,15 @@ from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.ranking.formulas import likeliest_formulas
+from mkl_sop.ranking.ranker import ion_odds_of
 from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
 from mkl_sop.results.columns import REJECTED_STRUCTURES, TABLES_BY_FEATURE
 from mkl_sop.results.files import (
-    IDENTIFY_FILES,
     check_result_folder,
     files_within,
     identify_files,
-    own_files,
 )
 from mkl_sop.results.tables import ResultTables, Tally, joined
 from mkl_sop.search.settings import SearchSettings
@@ -108,9 +107,9 @@ class Identification:
         # read.
         given = self.spectra if isinstance(self.spectra, list | tuple) else [self.spectra]
         inputs = [Path(item) for item in (*given, self.model) if isinstance(item, str | PathLike)]
-        inputs += files_within([*self.db, *filter(None, [self.candidates])])
+        inputs += files_within(self.db)
         written = [*identify_files(tables_only=self.settings.tables_only), *export_files(exports)]
-        check_result_folder(folder, force, [*written, *own_files(folder, IDENTIFY_FILES)], inputs)
+        check_result_folder(folder, force, written, inputs)
 
     def _rejected(self) -> pd.DataFrame:
         return REJECTED_STRUCTURES.frame(REJECTED_STRUCTURES.rows(self._rejections))
@@ -137,7 +136,10 @@ class Identification:
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
                 journal.open({key: self._run[key] for key in _IDENTITY}, resume, monitor)
             sources = self._sources(model, lists, databases, asks_pubchem)
-            identifier = Identifier(model._rankers, Search(tuple(model._rankers), sources, self.settings))
+            identifier = Identifier(
+                model._rankers,
+                Search(ion_odds_of(model._rankers), sources, self.settings, self.metadata.parsed_adducts),
+            )
             self._rejections = dict.fromkeys(databases.rejections)
             identified = identify_features(
                 features, count, identifier, monitor, 1 if asks_pubchem else workers, journal
@@ -185,7 +187,7 @@ class Identification:
             "version": version("mkl-sop"),
             "model": given.name if isinstance(given, Path) else "given in Python" if given else "bundled",
             "candidates": [*sources, *(f"lists in {folder.resolve().name}" for folder in lists)],
-            "settings": asdict(self.settings) | asdict(self.metadata),
+            "settings": asdict(self.settings) | self.metadata.described(),
             "versions": versions(),
             "inputs": describe_inputs(read) + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),

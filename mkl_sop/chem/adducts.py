@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from mkl_sop.chem.formula import ATOM_MASS, ELECTRON_MASS, Formula, parse_formula
+from mkl_sop.chem.formula import ATOM_MASS, ELECTRON_MASS, HYDROGEN, Formula, parse_formula
 from mkl_sop.support import limits
 from mkl_sop.support.errors import ParseError, quoted
 
 _ABBREVIATIONS = {
     "h20": "H2O",  # a common slip in public tables
     "fa": "CH2O2",
+    "hfa": "CH2O2",
     "formate": "CHO2",
     "hac": "C2H4O2",
     "hoac": "C2H4O2",
@@ -33,6 +34,8 @@ _ABBREVIATIONS = {
 _ELEMENT = re.compile(r"(Na|Li|Cl|Br|Ca|Mg|Fe|Zn|Cu|Ag|Al|[CHNOSPKFI])([0-9]{0,3})", re.IGNORECASE)
 _CHARGE_CARRIERS = {"H": 1, "Na": 1, "K": 1, "Li": 1, "Ag": 1, "H4N": 1, "Ca": 2, "Mg": 2}
 _CHARGE_CARRIERS |= dict.fromkeys(["Cl", "Br", "I", "F", "CHO2", "C2H3O2", "NO3", "HO"], -1)
+_ACID_OR_ANION = re.compile(r"\+([0-9]?)(?:T?FA|AA)(?![a-z0-9])", re.IGNORECASE)
+_ISOTOPES = re.compile(r"\+ ?([1-9]?)i(?![A-Za-z0-9])")
 _TYPOGRAPHY = str.maketrans("−–—‐⁺⁻₀₁₂₃₄₅₆₇₈₉²³()", "----+-012345678923[]", "*•·.^")
 _BRACKETED_GROUP = re.compile(r"(?<=[0-9+-])\[([A-Z][A-Za-z0-9]+)\]")
 _TERMS = r"(?P<molecules>[1-9]?)(?:M|Cat)(?P<terms>(?:[+-][0-9]{0,2}(?:[a-z][a-z0-9]{0,15}|\?))*)"
@@ -95,7 +98,20 @@ def parse_adduct(text: str, sign: int | None = None) -> Adduct:
     charge = _read_charge(match["charge"]) if match["charge"] else implied_charge or sign
     if not charge or abs(charge) > limits.CHARGE:
         raise ParseError(f"the adduct {quoted(text)} does not state a usable charge")
+    # MZmine writes [M+FA]- for formate: where the charges do not add up, such an acid is its anion.
+    if change is not None and charge < 0 and 0 < implied_charge - charge <= _count_acids(match["terms"]):
+        change -= HYDROGEN * (implied_charge - charge)
     return Adduct(change, charge, int(match["molecules"] or 1))
+
+
+def split_isotopes(text: str) -> tuple[str, int]:
+    """NIST writes [M+H+2i]+ for the isotopologue M+2. Returns the adduct without that, and the 2."""
+    match = _ISOTOPES.search(text)
+    return (text[: match.start()] + text[match.end() :], int(match[1] or 1)) if match else (text, 0)
+
+
+def _count_acids(terms: str) -> int:
+    return sum(int(times or 1) for times in _ACID_OR_ANION.findall(terms))
 
 
 def _read_charge(text: str) -> int:
@@ -135,6 +151,7 @@ _CANONICAL_SPELLINGS = {
     for terms in (
         *("+NH4", "+H-H2O", "+H-2H2O", "+H-3H2O", "+H-NH3", "+HCOO", "+CH3COO", "-H-H2O", "-H-CO2", "-CH3"),
         *("+H+Na", "+H+K", "+H+NH4", "+2Na-H", "+Na-2H", "+K-2H", "+H+CH3CN", "+H+CH3OH", "+CF3COO"),
+        "+HCOO-H2O",
     )
 }
 

@@ -3,25 +3,35 @@
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.formula import HYDROGEN, Formula
 
-# Rough odds against [M+H]+ or [M-H]- in LC-ESI. They are set by judgement: libraries hold what people
-# chose to record, so their counts are no guide.
-_COMMON_ODDS = {
-    "[M+H]+": 1.0,
-    "[M+Na]+": 0.15,
-    "[M+NH4]+": 0.1,
-    "[M+H-H2O]+": 0.1,
-    "[M+K]+": 0.03,
-    "[M+H-NH3]+": 0.03,
-    "[M-H]-": 1.0,
-    "[M+HCOO]-": 0.15,
-    "[M+Cl]-": 0.05,
-    "[M+CH3COO]-": 0.05,
+# Rough odds against [M+H]+ or [M-H]- in LC-ESI, set by judgement. Training starts from them.
+DEFAULT_ION_ODDS = {
+    parse_adduct(text): odds
+    for text, odds in {
+        "[M+H]+": 1.0,
+        "[M+Na]+": 0.15,
+        "[M+NH4]+": 0.1,
+        "[M+H-H2O]+": 0.1,
+        "[M+K]+": 0.03,
+        "[M+H-NH3]+": 0.03,
+        "[M+H-2H2O]+": 0.02,
+        "[2M+H]+": 0.03,
+        "[2M+Na]+": 0.03,
+        "[2M+NH4]+": 0.01,
+        "[2M+K]+": 0.005,
+        "[M-H]-": 1.0,
+        "[M+HCOO]-": 0.15,
+        "[M+Cl]-": 0.05,
+        "[M+CH3COO]-": 0.05,
+        "[M-H-H2O]-": 0.02,
+        "[2M-H]-": 0.05,
+        "[2M+HCOO]-": 0.01,
+        "[2M+Na-2H]-": 0.01,
+    }.items()
 }
-COMMON_ADDUCTS = {parse_adduct(text): odds for text, odds in _COMMON_ODDS.items()}
 
 
 def common_adducts(sign: int | None) -> list[Adduct]:
-    return [adduct for adduct in COMMON_ADDUCTS if sign in (None, adduct.sign)]
+    return [adduct for adduct in DEFAULT_ION_ODDS if sign in (None, adduct.sign)]
 
 
 def protonated(charge: int) -> Adduct:

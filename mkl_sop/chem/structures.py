@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdinchi, rdMolDescriptors
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
+from mkl_sop.chem.chelates import chelate, split_complex
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import HYDROGEN, Formula, parse_formula
 from mkl_sop.chem.tautomers import Mol, canonical_form, settle
 from mkl_sop.support import limits
 from mkl_sop.support.errors import ParseError, quoted
 
-# Raise this whenever a change here or in tautomers.py can alter a result: stored databases are then redone.
-STANDARDISER_VERSION = 1
+# Raise this whenever a change here, in tautomers.py or in chelates.py can alter a result: stored databases
+# are then redone.
+STANDARDISER_VERSION = 2
 RDKIT_VERSION: str = rdBase.rdkitVersion
 
 _NITRO = "|".join(map(re.escape, ("[N+](=O)[O-]", "[N+]([O-])=O", "O=[N+]([O-])", "[O-][N+](=O)")))
@@ -207,12 +209,28 @@ def _parent(mol: Mol, drop_isotopes: bool) -> tuple[Mol, bool]:
         atom.SetIsotope(0)
         atom.SetAtomMapNum(0)
     mol = Chem.RemoveHs(mol)
+    if complex_ := _as_chelate(mol):
+        # Drawings differ in which of a ring's nitrogens bind the metal. Their InChI does not.
+        rebuilt = Chem.MolFromInchi(inchi_of(complex_), logLevel=None)
+        if rebuilt and (again := _as_chelate(rebuilt)) and formula_of(again) == formula_of(complex_):
+            complex_ = again
+        return complex_, labelled or formula_of(complex_) != formula_of(mol)
     if mol.HasSubstructMatch(_BOUND_ALKALI):
         mol = rdMolStandardize.MetalDisconnector().Disconnect(mol)
-    parts = [_neutralise(part) for part in Chem.GetMolFrags(mol, asMols=True)]
-    parent = max(parts, key=_claim_to_be_the_compound) if len(parts) > 1 else parts[0]
+    parts = Chem.GetMolFrags(mol, asMols=True)
+    neutral = []
+    for part in parts:
+        # A counter-ion such as PF6- has no neutral form.
+        with suppress(Chem.MolSanitizeException):
+            neutral.append(_neutralise(part))
+    parent = max(neutral, key=_claim_to_be_the_compound) if len(neutral) != 1 else neutral[0]
     recharged = Chem.GetFormalCharge(parent) != Chem.GetFormalCharge(mol)
     return parent, labelled or len(parts) > 1 or recharged
+
+
+def _as_chelate(mol: Mol) -> Mol | None:
+    split = split_complex(mol)
+    return split and chelate(split[0], _neutralise(split[1]))
 
 
 def _claim_to_be_the_compound(part: Mol) -> tuple[bool, int, int, str]:

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from mkl_sop.cli import options, training
+from mkl_sop.cli.benchmark import benchmark
 from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
@@ -60,15 +61,20 @@ def identify(
             help="A folder with one <feature_id>.csv[.gz] for each feature.",
         ),
     ] = None,
-    ppm: options.Ppm = defaults.PPM,
-    fragment_ppm: options.FragmentPpm = defaults.FRAGMENT_PPM,
+    instrument: options.Instrument = None,
+    ppm: options.Ppm = None,
+    fragment_ppm: options.FragmentPpm = None,
+    elements: options.Elements = None,
     top_k: Annotated[int, Option(help="Candidates to keep for each feature; 0 keeps all.")] = defaults.TOP_K,
-    adduct: options.Adduct = None,
+    adduct: options.Adducts = None,
     ion_mode: options.IonMode = None,
     precursor_mz: options.PrecursorMz = None,
     rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
     ignore_formula: Annotated[
         bool, Option("--ignore-formula", help="Do not limit candidates to a formula that a spectrum states.")
+    ] = False,
+    ignore_adduct: Annotated[
+        bool, Option("--ignore-adduct", help="Take the adduct that a spectrum states as a mere hint.")
     ] = False,
     fast: Annotated[
         bool, Option("--fast", help="Rank isomers by the kernel score alone: less accurate, no confidence.")
@@ -89,8 +95,19 @@ def identify(
     from mkl_sop.report.exports import choose_exports
     from mkl_sop.search.settings import SearchSettings
 
-    metadata = MetadataDefaults(adduct, ion_mode, precursor_mz)
-    settings = SearchSettings(ppm, fragment_ppm, top_k, rt_tolerance, ignore_formula, fast, tables_only)
+    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
+    settings = SearchSettings.from_options(
+        instrument=instrument,
+        ppm=ppm,
+        fragment_ppm=fragment_ppm,
+        elements=elements,
+        top_k=top_k,
+        rt_tolerance=rt_tolerance,
+        ignore_formula=ignore_formula,
+        ignore_adduct=ignore_adduct,
+        fast=fast,
+        tables_only=tables_only,
+    )
     exports = choose_exports(export or [])
     with terminal_monitor() as monitor:
         run = Identification(
@@ -128,7 +145,7 @@ def report(
 
 
 app.command()(training.train)
-app.command()(training.benchmark)
+app.command()(benchmark)
 model_app.command("info")(training.model_info)
 
 
@@ -207,7 +224,7 @@ def inspect(
     ],
     as_json: Annotated[bool, Option("--json", help="Print every item as JSON.")] = False,
     peaks: Annotated[bool, Option("--peaks", help="Add each spectrum's peaks.")] = False,
-    adduct: options.Adduct = None,
+    adduct: options.Adducts = None,
     ion_mode: options.IonMode = None,
     precursor_mz: options.PrecursorMz = None,
     rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
@@ -222,7 +239,7 @@ def inspect(
     check_ranges(rt_tolerance=rt_tolerance)
     monitor = SilentMonitor()
     kind, items = inspect_file(
-        file, MetadataDefaults(adduct, ion_mode, precursor_mz), rt_tolerance, peaks, monitor
+        file, MetadataDefaults.from_options(adduct, ion_mode, precursor_mz), rt_tolerance, peaks, monitor
     )
     show_inspection(kind, items, monitor, as_json)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.files import path_from
 
@@ -48,11 +49,35 @@ TrainingCandidates = Annotated[
     str,
     Option(metavar="isomers|all|none|random:N|similar:N", help="The candidate sets that MP-IOKR trains on."),
 ]
-Ppm = Annotated[float, Option(help="Precursor mass tolerance.")]
-FragmentPpm = Annotated[
-    float, Option(help="Fragment mass tolerance. Below m/z 200 it stays as wide as there.")
+Instrument = Annotated[
+    str | None, Option(metavar="orbitrap|tof", help="Sets both mass tolerances, and the error to expect.")
 ]
-Adduct = Annotated[str | None, Option(help="The adduct of spectra that state none, such as '[M+H]+'.")]
+Ppm = Annotated[
+    float | None,
+    Option(
+        help="Precursor mass tolerance.",
+        show_default=f"{defaults.PPM:g}, but at least {defaults.LEAST_MDA:g} mDa",
+    ),
+]
+_FRAGMENT_PPM_HELP = "Fragment mass tolerance. Below m/z 200 it stays as wide as there."
+FragmentPpm = Annotated[
+    float | None, Option(help=_FRAGMENT_PPM_HELP, show_default=f"{defaults.FRAGMENT_PPM:g}")
+]
+TrainingFragmentPpm = Annotated[float, Option(help=_FRAGMENT_PPM_HELP)]
+Elements = Annotated[
+    str | None,
+    Option(metavar="SYMBOLS", help="Only candidates and formulas of these elements, such as CHNOPS."),
+]
+Adduct = Annotated[
+    list[str] | None, Option(metavar="ION", help="The adduct of spectra that state none, such as '[M+H]+'.")
+]
+Adducts = Annotated[
+    list[str] | None,
+    Option(
+        metavar="ION",
+        help="The adduct of spectra that state none, such as '[M+H]+'. Repeat it to name the ions to try.",
+    ),
+]
 IonMode = Annotated[str | None, Option(metavar="positive|negative", help="For spectra that state none.")]
 PrecursorMz = Annotated[float | None, Option(help="The precursor of spectra that state none.")]
 RtTolerance = Annotated[

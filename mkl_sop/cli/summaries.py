@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from mkl_sop.cli.console import say, show_table
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.results.feature_result import NO_CANDIDATES, RANKED, SKIPPED
+from mkl_sop.results.files import own_files
 from mkl_sop.results.tables import Tally
+from mkl_sop.spectra.cleaning import describe_removed
 
 if TYPE_CHECKING:
     from mkl_sop.report.benchmark_results import BenchmarkResults
@@ -39,11 +41,13 @@ def show_results(tally: Tally, folder: Path) -> None:
     )
     for reason, count in tally.reasons.most_common(_REASONS_SHOWN):
         say(f"  {count:,}: {reason}")
+    if removed := describe_removed(tally.removed_peaks):
+        say(f"Left out of the scores: {removed}.")
     for label, name in (
         ("Rejected structures, with reasons", "rejected_structures.tsv"),
         ("Report", "report.html"),
     ):
-        if (folder / name).exists():
+        if own_files(folder, [name]):
             say(f"{label}: {folder / name}")
     say(f"Tables: {folder / 'identifications.tsv'}, with best_hits.tsv, features.tsv and more beside it")
 
@@ -64,11 +68,12 @@ def show_model(info: dict[str, Any], as_json: bool) -> None:
 def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
     if not results.is_cross_validation:
         show_training(results.info)
-    _show_tables([benchmark_tables.list_table(results.lists)])
+    _show_tables([benchmark_tables.list_table(results.without_adducts(results.lists))])
     summary = results.summary
-    if results.is_cross_validation:
-        summary = summary[summary["subset"].isin(["all", results.contested_subset[0]])]
-    _show_tables(benchmark_tables.accuracy_tables(summary))
+    _show_tables(
+        benchmark_tables.accuracy_tables(summary[summary["subset"].isin(["all", *results.headline_subsets])])
+    )
+    _show_tables(benchmark_tables.adduct_tables(results.adducts))
     _show_tables([benchmark_tables.calibration_table(results.calibration)])
     _show_tables(
         benchmark_tables.comparison_table(title, rows, results.info) for title, rows in results.comparisons()

@@ -8,6 +8,7 @@ from mkl_sop.databases.candidates import Candidate, Rejection, listed_candidates
 from mkl_sop.io.structures import read_structures
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.text import composed
 
 _ENDINGS = (".csv", ".tsv", ".psv", ".txt", ".smi", ".sdf", ".xlsx")
 
@@ -23,7 +24,7 @@ class CandidateLists:
         for path in sorted(folder.iterdir()):
             name = path.name.removesuffix(".gz")
             if name.lower().endswith(_ENDINGS) and path.is_file():
-                self._files.setdefault(name.rsplit(".", 1)[0], []).append(path)
+                self._files.setdefault(composed(name.rsplit(".", 1)[0]), []).append(path)
         if not self._files:
             raise InputError(folder, "holds no <feature_id>.csv or .csv.gz files")
         self._sizes = {path.name: path.stat().st_size for paths in self._files.values() for path in paths}
@@ -32,12 +33,12 @@ class CandidateLists:
         return _reopened, (self.folder, self._sizes)
 
     def __contains__(self, feature_id: str) -> bool:
-        return feature_id in self._files
+        return composed(feature_id) in self._files
 
     def read(
         self, feature_id: str, definition: FingerprintDefinition, monitor: Monitor
     ) -> tuple[list[Candidate], list[Rejection]]:
-        rows = (row for path in self._files[feature_id] for row in read_structures(path, monitor))
+        rows = (row for path in self._files[composed(feature_id)] for row in read_structures(path, monitor))
         return listed_candidates(rows, definition)
 
 

@@ -10,14 +10,22 @@ from mkl_sop.support.arrays import Floats
 TOP_KS = (1, 5, 10, 20)
 BOOTSTRAP_SAMPLES = 2000
 NO_PEAKS_CONTROL, RANDOM_CONTROL = "no peaks", "random"
-FORMULA = "formula"
+FORMULA, ION = "formula", "ion"
 LONG_LIST = 5
 LONG_LISTS, CONTESTED = f"{LONG_LIST}+ candidates", f"answer listed, {LONG_LIST}+ candidates"
 _ACCURACY_COLUMNS = ["k", "queries", "hits", "accuracy", "ci_low", "ci_high"]
 
 
 def subsets(ranks: pd.DataFrame, *, in_detail: bool) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The groups of queries that figures are given for, by name."""
     yield "all", ranks
+    if "benchmark" in ranks:
+        has_several = ranks["benchmark"].nunique() > 1
+        for name, queries in by_benchmark(ranks):
+            yield from [(name, queries)] * has_several
+            yield from (
+                (f"{name}: {adduct}" if has_several else adduct, own) for adduct, own in _by_adduct(queries)
+            )
     yield from ((str(polarity), queries) for polarity, queries in ranks.groupby("polarity"))
     if in_detail:
         is_listed, is_long = ranks["rank"].notna(), ranks["n_candidates"] >= LONG_LIST
@@ -26,6 +34,42 @@ def subsets(ranks: pd.DataFrame, *, in_detail: bool) -> Iterator[tuple[str, pd.D
             chosen["formula not in the starter database"] = ranks["formula_is_known"] == 0
         chosen |= {str(adduct): ranks["adduct"] == adduct for adduct in ranks["adduct"].value_counts().index}
         yield from ((name, ranks[rows]) for name, rows in chosen.items() if rows.any())
+
+
+def by_benchmark(ranks: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each folder's queries. A cross-validation and the older formats have none."""
+    if "benchmark" in ranks:
+        yield from ((str(name), queries) for name, queries in ranks.groupby("benchmark", sort=False))
+
+
+def _by_adduct(queries: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The commonest first."""
+    for adduct in (
+        queries["adduct"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    ):
+        yield str(adduct), queries[queries["adduct"] == adduct]
+
+
+def describe_adducts(ranks: pd.DataFrame) -> pd.DataFrame:
+    """For each benchmark and true adduct: how often structure, formula and ion come first."""
+    counted = {
+        "top_1": ("rank", 1),
+        "top_10": ("rank", 10),
+        "top_1_no_peaks": ("rank_no_peaks", 1),
+        "top_10_no_peaks": ("rank_no_peaks", 10),
+        "formula": ("rank_of_formula", 1),
+        "ion": ("rank_of_ion", 1),
+    }
+    rows = []
+    for name, queries in list(by_benchmark(ranks)) or [("folds", ranks)] if "rank_of_ion" in ranks else ():
+        for adduct, own in [("all", queries), *_by_adduct(queries)]:
+            hits = (int(hits_at(own, column, k).sum()) for column, k in counted.values())
+            rows.append(
+                (name, adduct, len(own), *hits, int(own["right_formula"].sum()), int(own["right_ion"].sum()))
+            )
+    return pd.DataFrame(
+        rows, columns=["benchmark", "adduct", "queries", *counted, "first_hit_formula", "first_hit_ion"]
+    )
 
 
 def hits_at(queries: pd.DataFrame, column: str, k: int) -> Floats:
@@ -44,6 +88,7 @@ def summarise(ranks: pd.DataFrame, method: str, *, in_detail: bool = False) -> p
     for subset, queries in subsets(ranks, in_detail=in_detail):
         resamples = _Resamples(queries)
         formulas = {FORMULA: "rank_of_formula"} if "rank_of_formula" in ranks else {}
+        formulas |= {ION: "rank_of_ion"} if "rank_of_ion" in ranks else {}
         for name, column in (method_columns(method) | formulas).items():
             rows += [(subset, name, k, *resamples.describe(hits_at(queries, column, k))) for k in TOP_KS]
     return pd.DataFrame(rows, columns=["subset", "method", *_ACCURACY_COLUMNS]).round(4)
@@ -62,7 +107,7 @@ def compare(ranks: pd.DataFrame, variants: Sequence[dict[str, str]], *, in_detai
     """Each variant's accuracy, and its paired difference from the first variant of its comparison."""
     rows = []
     for subset, queries in subsets(ranks, in_detail=in_detail):
-        if subset in ("all", CONTESTED):
+        if subset in ("all", CONTESTED, *dict(by_benchmark(ranks))):
             resamples, references = _Resamples(queries), dict[str, str]()
             for variant in variants:
                 reference = references.setdefault(variant["comparison"], variant["column"])

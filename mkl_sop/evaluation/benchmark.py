@@ -1,6 +1,6 @@
 """Training on one part of the data, and ranking the answers of another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,14 @@ from mkl_sop.evaluation.evaluator import Evaluator, ablations_of, rank_of
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.libraries.library import Library
-from mkl_sop.model.model import Model
+from mkl_sop.model.model import BenchmarkParts, Model
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.scoring import compute_terms, in_order
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.errors import MklSopError, quoted
+from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.batches import BatchedLists
@@ -47,8 +48,13 @@ class FoldRunner:
     monitor: Monitor
     jobs: int | None
 
-    def run(self, name: str, library: Library, queries: Sequence[BenchmarkQuery]) -> FoldResult:
-        """Train the model, its control and the variants on the library, and rank the queries with each."""
+    def run(
+        self, name: str, library: Library, queries: Sequence[BenchmarkQuery], excluded: Iterable[str] = ()
+    ) -> FoldResult:
+        """Train the model, its control and the variants on the library, and rank the queries with each.
+
+        `excluded` are the skeletons that were left out of the library.
+        """
         comparison, control = _Comparison(self.variants, queries, self.search.fragment_ppm), Rankers()
 
         def after_polarity(training: PolarityTraining) -> None:
@@ -65,15 +71,30 @@ class FoldRunner:
             comparison.methods,
             after_polarity,
         )
-        evaluator = Evaluator(model._rankers, control, ablations_of(model), self.search)
-        evaluated = map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), self.jobs)
-        rows = (row for batch in evaluated for row in batch)
-        description = f"Fold {name}: ranking candidates" if name else "Ranking candidates"
-        ranks = pd.DataFrame(list(self.monitor.track(rows, description, len(queries))))
-        ranks = ranks.assign(fold=name, **comparison.columns)
-        whole_numbers = (column for column in ranks.columns if str(column).startswith(("rank", "right")))
-        fits = [fit | {"fold": name} for fit in comparison.fits]
-        return FoldResult(model, ranks.astype(dict.fromkeys(whole_numbers, "Int64")), fits)
+        model._benchmark = BenchmarkParts(control, frozenset(map(stable_hash, excluded)))
+        ranks = evaluate(model, queries, self.search, self.monitor, self.jobs, name)
+        ranks = ranks.assign(
+            **{column: pd.array(values, "Int64") for column, values in comparison.columns.items()}
+        )
+        return FoldResult(model, ranks, [fit | {"fold": name} for fit in comparison.fits])
+
+
+def evaluate(
+    model: Model,
+    queries: Sequence[BenchmarkQuery],
+    search: SearchSettings,
+    monitor: Monitor,
+    jobs: int | None,
+    fold: str = "",
+) -> pd.DataFrame:
+    """The table of ranks, for a model that a benchmark trained."""
+    control = model._benchmark.control if model._benchmark else {}
+    evaluator = Evaluator(model._rankers, control, ablations_of(model), search)
+    rows = (row for batch in map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), jobs) for row in batch)
+    description = f"Fold {fold}: ranking candidates" if fold else "Ranking candidates"
+    ranks = pd.DataFrame(list(monitor.track(rows, description, len(queries)))).assign(fold=fold)
+    whole_numbers = (column for column in ranks.columns if str(column).startswith(("rank", "right")))
+    return ranks.astype(dict.fromkeys(whole_numbers, "Int64"))
 
 
 class _Comparison:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mkl_sop.evaluation.accuracy import by_benchmark
 from mkl_sop.support.arrays import Floats
 
 BINS = 10
@@ -31,7 +32,13 @@ def reliability(confidence: Floats, right: Floats) -> tuple[Floats, Floats, Floa
 def describe_calibration(ranks: pd.DataFrame) -> pd.DataFrame:
     rows = []
     rare = ranks[~ranks["adduct"].isin(_COMMON_ADDUCTS)] if "adduct" in ranks else ranks[:0]
-    for subset, queries in [("all", ranks), *ranks.groupby("polarity"), ("rare adducts", rare)]:
+    benchmarks = list(by_benchmark(ranks))
+    for subset, queries in [
+        ("all", ranks),
+        *(benchmarks if len(benchmarks) > 1 else []),
+        *ranks.groupby("polarity"),
+        ("rare adducts", rare),
+    ]:
         for lists, confidence, right in first_hits(queries):
             sizes, stated, found = reliability(confidence, right)
             error = sizes @ np.abs(stated - found) / sizes.sum()

@@ -63,6 +63,8 @@ class Evaluator:
                 _column(label): rank_of(answer, _reweighted(ranking.hits, weights))
                 for label, weights in self.ablations.items()
             },
+            **({"benchmark": benchmarked.benchmark} if benchmarked.benchmark else {}),
+            **({} if query.formula else _ion_and_formula(benchmarked, ranking)),
         }
 
     def _formula_rank(self, answer: Structure, ranking: Ranking) -> dict[str, Any]:
@@ -104,6 +106,17 @@ def _column(label: str) -> str:
 def _reweighted(hits: Sequence[Hit], weights: dict[int, Weights]) -> list[Hit]:
     scores = (sum(hit.weighted_terms(weights[hit.hypothesis.ion.adduct.sign]).values()) for hit in hits)
     return [replace(hit, score=round(score, SCORE_DECIMALS)) for hit, score in zip(hits, scores, strict=True)]
+
+
+def _ion_and_formula(benchmarked: BenchmarkQuery, ranking: Ranking) -> dict[str, Any]:
+    """The true ion's rank among the ranked formulas' ions, and what the first hit gets right."""
+    adducts = list(dict.fromkeys(str(formula.hypothesis.ion.adduct) for formula in ranking.formulas))
+    first = ranking.hits[0].hypothesis if ranking.hits else None
+    return {
+        "rank_of_ion": adducts.index(benchmarked.adduct) + 1 if benchmarked.adduct in adducts else None,
+        "right_formula": int(first is not None and first.formula == benchmarked.labelled.answer.formula),
+        "right_ion": int(first is not None and str(first.ion.adduct) == benchmarked.adduct),
+    }
 
 
 def _first_hit(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:

@@ -57,7 +57,7 @@ class Identifier:
         if result.query is None:
             return result
         ranking = rank(result.query, result.found.candidates, self.rankers, self.search.settings)
-        return replace(result, ranking=ranking, doubts=doubts_about(ranking, self.search.settings))
+        return replace(result, query=ranking.query, ranking=ranking, doubts=doubts_about(ranking))
 
     def _as_rows(self, result: FeatureResult) -> FeatureRows:
         feature, settings, evidence = result.feature, self.search.settings, None

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mkl_sop.chem.adducts import Adduct
 from mkl_sop.results.feature_result import FeatureResult
-from mkl_sop.search.query import Unrankable, build_query
+from mkl_sop.search.building import build_query
+from mkl_sop.search.ions import IonOdds
+from mkl_sop.search.query import Unrankable
 from mkl_sop.search.retrieval import retrieve
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, Found
@@ -13,10 +16,11 @@ from mkl_sop.spectra.spectrum import Feature
 
 @dataclass(frozen=True)
 class Search:
-    signs: tuple[int, ...]
-    """The polarities that the model ranks."""
+    ion_odds: IonOdds
     sources: Sequence[CandidateSource]
     settings: SearchSettings
+    named_adducts: Sequence[Adduct] = ()
+    """The user's choice of ions for features whose adduct is unknown."""
 
     @property
     def is_quick(self) -> bool:
@@ -26,7 +30,7 @@ class Search:
     def find(self, feature: Feature) -> FeatureResult:
         """The feature's result, not yet ranked."""
         try:
-            query = build_query(feature, self.signs, self.settings)
+            query = build_query(feature, self.ion_odds, self.named_adducts, self.settings)
             return FeatureResult(feature, query, retrieve(query, self.sources, self.settings))
         except Unrankable as why:
             return FeatureResult(feature, None, Found(why_empty=str(why)))

@@ -8,12 +8,13 @@ import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import chain, groupby, islice
 
 from mkl_sop.io.fields import ENERGY_KEYS
+from mkl_sop.io.surveys import mark_unlabelled_surveys
 from mkl_sop.io.titles import compound_in
-from mkl_sop.spectra.cleaning import Peaks
 from mkl_sop.spectra.isotopes import isotope_pattern
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
 from mkl_sop.support.errors import place, quoted
 from mkl_sop.support.monitor import Monitor
@@ -25,11 +26,20 @@ _SAME_ID_SECONDS = 60.0
 _SAME_ID_PPM = 50.0
 _SAME_SCAN_PPM = 10.0
 _MOST_NEARBY = 50
+_BLOCKS_TO_FIND_A_SURVEY = 100
 _RAW_SCANS = "\0raw"
 
 
 def name_features(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> Iterator[Block]:
     """Give each block a `feature_id`, which it shares only with the other blocks of its feature."""
+    named = _named(blocks, rt_tolerance, monitor)
+    for neighbours in (group for _, group in groupby(named, lambda block: block.spectrum.feature_id)):
+        first = list(islice(neighbours, _BLOCKS_TO_FIND_A_SURVEY))
+        mark_unlabelled_surveys(first, monitor)
+        yield from chain(first, neighbours)
+
+
+def _named(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> Iterator[Block]:
     with scratch_errors(), closing(sqlite3.connect("")) as connection:
         register = _Register(connection, rt_tolerance, monitor)
         leader: Block | None = None

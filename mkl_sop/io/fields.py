@@ -6,11 +6,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
+from mkl_sop.chem.ions import protonated
 from mkl_sop.io.peaks import PeakLines, report_decimal_comma, report_skipped
 from mkl_sop.io.titles import adduct_ending, raw_scan_in
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.errors import ParseError, place, quoted
 from mkl_sop.support.monitor import Monitor
 
@@ -40,6 +42,8 @@ _TIME = re.compile(
     r"(\S+?)(?:(?<!e)\s*-\s*[0-9][0-9.,]*)?[\s(\[]*(s|secs?|seconds?|m|mins?|minutes?)?(?:[\s)\]].*)?", re.I
 )
 _ID_IN_TEXT = re.compile(r"(?:^|\|)\s*(?:PEAK)?ID=([0-9]+)", re.I)
+_MSDIAL_FIELD = re.compile(r"\|\s*(?:PEAKID|ID|MZ|ISOTOPE)=", re.I)
+_MSDIAL_GUESS = re.compile(r"(?:low score|w/o MS2|no MS2)\s*:", re.I)
 _PAIR_IN_COMMENT = re.compile(r'"([^"=]{1,40})=([^"]*)"|\b(\w{1,40})=([^\s"|;]+)')
 _ELECTRON_IONISATION = re.compile(r"\bEI\b|electron (?:impact|ioni)", re.I)
 _ION_SOURCE_KEYS = ("ionization", "ionisation", "ionizationmode", "ionsource", "instrumenttype")
@@ -53,6 +57,7 @@ class Record:
         self.source, self.line, self.monitor = source, line, monitor
         self.fields: dict[str, str] = {}
         self.peaks = PeakLines(source, monitor, several_a_line=several_a_line)
+        self.warnings: list[FeatureWarning] = []
         self._lines: dict[str, int | None] = {}
 
     def set(self, key: str, value: str, line: int | None = None) -> None:
@@ -62,10 +67,17 @@ class Record:
             doubt = "has no unit, and is read as seconds; matchms keeps the unit of the file that it read"
             self.monitor.notice(f"{self.source}: {MATCHMS_TIME_KEY} {doubt}.")
         key = plain_key(key)
+        if key in (*PRECURSOR_KEYS, *SECONDS_KEYS, *MINUTES_KEYS):
+            value = _without_brackets(value)
         is_minus_sign = key in (*POLARITY_KEYS, *CHARGE_KEYS) and value.strip() == "-"
         if key not in self.fields and (is_minus_sign or not is_blank(value)):
             self.fields[key] = value.strip()
             self._lines[key] = line or self.line
+
+    def note_further_precursors(self) -> None:
+        text = "several precursors were fragmented together, and only the first is ranked"
+        self.monitor.notice(f"{place(self.source, self.line)}: {text}.", kind="several precursors")
+        self.warnings.append(FeatureWarning(WarningKind.SEVERAL_PRECURSORS, text))
 
     def first(self, keys: Iterable[str]) -> str | None:
         return next((self.fields[key] for key in keys if key in self.fields), None)
@@ -88,6 +100,7 @@ class Record:
         if any(_ELECTRON_IONISATION.search(self.fields.get(key, "")) for key in _ION_SOURCE_KEYS):
             problem = "an EI spectrum, and only MS/MS after soft ionisation can be ranked"
         name = self.first(NAME_KEYS)
+        is_msdial_guess = bool(name and _MSDIAL_GUESS.match(name))
         spectrum = Spectrum(
             np.asarray(self.peaks.mz if mz is None else mz),
             np.asarray(self.peaks.intensity if intensity is None else intensity),
@@ -108,9 +121,19 @@ class Record:
             source=self.source,
             line=self.line,
         )
+        if is_msdial_guess:
+            spectrum.formula = spectrum.structure = None
+        # MS-DIAL writes the first adduct that it searched for on every peak that it did not assign.
+        has_default_adduct = (
+            adduct is not None and adduct == protonated(adduct.sign) and self._is_from_msdial()
+        )
         return Block(
             spectrum,
-            ms_level=self._ms_level(),
+            ms_level=self._ms_level() or 2,
+            states_level=self._ms_level() is not None,
+            adduct_is_a_hint=has_default_adduct or is_msdial_guess,
+            heavy_isotopes=split_isotopes(adduct_raw or "")[1],
+            warnings=tuple(self.warnings),
             is_raw_scan=raw_scan is not None and spectrum.feature_id is None,
             polarity_is_a_guess=sign == 1 and not adduct and not mode_sign,
             scan=raw_scan or self._identifier(("mergedscans", "scans", "scannumber")),
@@ -137,8 +160,10 @@ class Record:
             key, value = plain_key(match[1] or match[3]), match[2] or match[4] or ""
             if key in (*STRUCTURE_KEYS, *ADDUCT_KEYS[:2], "parent") or (match[1] and key in MINUTES_KEYS):
                 self.set("precursorion" if key == "parent" else key, value)
-        if found := _ID_IN_TEXT.search(comment) or _ID_IN_TEXT.search(self.fields.get("title", "")):
-            self.set("peakid", found[1])
+        texts = comment, self.fields.get("title", ""), self.first(NAME_KEYS) or ""
+        if found := next(filter(None, map(_ID_IN_TEXT.search, texts)), None):
+            for key in ("peakid", "id"):
+                self.set(key, found[1])
         elif comment.isdecimal() or re.fullmatch(r"[0-9.]+_[0-9.]+(?:m/z|n)", comment):
             self.set("id", comment)
 
@@ -153,17 +178,26 @@ class Record:
                 report_decimal_comma(self.monitor, self.source)
             return value
 
-        return self._read(PRECURSOR_KEYS, parse) or None
+        # A precursor of 0 is how programs say that they do not know.
+        return next(filter(None, (self._read([key], parse) for key in PRECURSOR_KEYS)), None)
 
     def _retention_time(self) -> float | None:
         seconds = self._read(SECONDS_KEYS, lambda text: _parse_time(text, 1.0))
         return self._read(MINUTES_KEYS, lambda text: _parse_time(text, 60.0)) if seconds is None else seconds
 
-    def _ms_level(self) -> int:
+    def _ms_level(self) -> int | None:
         for key in LEVEL_KEYS:
             if level := re.fullmatch(r"(?:ms)?\s*([1-9])(?:[.,]0)?|ms", self.fields.get(key, "").lower()):
                 return int(level[1] or 1)
-        return 1 if self.fields.get("spectype", "").upper() == "CORRELATED MS" else 2
+        return 1 if self.fields.get("spectype", "").upper() == "CORRELATED MS" else None
+
+    def _is_from_msdial(self) -> bool:
+        name, comment = self.first(NAME_KEYS) or "", self.first(("comments", "comment")) or ""
+        if any(_MSDIAL_FIELD.search(text) for text in (name, comment, self.fields.get("title", ""))):
+            return True
+        # Older versions write only a running number as the comment.
+        is_numbered = comment.isdecimal() and {"precursortype", "retentiontime"} <= self.fields.keys()
+        return is_numbered or name == "Unknown"
 
     def _adduct(self, sign: int | None) -> tuple[str | None, Adduct | None, str | None]:
         """The adduct as written, as understood, and the reason if a stated one cannot be understood."""
@@ -171,7 +205,7 @@ class Record:
         for key in ADDUCT_KEYS:
             if text := self.fields.get(key):
                 try:
-                    return text, parse_adduct(text, sign), None
+                    return text, parse_adduct(split_isotopes(text)[0], sign), None
                 except ParseError as error:
                     # The last keys also name ion sources, as in "Ionization: ESI".
                     if key in ADDUCT_KEYS[:4] or text.startswith("["):
@@ -180,10 +214,16 @@ class Record:
         for key in (*NAME_KEYS, "title"):
             if not unread and (ending := adduct_ending(self.fields.get(key, ""))):
                 try:
-                    return ending, parse_adduct(ending, sign), None
+                    return ending, parse_adduct(split_isotopes(ending)[0], sign), None
                 except ParseError:
                     continue
         return unread or (None, None, None)
+
+
+def _without_brackets(text: str) -> str:
+    """The first member of a Python tuple or list, as matchms and pyteomics leave them in files."""
+    match = re.fullmatch(r"\s*[(\[]\s*(.*?)\s*(?:,(?![0-9]+\s*[)\]]\s*$).*)?[)\]]\s*", text[:200])
+    return re.sub(r"^(?:np\.)?float\d*\((.*)\)$", r"\1", match[1]).strip("'\"") if match else text
 
 
 def _parse_charge(text: str) -> tuple[int | None, int | None]:

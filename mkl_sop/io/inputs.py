@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
 from mkl_sop.io import matchms_objects
 from mkl_sop.io.catalogue import locate
 from mkl_sop.io.features import group_features, name_features
 from mkl_sop.io.spectra import read_blocks
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Feature, Origin, Spectrum, polarity_of, sign_of
 from mkl_sop.support.errors import MklSopError, ParseError
 from mkl_sop.support.files import path_from
@@ -25,17 +25,41 @@ from mkl_sop.support.options import check_ranges
 class MetadataDefaults:
     """Values for spectra whose file does not state them."""
 
-    adduct: str | None = None
+    adducts: tuple[str, ...] = ()
+    """One is the spectra's adduct. Several are the ions to try."""
     ion_mode: str | None = None
     precursor_mz: float | None = None
 
-    def __post_init__(self) -> None:
-        check_ranges(precursor_mz=self.precursor_mz)
-        if self.ion_mode not in (None, "positive", "negative"):
-            raise MklSopError(f"ion-mode must be positive or negative, not {self.ion_mode!r}")
-        sign = sign_of(self.ion_mode)
-        if self.adduct is not None and sign not in (parse_adduct(self.adduct, sign).sign, None):
-            raise MklSopError(f"the adduct {self.adduct} contradicts the ion mode {self.ion_mode}")
+    @classmethod
+    def from_options(
+        cls, adduct: str | Iterable[str] | None, ion_mode: str | None, precursor_mz: float | None = None
+    ) -> "MetadataDefaults":
+        """`adduct` is one spelling or several, as a list or with commas between."""
+        check_ranges(precursor_mz=precursor_mz)
+        if ion_mode not in (None, "positive", "negative"):
+            raise MklSopError(f"ion-mode must be positive or negative, not {ion_mode!r}")
+        given = adduct if isinstance(adduct, Iterable) and not isinstance(adduct, str) else [adduct]
+        texts = [part for text in given if text is not None for part in str(text).split(",")]
+        distinct = {parse_adduct(text, sign_of(ion_mode)): text for text in texts}
+        defaults = cls(tuple(text.strip() for text in distinct.values()), ion_mode, precursor_mz)
+        for parsed in defaults.parsed_adducts:
+            if sign_of(ion_mode) not in (parsed.sign, None):
+                raise MklSopError(f"the adduct {parsed} contradicts the ion mode {ion_mode}")
+        return defaults
+
+    @property
+    def parsed_adducts(self) -> list[Adduct]:
+        return [parse_adduct(text, sign_of(self.ion_mode)) for text in self.adducts]
+
+    def with_one_adduct(self) -> "MetadataDefaults":
+        """For work that gives each spectrum one adduct, and does not try several."""
+        if len(self.adducts) > 1:
+            raise MklSopError("only identify tries several adducts; give one here, or none")
+        return self
+
+    def described(self) -> dict[str, Any]:
+        adduct = ", ".join(self.adducts) or None
+        return {"adduct": adduct, "ion_mode": self.ion_mode, "precursor_mz": self.precursor_mz}
 
 
 def as_items(spectra: Any) -> Iterable[Any]:
@@ -77,7 +101,7 @@ def spectra_of(features: Iterable[Feature]) -> Iterator[Spectrum]:
         spectrum = block.spectrum
         if block.ms_level == 2 and len(spectrum.mz):
             facts = {name: value for name, value in vars(block).items() if name not in ("spectrum", "group")}
-            spectrum._origin = Origin(facts, spectrum.polarity)
+            spectrum._origin = Origin(facts, spectrum.polarity, spectrum.adduct)
             yield spectrum
 
 
@@ -121,10 +145,11 @@ def _from_object(given: Spectrum) -> Block:
     if origin:
         # What the caller has changed since then overrules the file.
         block.polarity_is_a_guess &= spectrum.polarity == origin.polarity and not spectrum.adduct
+        block.adduct_is_a_hint &= spectrum.adduct == origin.adduct
     try:
         if spectrum.adduct:
             block.adduct_problem = None
-            _set_adduct(spectrum, spectrum.adduct)
+            _set_adduct(block, spectrum.adduct)
     except ParseError as error:
         spectrum.adduct, block.adduct_problem = None, str(error)
     return block
@@ -133,11 +158,13 @@ def _from_object(given: Spectrum) -> Block:
 def _apply_defaults(block: Block, metadata: MetadataDefaults) -> None:
     spectrum = block.spectrum
     spectrum.precursor_mz = spectrum.precursor_mz or metadata.precursor_mz
-    if metadata.adduct and (spectrum.adduct is None or "?" in spectrum.adduct) and not block.adduct_problem:
-        adduct = parse_adduct(metadata.adduct, sign_of(metadata.ion_mode or spectrum.polarity))
-        if _may_have(block, adduct.sign):
-            _set_adduct(spectrum, str(adduct))
-    if (sign := sign_of(metadata.ion_mode)) and _may_have(block, sign):
+    adducts = metadata.parsed_adducts
+    has_none = (spectrum.adduct is None or "?" in spectrum.adduct) and not block.adduct_problem
+    if len(adducts) == 1 and has_none and _may_have(block, adducts[0].sign):
+        _set_adduct(block, str(adducts[0]))
+    signs = {adduct.sign for adduct in adducts}
+    sign = sign_of(metadata.ion_mode) or (signs.pop() if len(signs) == 1 and has_none else None)
+    if sign and _may_have(block, sign):
         spectrum.polarity, block.polarity_is_a_guess = polarity_of(sign), False
 
 
@@ -145,6 +172,8 @@ def _may_have(block: Block, sign: int) -> bool:
     return block.polarity_is_a_guess or sign_of(block.spectrum.polarity) in (None, sign)
 
 
-def _set_adduct(spectrum: Spectrum, text: str) -> None:
-    adduct = parse_adduct(text, sign_of(spectrum.polarity))
+def _set_adduct(block: Block, text: str) -> None:
+    spectrum, (plain, heavy_isotopes) = block.spectrum, split_isotopes(text)
+    adduct = parse_adduct(plain, sign_of(spectrum.polarity))
     spectrum.adduct, spectrum.polarity = str(adduct), polarity_of(adduct.sign)
+    block.heavy_isotopes = heavy_isotopes or block.heavy_isotopes

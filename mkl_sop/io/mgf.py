@@ -55,6 +55,8 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
                 report_skipped(monitor, name, number, "a second PEPMASS after peaks starts a new spectrum")
                 yield finish(record)
                 record = Record(name, number, monitor)
+            elif record and plain == "pepmass" and record.fields.get(plain, value.strip()) != value.strip():
+                record.note_further_precursors()
             elif record is None and (seen_a_block or plain in ("pepmass", "title", "featureid")):
                 if plain not in ("pepmass", "title", "featureid", "scans", "name"):
                     report_skipped(

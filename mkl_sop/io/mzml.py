@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from mkl_sop.io.fields import Record
-from mkl_sop.io.scans import Scan, decode_array, events, to_blocks
+from mkl_sop.io.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.io.sources import Source
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError, ParseError
 from mkl_sop.support.monitor import Monitor
@@ -19,7 +19,7 @@ Parameters = dict[str, dict[str, str]]
 
 # Accessions of the PSI-MS vocabulary.
 _MS_LEVEL, _MS1_SPECTRUM, _PROFILE, _START_TIME = "MS:1000511", "MS:1000579", "MS:1000128", "MS:1000016"
-_MZ_ARRAY, _INTENSITY_ARRAY, _ZLIB, _NOT_PACKED = "MS:1000514", "MS:1000515", "MS:1000574", "MS:1000576"
+_MZ_ARRAY, _INTENSITY_ARRAY, _NOT_PACKED = "MS:1000514", "MS:1000515", "MS:1000576"
 _POLARITIES = {"MS:1000130": "positive", "MS:1000129": "negative"}
 _NUMBER_TYPES = {"MS:1000521": "<f4", "MS:1000523": "<f8", "MS:1000519": "<i4", "MS:1000522": "<i8"}
 _PRECURSOR_FIELDS = {
@@ -29,6 +29,10 @@ _PRECURSOR_FIELDS = {
     "MS:1000041": "charge state",
     "MS:1000045": "collision energy",
 }
+_LOWER_OFFSET, _UPPER_OFFSET = "MS:1000828", "MS:1000829"
+_CALIBRATION = "MS:1000928"
+# Truncated numbers are read like any others.
+_ZLIB_KINDS = {"MS:1000574", "MS:1003088"}
 _MINUTE = ("UO:0000031", "MS:1000038")
 
 
@@ -77,13 +81,18 @@ def _scan(element: Element, groups: dict[str | None, Parameters], record: Record
         if precursor is None:  # A UV trace.
             return None
         level = "2"
+    if _CALIBRATION in own:
+        return None
     record.set("id", element.get("id", ""))
     for accession, polarity in _POLARITIES.items():
         record.set("polarity", polarity if accession in own else "")
     if time := own.get(_START_TIME):
         in_minutes = time.get("unitAccession") in _MINUTE or time.get("unitName") == "minute"
         record.set("rtinminutes" if in_minutes else "rtinseconds", time.get("value", ""))
-    for accession, attributes in _parameters(precursor, groups).items():
+    if level == "2" and len(element.findall("precursorList/precursor/selectedIonList/selectedIon")) > 1:
+        record.note_further_precursors()
+    isolation = _parameters(precursor, groups)
+    for accession, attributes in isolation.items():
         if accession in _PRECURSOR_FIELDS:
             record.set(_PRECURSOR_FIELDS[accession], attributes.get("value", ""))
     arrays = [
@@ -91,7 +100,9 @@ def _scan(element: Element, groups: dict[str | None, Parameters], record: Record
     ]
     number = re.search(r"\b(?:scan|scanId|spectrum)=([0-9]+)", element.get("id", ""))
     scan_number = number[1] if number else element.get("id")
-    return Scan(record, int(level[:3]), _PROFILE in own, scan_number, partial(_decode, arrays, record))
+    offsets = (isolation.get(side, {}).get("value", "") for side in (_LOWER_OFFSET, _UPPER_OFFSET))
+    decode = partial(_decode, arrays, record)
+    return Scan(record, int(level[:3]), _PROFILE in own, scan_number, decode, isolation_offsets(*offsets))
 
 
 def _decode(arrays: list[tuple[Parameters, str | None]], record: Record) -> Peaks:
@@ -99,7 +110,10 @@ def _decode(arrays: list[tuple[Parameters, str | None]], record: Record) -> Peak
     for parameters, text in arrays:
         for kind in decoded.keys() & parameters.keys():
             for accession, attributes in parameters.items():
-                if "compression" in attributes.get("name", "") and accession not in (_ZLIB, _NOT_PACKED):
+                if "compression" in attributes.get("name", "") and accession not in (
+                    *_ZLIB_KINDS,
+                    _NOT_PACKED,
+                ):
                     cause = f"uses {attributes['name']}; convert it again with zlib or no compression"
                     raise InputError(record.source, cause, record.line)
             dtype = next(
@@ -107,5 +121,5 @@ def _decode(arrays: list[tuple[Parameters, str | None]], record: Record) -> Peak
             )
             if dtype is None:
                 raise ParseError("a binary array does not state its number type")
-            decoded[kind] = decode_array(text, dtype, _ZLIB in parameters)
+            decoded[kind] = decode_array(text, dtype, not _ZLIB_KINDS.isdisjoint(parameters))
     return Peaks(decoded[_MZ_ARRAY], decoded[_INTENSITY_ARRAY])

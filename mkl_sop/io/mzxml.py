@@ -6,9 +6,9 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from mkl_sop.io.fields import Record
-from mkl_sop.io.scans import Scan, decode_array, events, to_blocks
+from mkl_sop.io.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.io.sources import Source
-from mkl_sop.spectra.cleaning import NO_PEAKS, Peaks
+from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import ParseError
 from mkl_sop.support.monitor import Monitor
@@ -59,9 +59,19 @@ def _scan(element: Element, is_profile_run: bool, record: Record) -> Scan:
         record.set("precursor m/z", precursor.text or "")
         record.set("charge state", precursor.get("precursorCharge", ""))
     level = element.get("msLevel", "")
+    if level == "2" and len(element.findall("precursorMz")) > 1:
+        record.note_further_precursors()
+    width = isolation_offsets("0", "" if precursor is None else precursor.get("windowWideness", ""))
     is_profile = element.get("centroided", "0" if is_profile_run else "1") in ("0", "false")
     ms_level = int(level[:3]) if level.isdecimal() else 1 if precursor is None else 2
-    return Scan(record, ms_level, is_profile, number, partial(_decode, element.find("peaks")))
+    return Scan(
+        record,
+        ms_level,
+        is_profile,
+        number,
+        partial(_decode, element.find("peaks")),
+        width and (width[1] / 2, width[1] / 2),
+    )
 
 
 def _decode(peaks: Element | None) -> Peaks:

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from mkl_sop.io.values import checked_number, parse_number
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import are_valid_peaks
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, ParseError, place, quoted

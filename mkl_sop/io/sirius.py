@@ -45,7 +45,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
                 lists.append((_LEVELS[key], PeakLines(name, monitor)))
         elif lists and looks_like_peak(line):
             lists[-1][1].add(number, line)
-        elif line:
+        elif line and not line.lower().startswith("num peaks"):
             report_skipped(monitor, name, number, f"{quoted(line)} is not understood here; it is skipped")
     if record:
         yield from _blocks(record, lists)
@@ -54,5 +54,5 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
 def _blocks(record: Record, lists: list[tuple[int, PeakLines]]) -> Iterator[Block]:
     for level, peaks in lists or [(2, record.peaks)]:
         block = record.to_block(peaks.mz, peaks.intensity)
-        block.ms_level, block.group = level, record.line
+        block.ms_level, block.states_level, block.group = level, True, record.line
         yield block

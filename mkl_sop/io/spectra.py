@@ -1,6 +1,7 @@
 """Spectrum files of any format, told apart by content."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from mkl_sop.io import json_spectra, mgf, msp, mzml, mzxml, peak_list, sirius, spectrum_tables
@@ -16,6 +17,7 @@ _FORMATS: list[tuple[Callable[[str], bool], Reader]] = [
     (module.recognises, module.read)
     for module in (mzml, mzxml, json_spectra, mgf, sirius, spectrum_tables, msp, peak_list)
 ]
+_FILE_FORMATS: dict[Reader, str] = {mzml.read: "mzML", mzxml.read: "mzXML", mgf.read: "MGF", msp.read: "MSP"}
 _KNOWN = "MGF, MSP, .ms, MassBank record, GNPS or MoNA JSON, MassSpecGym TSV, mzML, mzXML or a peak list"
 
 
@@ -29,6 +31,6 @@ def read_blocks(path: Path, monitor: Monitor) -> Iterator[Block]:
         reader = spectrum_reader(source)
         if reader is None:
             raise InputError(str(source), f"is not a spectrum file ({_KNOWN})")
-        return reader(source, monitor)
+        return (replace(block, file_format=_FILE_FORMATS.get(reader)) for block in reader(source, monitor))
 
     return read_each(path, read, "MS/MS spectra", monitor)

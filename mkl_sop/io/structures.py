@@ -17,7 +17,7 @@ from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
 # Part of the key of cached databases: raise it when a file may be read differently.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 def read_structures(path: Path, monitor: Monitor) -> Iterator[StructureRow]:

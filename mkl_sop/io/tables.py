@@ -165,8 +165,11 @@ def _sheet_rows(source: Source, sheet: str | None) -> Iterator[Row]:
             page = workbook[sheet]
             # Some programs state a wrong size, which would hide the rows beyond it.
             page.reset_dimensions()
+            width = 0
             for number, values in enumerate(page.iter_rows(values_only=True), 1):
                 cells = ["" if value is None else str(value).strip() for value in values]
-                yield Row(number, cells)
+                # A sheet stores no empty cells at the end of a row.
+                width = max(width, len(cells))
+                yield Row(number, cells + [""] * (width - len(cells)))
     except Exception as error:  # openpyxl lets the faults of its zip and XML parsers through.
         raise InputError(str(source), f"is not a readable workbook ({first_line(error)})") from error

@@ -11,6 +11,7 @@ from mkl_sop.io.titles import compound_in
 from mkl_sop.spectra.spectrum import Block, Spectrum
 from mkl_sop.support.errors import InputError, place, quoted
 from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.text import plain_label
 
 
 class Annotations:
@@ -24,9 +25,9 @@ class Annotations:
                 rejections.append(outcome)
                 continue
             for label in filter(None, (row.feature_id or row.id, row.name)):
-                known = self._by_label.setdefault(_plain(label), outcome)
+                known = self._by_label.setdefault(plain_label(label), outcome)
                 if known and not known.structure.is_same_compound(outcome.structure):
-                    self._by_label[_plain(label)] = None
+                    self._by_label[plain_label(label)] = None
                     text = f"{quoted(label)} names two different structures, so neither is used"
                     monitor.notice(f"{place(row.source, row.line)}: {text}.", kind="annotations")
         report_rejections(rejections, monitor)
@@ -56,14 +57,10 @@ class Annotations:
             found
             and found.name
             and spectrum.name
-            and _plain(compound_in(spectrum.name)) != _plain(found.name)
+            and plain_label(compound_in(spectrum.name)) != plain_label(found.name)
         ):
             return None
         return found
 
     def _first(self, labels: Iterable[str]) -> Candidate | None:
-        return next((self._by_label[key] for key in map(_plain, labels) if key in self._by_label), None)
-
-
-def _plain(label: str) -> str:
-    return " ".join(label.split()).casefold()
+        return next((self._by_label[key] for key in map(plain_label, labels) if key in self._by_label), None)

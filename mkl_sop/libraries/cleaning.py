@@ -8,8 +8,9 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.ions import bare, common_adducts, protonated
 from mkl_sop.chem.structures import Structure, skeleton, standardise
 from mkl_sop.libraries.library import DroppedSpectrum, Library, Measurement, Record
-from mkl_sop.spectra.annotation import Fragments, annotate
-from mkl_sop.spectra.cleaning import Peaks, fragment_peaks, precursor_peak
+from mkl_sop.spectra.annotation import annotate
+from mkl_sop.spectra.cleaning import clean_spectrum
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Spectrum, sign_of
 from mkl_sop.support.errors import ParseError
 
@@ -41,9 +42,14 @@ def clean_library(
                 raise _Unusable("excluded structure")
             if problem := block.problem or block.adduct_problem:
                 raise _Unusable("unusable record", problem)
+            if block.heavy_isotopes:
+                raise _Unusable("unusable record", "the precursor is not the monoisotopic ion")
             adduct, repair = _resolve_ion(spectrum, structure, altered)
             library.records.append(record := _record(spectrum, structure, its_skeleton, adduct))
-            library.records[-1] = replace(record, fragments=_explain(record, ppm))
+            library.removed_peaks += record.measurement.spectrum.removed
+            library.records[-1], flaw = _annotated(record, ppm)
+            if flaw:
+                raise flaw
         except _Unusable as why:
             dropped = DroppedSpectrum(spectrum.source, spectrum.line, spectrum.id, why.reason, why.detail)
             library.dropped.append(dropped)
@@ -107,13 +113,14 @@ def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct:
         raise _Unusable("precursor does not match the structure", f"{structure.formula} cannot form {adduct}")
     measured = Peaks(spectrum.mz, spectrum.intensity)
     precursor = adduct.mz(structure.formula.mass)
-    peaks = fragment_peaks(measured, precursor, adduct.charge)
+    clean = clean_spectrum(measured, precursor, adduct.charge)
     fields = spectrum.metadata
     return Record(
         structure,
         its_skeleton,
-        Measurement(peaks, adduct, precursor_peak([measured], precursor)),
+        Measurement(clean, adduct),
         fragments=None,
+        fits_formula=False,
         id=spectrum.id or fields.get("title") or f"line {spectrum.line}",
         contributor=fields.get("contributor", ""),
         fold=fields.get("fold", ""),
@@ -122,12 +129,15 @@ def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct:
     )
 
 
-def _explain(record: Record, ppm: float) -> Fragments:
+def _annotated(record: Record, ppm: float) -> tuple[Record, _Unusable | None]:
+    """The record with its fragments, or with the reason why it is unfit to learn from."""
     structure, measurement = record.structure, record.measurement
     if not len(measurement.peaks):
-        raise _Unusable("no fragment peaks")
+        return record, _Unusable("no fragment peaks")
     annotation = annotate(measurement.peaks, structure.formula, structure.charge, measurement.adduct, ppm)
-    if annotation.explained_intensity < _LEAST_EXPLAINED_INTENSITY or not len(annotation.fragments.counts):
+    if annotation.explained_intensity < _LEAST_EXPLAINED_INTENSITY:
         detail = f"{annotation.explained_intensity:.0%} of the fragment intensity has a subformula"
-        raise _Unusable("peaks do not fit the formula", detail)
-    return annotation.fragments
+        return record, _Unusable("peaks do not fit the formula", detail)
+    if not len(annotation.fragments.counts):
+        return replace(record, fits_formula=True), _Unusable("no fragment peaks", "only the intact molecule")
+    return replace(record, fragments=annotation.fragments, fits_formula=True), None

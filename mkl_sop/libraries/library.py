@@ -8,7 +8,8 @@ from functools import cached_property
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.structures import Structure
 from mkl_sop.spectra.annotation import Fragments, merge
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.cleaning import CleanSpectrum
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.hashing import stable_hash
 
 _SAMPLES = 2
@@ -16,11 +17,14 @@ _SAMPLES = 2
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """The fragment peaks of one spectrum, and its ion."""
+    """One cleaned spectrum, and its ion."""
 
-    peaks: Peaks
+    spectrum: CleanSpectrum
     adduct: Adduct
-    precursor_peak: tuple[float, float] | None
+
+    @property
+    def peaks(self) -> Peaks:
+        return self.spectrum.fragments
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,8 @@ class Record:
     measurement: Measurement
     fragments: Fragments | None
     """`None` if its peaks are unfit to learn from. It can still be a query."""
+    fits_formula: bool
+    """Whether its peaks are accurate, even if they are no fragments, such as a dimer's monomer."""
     id: str
     contributor: str
     fold: str
@@ -50,6 +56,8 @@ class Example:
     spectra: int
     samples: list[Measurement]
     """A few unmerged spectra, in case the compound is held out. They need not be fit to learn from."""
+    by_ion: list[Measurement]
+    """One unmerged spectrum of each of its adducts, among those whose peaks fit its formula."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +74,7 @@ class Library:
     records: list[Record] = field(default_factory=list)
     dropped: list[DroppedSpectrum] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
+    removed_peaks: Counter[str] = field(default_factory=Counter)
     spectra_read: int = 0
 
     @cached_property
@@ -79,9 +88,21 @@ class Library:
             if records := [record for record in every if record.fragments]:
                 first = min(records, key=lambda record: record.structure.smiles)
                 fragments = merge([record.fragments for record in records if record.fragments])
-                samples = [record.measurement for record in sorted(every, key=_content_hash)[:_SAMPLES]]
+                drawn = sorted(every, key=_content_hash)
+                samples = [record.measurement for record in drawn[:_SAMPLES]]
+                by_ion = {
+                    record.measurement.adduct: record.measurement for record in drawn if record.fits_formula
+                }
                 examples.append(
-                    Example(first.structure, first.skeleton, key[2], fragments, len(records), samples)
+                    Example(
+                        first.structure,
+                        first.skeleton,
+                        key[2],
+                        fragments,
+                        len(records),
+                        samples,
+                        list(by_ion.values()),
+                    )
                 )
         return examples
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.ions import protonated
@@ -23,13 +24,15 @@ from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.predictors.fragment_features import TABLE_SIZE
 from mkl_sop.predictors.fragmentation import FragmentationModel
+from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.confidence import SIGNALS
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS
+from mkl_sop.ranking.ion_evidence import ION_SIGNALS
 from mkl_sop.ranking.ranker import Ranker
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import annotate
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.errors import MklSopError
 
 Arrays = dict[str, np.ndarray]
@@ -45,6 +48,7 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
     """The ranker's entry in model.json, and its arrays by name."""
     predictor, fragmentation = ranker.fingerprint, ranker.predictors.fragmentation
     kernels, arrays = [input_map.kernel for input_map in predictor.inputs], _pack_fingerprint(predictor)
+    ions = ranker.predictors.ions
     if fragmentation:
         arrays |= {
             f"fragmentation_{name}": table.astype(np.float16) for name, table in vars(fragmentation).items()
@@ -54,6 +58,8 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
         "probes": {kernel.name: _probe(kernel) for kernel in kernels if kernel.is_custom},
         "fingerprint_kernel": predictor.output.kernel,
         "has_fragmentation": fragmentation is not None,
+        "ion_odds": {str(adduct): odds for adduct, odds in ions.odds.items()},
+        "ion_weights": {str(adduct): weights for adduct, weights in ions.weights.items()},
         "score_weights": ranker.score_weights,
         "formula_weights": ranker.formula_weights,
         "calibration": ranker.confidence_weights,
@@ -75,9 +81,16 @@ def unpack_ranker(
         fragmentation = FragmentationModel(
             *(table.astype(np.float64).reshape(TABLE_SIZE) for table in tables)
         )
+    ions = IonModel(
+        {parse_adduct(text): float(odds) for text, odds in described["ion_odds"].items()},
+        {
+            parse_adduct(text): _named_weights(weights, ION_SIGNALS)
+            for text, weights in described["ion_weights"].items()
+        },
+    )
     return Ranker(
         _unpack_fingerprint(described, array, definition, own_kernels),
-        Predictors(formula_prior, fragmentation),
+        Predictors(formula_prior, ions, fragmentation),
         _named_weights(described["score_weights"], [term.name for term in TERMS]),
         _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
         described["calibration"] and _named_weights(described["calibration"], SIGNALS),

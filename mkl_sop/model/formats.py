@@ -46,6 +46,17 @@ _FORMAT_1_RANKER: dict[str, Any] = {
         "structure": 0.3,
     },
 }
+_ION_ODDS_BEFORE_FORMAT_3 = {
+    "positive": {
+        "[M+H]+": 1.0,
+        "[M+Na]+": 0.15,
+        "[M+NH4]+": 0.1,
+        "[M+H-H2O]+": 0.1,
+        "[M+K]+": 0.03,
+        "[M+H-NH3]+": 0.03,
+    },
+    "negative": {"[M-H]-": 1.0, "[M+HCOO]-": 0.15, "[M+Cl]-": 0.05, "[M+CH3COO]-": 0.05},
+}
 _FORMAT_1_TERMS = ["kernel", "formula_fit", "ion"]
 _FORMAT_2_TERMS = [*_FORMAT_1_TERMS, "fragments", "precursor", "novelty", "isotopes"]
 _RENAMED_IN_FORMAT_3 = {
@@ -63,7 +74,7 @@ def completed_info(info: dict[str, Any]) -> dict[str, Any]:
     return info | {key: value for key, value in implied.items() if key not in info}
 
 
-def upgraded_ranker(described: dict[str, Any], format_version: int) -> dict[str, Any]:
+def upgraded_ranker(described: dict[str, Any], polarity: str, format_version: int) -> dict[str, Any]:
     """A ranker's entry in model.json, as today's format would have it."""
     if format_version >= 3:
         return described
@@ -73,6 +84,8 @@ def upgraded_ranker(described: dict[str, Any], format_version: int) -> dict[str,
         "formula_weights": _renamed(described["formula_weights"]),
         "calibration": described["calibration"] and _renamed(described["calibration"]),
         "has_fragmentation": described["has_breaking"],
+        "ion_odds": _ION_ODDS_BEFORE_FORMAT_3[polarity],
+        "ion_weights": {},
     }
 
 

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -30,9 +30,20 @@ from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leadi
 BUNDLED_MODEL = BUNDLED / "default.model"
 _FORMAT_NAME = "mkl-sop-model"
 _HEADER = "model.json"
+_CONTROL = "control"
 _PRIOR_FOLDER = "formula_prior"
 _FAULTS_OF_DAMAGE = (OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError, AttributeError)
 _PROBE = "Cn1cnc2c1c(=O)n(CC(O)CS(=O)(=O)Nc1ccc(Cl)cc1[N+](=O)[O-])c(=O)n2C"
+
+
+@dataclass(frozen=True, eq=False)
+class BenchmarkParts:
+    """What a model from `benchmark` keeps, so that a later call can score it again."""
+
+    control: Rankers
+    """For the no-peaks control."""
+    excluded: frozenset[int]
+    """The hashes of the skeletons that training left out."""
 
 
 class Model:
@@ -42,6 +53,7 @@ class Model:
         self._rankers, self._definition, self._info = rankers, definition, info
         self._file: dict[str, Any] | None = None
         """Where it was read from, as run.json describes an input."""
+        self._benchmark: BenchmarkParts | None = None
 
     @property
     def polarities(self) -> tuple[str, ...]:
@@ -87,14 +99,18 @@ def _write(model: Model, path: Path) -> None:
         "format_version": FORMAT_VERSION,
         "fingerprint": model._definition.described(),
         "info": model._info,
-        "rankers": {},
     }
     prior = next(iter(model._rankers.values())).predictors.formula_prior
     arrays = {f"{_PRIOR_FOLDER}/{name}.npy": array for name, array in vars(prior).items()}
-    for sign, ranker in model._rankers.items():
-        polarity = polarity_of(sign)
-        header["rankers"][polarity], packed = pack_ranker(ranker)
-        arrays |= {f"{polarity}/{name}.npy": array for name, array in packed.items()}
+    groups = {"rankers": model._rankers}
+    if model._benchmark:
+        groups[_CONTROL], header["excluded"] = model._benchmark.control, sorted(model._benchmark.excluded)
+    for group, rankers in groups.items():
+        header[group] = {}
+        for sign, ranker in rankers.items():
+            polarity = polarity_of(sign)
+            header[group][polarity], packed = pack_ranker(ranker)
+            arrays |= {f"{_folder(group, polarity)}/{name}.npy": array for name, array in packed.items()}
     with atomic_path(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
         # Entries carry no date, so that equal models are equal files.
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
@@ -103,6 +119,10 @@ def _write(model: Model, path: Path) -> None:
             entry.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(entry, "w", force_zip64=True) as stream:
                 np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def _folder(group: str, polarity: str) -> str:
+    return f"{_CONTROL}/{polarity}" if group == _CONTROL else polarity
 
 
 def read_info(path: Path) -> dict[str, Any]:
@@ -114,15 +134,14 @@ def read_info(path: Path) -> dict[str, Any]:
 def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
     with _opened(path) as (archive, header):
         definition = FingerprintDefinition.from_description(header["fingerprint"])
-        rankers, info = (
-            _read_rankers(archive, header, definition, own_kernels),
-            completed_info(header["info"]),
-        )
-        probe, trained_with = info["fingerprint_probe"], info["rdkit"]
+        read_rankers = partial(_read_rankers, archive, header, definition, own_kernels)
+        model = Model(read_rankers("rankers"), definition, completed_info(header["info"]))
+        if _CONTROL in header:
+            model._benchmark = BenchmarkParts(read_rankers(_CONTROL), frozenset(header["excluded"]))
+        probe, trained_with = model._info["fingerprint_probe"], model._info["rdkit"]
     if probe != fingerprint_probe(definition):
         cause = f"the installed RDKit computes other fingerprints than RDKit {trained_with}, which trained it"
         raise InputError(path, f"{cause}; install that version, or train again")
-    model = Model(rankers, definition, info)
     (model._file,) = describe_files("model", [path])
     return model
 
@@ -155,6 +174,7 @@ def _read_rankers(
     header: dict[str, Any],
     definition: FingerprintDefinition,
     own_kernels: Sequence[object],
+    group: str,
 ) -> Rankers:
     version = header["format_version"]
 
@@ -169,11 +189,11 @@ def _read_rankers(
         prior = formats.formula_prior_before_format_3()
     return {
         sign_of(polarity) or 0: unpack_ranker(
-            formats.upgraded_ranker(described, version),
-            partial(array, polarity),
+            formats.upgraded_ranker(described, polarity, version),
+            partial(array, _folder(group, polarity)),
             definition,
             prior,
             own_kernels,
         )
-        for polarity, described in header["rankers"].items()
+        for polarity, described in header[group].items()
     }

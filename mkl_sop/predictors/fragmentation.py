@@ -12,7 +12,7 @@ import numpy as np
 from mkl_sop.chem.cleavage import MOST_CUTS, heavy_formula_codes
 from mkl_sop.predictors.fragment_features import SHIFT_COUNT, TABLE_SIZE, features_of
 from mkl_sop.spectra.annotation import Fragments, tolerances_at
-from mkl_sop.spectra.cleaning import Peaks, distinct
+from mkl_sop.spectra.peaks import Peaks, distinct
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.predictors.fragmentation import FragmentationModel
+from mkl_sop.predictors.ions import IonModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,4 +12,5 @@ class Predictors:
     """They do not depend on the kernel method, so all methods that are compared share them."""
 
     formula_prior: FormulaPrior
+    ions: IonModel
     fragmentation: FragmentationModel | None = None

@@ -13,6 +13,7 @@ from mkl_sop.search.ions import CandidateIon, Ion
 from mkl_sop.search.query import Query
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, Annotation, annotate
 from mkl_sop.spectra.isotopes import isotope_fit
+from mkl_sop.spectra.isotopologues import annotate_isotopologue
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
 from mkl_sop.support.arrays import Floats
 
@@ -28,7 +29,10 @@ class Hypothesis:
 
     @classmethod
     def of(cls, query: Query, formula: Formula, ion: Ion, fragment_ppm: float) -> "Hypothesis":
-        annotation = annotate(query.peaks, formula, ion.own_charge, ion.adduct, fragment_ppm)
+        given = query.peaks, formula, ion.own_charge, ion.adduct, fragment_ppm
+        annotation = (
+            annotate_isotopologue(*given, query.isotopologue) if query.isotopologue else annotate(*given)
+        )
         return cls(query, formula, ion, annotation)
 
     @property
@@ -48,9 +52,9 @@ class Hypothesis:
         """From 0 to 1, like one peak's part in the formula fit."""
         if (measured := self.query.measured_mz) is None:
             return 0.0
-        tolerance = self.annotation.fragments.ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
-        error = (measured - self.ion.adduct.mz(self.formula.mass)) / tolerance
-        return math.exp(-((SIGMAS_IN_TOLERANCE * error) ** 2) / 2)
+        sigma_ppm = self.query.expected_ppm or self.annotation.fragments.ppm / SIGMAS_IN_TOLERANCE
+        sigma = sigma_ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
+        return math.exp(-(((measured - self.ion.adduct.mz(self.formula.mass)) / sigma) ** 2) / 2)
 
     @property
     def isotope_fit(self) -> float | None:

@@ -15,7 +15,7 @@ from mkl_sop.ranking.scoring import Hit
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.annotation import tolerances_at
-from mkl_sop.spectra.cleaning import distinct
+from mkl_sop.spectra.peaks import distinct
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.trees import tree_of
 from mkl_sop.support.arrays import Floats, Integers
@@ -27,7 +27,7 @@ _DECIMALS = 4
 def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings) -> dict[str, Any]:
     """The peaks, their formulas under each hypothesis, and what each leading hit's score is made of."""
     peaks, hits = query.peaks, ranking.hits[: min(settings.top_k or MOST_EXPLAINED, MOST_EXPLAINED)]
-    shown = np.arange(len(peaks))
+    shown, precursor_peak = np.arange(len(peaks)), query.spectrum.precursor_peak
     if len(feature.spectra) > 1:
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
     predictions: dict[Hypothesis, tuple[int, Floats]] = {}
@@ -49,7 +49,11 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
         "feature_id": feature.id,
         "mz": peaks.mz[shown].round(5).tolist(),
         "intensity": (100 * peaks.intensity[shown]).round(3).tolist(),
-        "precursor_intensity": round(100 * query.precursor_peak[1], 3) if query.precursor_peak else 0,
+        "precursor_intensity": round(100 * precursor_peak[1], 3) if precursor_peak else 0,
+        "isotopes": [
+            [round(mz, 5), round(100 * height, 3), round(light, 5)]
+            for mz, height, light in query.spectrum.isotope_peaks
+        ],
         "readings": described,
         "hits": explained,
     }

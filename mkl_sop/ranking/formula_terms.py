@@ -19,6 +19,7 @@ class FormulaCandidate:
     is_known: bool
     common_ions: float
     common_losses: float
+    ion_evidence: float
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ FORMULA_TERMS = [
     FormulaTerm("common_losses", lambda formula, _: formula.common_losses, 0.5),
     FormulaTerm("has_candidates", lambda _, support: float(support is not None), -1.0),
     FormulaTerm("structure", lambda _, support: support or 0.0, 0.3),
+    FormulaTerm("ion_evidence", lambda formula, _: formula.ion_evidence, 1.0),
 ]
 
 

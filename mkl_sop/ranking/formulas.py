@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -15,6 +15,7 @@ from mkl_sop.predictors.fragmentation import peak_scale
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.evidence import Hypothesis
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS, FormulaCandidate
+from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.ranking.ranker import Rankers, rankers_for
 from mkl_sop.ranking.scoring import Hit
 from mkl_sop.ranking.terms import Weights, terms_of
@@ -47,29 +48,41 @@ class RankedFormula:
 
 
 def formula_candidates(
-    query: Query, hits: Sequence[Hit], predictors: Mapping[int, Predictors], settings: SearchSettings
+    query: Query, hits: Sequence[Hit], predictors: Mapping[int, Predictors], fragment_ppm: float
 ) -> list[FormulaCandidate]:
     """The hits' formulas and the plausible decompositions of the precursor. `predictors` are by sign."""
     prior = next(iter(predictors.values())).formula_prior
-    suggested = _suggested(query, prior, settings.ppm)
+    suggested = plausible_formulas(query, prior)
     hit_of = {hit.hypothesis.key: hit for hit in hits}
     hypotheses = [hit.hypothesis for hit in hit_of.values()]
-    hypotheses += [
-        Hypothesis.of(query, *key, settings.fragment_ppm) for key in suggested if key not in hit_of
-    ]
+    hypotheses += [Hypothesis.of(query, *key, fragment_ppm) for key in suggested if key not in hit_of]
+    candidates = []
+    for candidate in describe_formulas(hypotheses, predictors):
+        hit = hit_of.get(key := candidate.hypothesis.key)
+        log_odds = candidate.log_odds + (hit.mass_penalty if hit else 0.0)
+        candidates.append(replace(candidate, is_decomposition=key in suggested, log_odds=log_odds))
+    return candidates
+
+
+def describe_formulas(
+    hypotheses: Sequence[Hypothesis], predictors: Mapping[int, Predictors]
+) -> list[FormulaCandidate]:
+    """What the formula score needs to know about each hypothesis of one query."""
+    if not hypotheses:
+        return []
+    prior, query = next(iter(predictors.values())).formula_prior, hypotheses[0].query
     formulas = [hypothesis.formula for hypothesis in hypotheses]
     compositions, known = prior.log_odds(as_counts(formulas)), prior.knows(formula_keys(formulas))
-    scale, candidates = peak_scale(query.peaks, settings.fragment_ppm), []
+    scale, candidates = peak_scale(query.peaks, hypotheses[0].annotation.fragments.ppm), []
     for hypothesis, composition, is_known in zip(
         hypotheses, compositions.tolist(), known.tolist(), strict=True
     ):
-        model, hit = predictors[hypothesis.ion.adduct.sign].fragmentation, hit_of.get(hypothesis.key)
-        ions, losses = model.commonness(hypothesis.annotation.fragments, scale) if model else (0.0, 0.0)
+        own, fragments = predictors[hypothesis.ion.adduct.sign], hypothesis.annotation.fragments
+        ions, losses = own.fragmentation.commonness(fragments, scale) if own.fragmentation else (0.0, 0.0)
         log_odds = _ion_log_odds(hypothesis.ion, query) + (hypothesis.isotope_fit or 0.0)
-        log_odds += hit.mass_penalty if hit else 0.0
-        is_suggested = hypothesis.key in suggested
+        of_ion = ion_evidence(hypothesis, own.ions)
         candidates.append(
-            FormulaCandidate(hypothesis, is_suggested, log_odds, composition, is_known, ions, losses)
+            FormulaCandidate(hypothesis, True, log_odds, composition, is_known, ions, losses, of_ion)
         )
     return candidates
 
@@ -103,7 +116,7 @@ def likeliest_formulas(rankers: Rankers, query: Query, settings: SearchSettings)
     """The best few formulas without any candidates, for a service that can only be asked by formula."""
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
     ranked = rank_formulas(
-        formula_candidates(query, [], predictors, settings), [], rankers_for(query, rankers)
+        formula_candidates(query, [], predictors, settings.fragment_ppm), [], rankers_for(query, rankers)
     )
     return list(dict.fromkeys(formula.hypothesis.formula_text for formula in ranked))[:LEADING_FORMULAS]
 
@@ -121,17 +134,19 @@ def _ion_log_odds(ion: Ion, query: Query) -> float:
     return ion.log_odds - (_PERMANENT_ION_COST if is_unstated else 0.0)
 
 
-def _suggested(query: Query, prior: FormulaPrior, ppm: float) -> dict[tuple[Formula, Ion], None]:
+def plausible_formulas(query: Query, prior: FormulaPrior) -> dict[tuple[Formula, Ion], None]:
     """The stated formula or, without one, the most plausible formulas of the precursor's mass."""
     if query.formula:
-        ions = (ion for ion in query.ions if ion.reaches(query.formula, query.precursor_mz, ppm))
+        ions = (ion for ion in query.ions if ion.reaches(query.formula, query.precursor_mz, query.ppm))
         return {(query.formula, ion): None for ion in ions}
     found = []
     for ion in (ion for ion in query.ions if not ion.only_inner_salts):
-        low, high = ion.mass_range(query.precursor_mz, min(ppm, _WIDEST_PPM))
+        low, high = ion.mass_range(query.precursor_mz, min(query.ppm, _WIDEST_PPM))
         if high > _HEAVIEST:
             continue
         counts = decompose(low, high, ion.own_charge)
+        if query.elements:
+            counts = counts[~counts[:, [symbol not in query.elements for symbol in ELEMENTS]].any(axis=1)]
         odds = prior.log_odds(counts) + _KNOWN_FORMULA_BONUS * prior.knows(count_keys(counts))
         odds += _ion_log_odds(ion, query)
         leading = np.argsort(-odds, kind="stable")[: 2 * _ANNOTATED_FORMULAS]

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.terms import Weights, fast_weights
+from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 
 
@@ -45,3 +46,10 @@ def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Ranker
 
 def _mean(weights: list[Weights]) -> Weights:
     return {name: fmean(own.get(name, 0.0) for own in weights) for name in weights[0]}
+
+
+def ion_odds_of(rankers: Rankers) -> IonOdds:
+    """The ions that the rankers try where the adduct is unknown."""
+    return {
+        adduct: odds for ranker in rankers.values() for adduct, odds in ranker.predictors.ions.odds.items()
+    }

@@ -11,7 +11,7 @@ from mkl_sop.ranking.scoring import Hit, compute_terms, gather_evidence, in_orde
 from mkl_sop.search.ions import CandidateIon
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.search.warnings import FeatureWarning, WarningKind
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 # Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
 _POOR_FIT = 0.4
@@ -26,6 +26,8 @@ class Ranking:
     """One for each hit."""
     rankers: Rankers = field(default_factory=dict)
     """With the weights that were applied."""
+    query: Query | None = None
+    """As it was ranked."""
 
 
 def score_candidates(
@@ -44,19 +46,37 @@ def score_candidates(
 def rank(
     query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, settings: SearchSettings
 ) -> Ranking:
-    """Rank the candidates and, unless `settings.fast`, the formulas, and give each hit a confidence."""
+    """Rank the candidates and, unless `settings.fast`, the formulas, and give each hit a confidence.
+
+    A doubtful charge counts only if it gives the better first hit. Otherwise it changes nothing.
+    """
+    ranking = _rank(query, candidates, rankers, settings)
+    if query.singly_charged is None:
+        return ranking
+    singles = [candidate for candidate in candidates if abs(candidate.ion.adduct.charge) == 1]
+    single = _rank(query.singly_charged, singles, rankers, settings)
+    first = next((ranked.hypothesis for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
+    is_less_sure = single.hits and (ranking.confidences[0] or 0) < (single.confidences[0] or 0)
+    return single if first is None or abs(first.ion.adduct.charge) == 1 or is_less_sure else ranking
+
+
+def _rank(
+    query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, settings: SearchSettings
+) -> Ranking:
     rankers = rankers_for(query, rankers, fast=settings.fast)
     hits = score_candidates(query, candidates, rankers, settings.fragment_ppm)
     if settings.fast:
-        return Ranking(hits, [], [None] * len(hits), rankers)
+        return Ranking(hits, [], [None] * len(hits), rankers, query)
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
-    formulas = rank_formulas(formula_candidates(query, hits, predictors, settings), hits, rankers)
+    formulas = rank_formulas(
+        formula_candidates(query, hits, predictors, settings.fragment_ppm), hits, rankers
+    )
     weights = rankers[hits[0].hypothesis.ion.adduct.sign].confidence_weights if hits else None
     rated = confidences(hits, formulas, weights).round(4).tolist() if weights else [None] * len(hits)
-    return Ranking(hits, formulas, rated, rankers)
+    return Ranking(hits, formulas, rated, rankers, query)
 
 
-def doubts_about(ranking: Ranking, settings: SearchSettings) -> list[FeatureWarning]:
+def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
     """The warnings that the best hit deserves."""
     if not ranking.hits:
         return []
@@ -70,7 +90,7 @@ def doubts_about(ranking: Ranking, settings: SearchSettings) -> list[FeatureWarn
         causes = "low resolution, noise, or the compound is not a candidate"
         text = f"the best formula explains little of the spectrum ({causes})"
         warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))
-    if abs(best.ppm_error) > settings.ppm:
+    if abs(best.ppm_error) > best.query.ppm:
         text = f"the best candidate misses the precursor by {best.ppm_error:.0f} ppm"
         warnings.append(FeatureWarning(WarningKind.MASS_ERROR, text))
     return warnings

@@ -13,6 +13,7 @@ import numpy as np
 
 from mkl_sop.predictors.fragmentation import peak_scale
 from mkl_sop.ranking.evidence import Evidence, Hypothesis
+from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.support.arrays import Floats, Integers
 
 Weights: TypeAlias = Mapping[str, float]
@@ -57,6 +58,11 @@ def _fragment_scores(evidence: Evidence, rows: Integers) -> Floats:
 
 def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
     return np.array([evidence.listed.candidates[row].log_odds for row in rows.tolist()])
+
+
+def _ion_evidence(evidence: Evidence, rows: Integers) -> Floats:
+    model = evidence.listed.predictors.ions
+    return evidence.listed.by_hypothesis(lambda hypothesis: ion_evidence(hypothesis, model))[rows]
 
 
 TERMS = [
@@ -123,6 +129,14 @@ TERMS = [
         short_name="the odds of the ion",
         description="the adduct's prior odds where it was unknown",
         is_fitted=False,
+    ),
+    Term(
+        "ion_evidence",
+        _ion_evidence,
+        default_weight=1.0,
+        label="Signs of the ion",
+        short_name="ion evidence",
+        description="the spectrum's evidence for that adduct",
     ),
 ]
 

@@ -18,12 +18,12 @@ from mkl_sop.report.benchmark_figures import calibration_figure, comparison_figu
 from mkl_sop.report.figures import data_address
 from mkl_sop.report.page import write_page
 from mkl_sop.report.training import weights_figure
-from mkl_sop.results.files import BENCHMARK_FILES, BENCHMARK_MODEL, REPORT_FILE, own_files
+from mkl_sop.results.files import BENCHMARK_MODEL, REPORT_FILE, RUN_FILES, own_files
 from mkl_sop.results.runs import BENCHMARK, write_run
 from mkl_sop.results.tsv import read_table, write_table
 from mkl_sop.support.folders import staged_files
 
-_TEXT_COLUMNS = ("feature_id", "polarity", "inchikey", "reason", "adduct", "fold")
+_TEXT_COLUMNS = ("feature_id", "polarity", "inchikey", "reason", "adduct", "fold", "benchmark")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,13 @@ class BenchmarkResults:
         later = [
             "rank_of_formula",
             "formula_is_known",
+            *("rank_of_ion", "right_formula", "right_ion"),
             *(name + ending for name in ("confidence", "right") for ending in LISTS.values()),
         ]
         columns = (
             dict.fromkeys(_TEXT_COLUMNS, str) | {"n_candidates": int} | dict.fromkeys(ranks + later, float)
         )
-        required = [name for name in columns if name not in ("adduct", "fold", *later)]
+        required = [name for name in columns if name not in ("adduct", "fold", "benchmark", *later)]
         return cls(read_table(folder / "ranks.tsv", columns, required), run)
 
     @property
@@ -64,6 +65,23 @@ class BenchmarkResults:
         return accuracy.describe_lists(self.ranks, in_detail=self.is_cross_validation)
 
     @cached_property
+    def adducts(self) -> pd.DataFrame:
+        return accuracy.describe_adducts(self.ranks)
+
+    @cached_property
+    def headline_subsets(self) -> dict[str, pd.DataFrame]:
+        """Each benchmark if there are several, as their figures do not add up to one.
+
+        Else the contested subset.
+        """
+        benchmarks = dict(accuracy.by_benchmark(self.ranks))
+        return benchmarks if len(benchmarks) > 1 else dict([self.contested_subset])
+
+    def without_adducts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table's rows without the subsets by adduct, which have a table of their own."""
+        return table[~table["subset"].str.contains(r"\[|unknown$")] if len(self.adducts) else table
+
+    @cached_property
     def comparison(self) -> pd.DataFrame:
         return accuracy.compare(self.ranks, self.run.get("variants", []), in_detail=self.is_cross_validation)
 
@@ -79,8 +97,9 @@ class BenchmarkResults:
         return name, subsets[name]
 
     def comparisons(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        shown = self.comparison[self.comparison["subset"] == self.contested_subset[0]]
-        return ((str(title), rows) for title, rows in shown.groupby("comparison", sort=False))
+        """Each comparison's title and rows, on each headline subset."""
+        shown = self.comparison[self.comparison["subset"].isin(self.headline_subsets)]
+        return ((str(key[0]), rows) for key, rows in shown.groupby(["comparison", "subset"], sort=False))
 
     def comparison_figure(self, title: str, rows: pd.DataFrame) -> Figure:
         columns = {
@@ -88,10 +107,10 @@ class BenchmarkResults:
             for variant in self.run["variants"]
             if variant["comparison"] == title
         }
-        return comparison_figure(self.contested_subset[1], columns, rows)
+        return comparison_figure(self.headline_subsets[rows["subset"].iloc[0]], columns, rows)
 
     def save(self, folder: Path) -> None:
-        with staged_files(folder, own_files(folder, BENCHMARK_FILES)) as stage:
+        with staged_files(folder, own_files(folder, RUN_FILES)) as stage:
             write_table(self.ranks, stage / "ranks.tsv")
             write_run(stage, BENCHMARK, self.run)
             if self.model:
@@ -102,10 +121,13 @@ class BenchmarkResults:
         """Write all that follows from ranks.tsv and run.json."""
         write_table(self.summary, folder / "summary.tsv")
         write_table(self.lists, folder / "lists.tsv")
-        for name, table in (("comparison.tsv", self.comparison), ("calibration.tsv", self.calibration)):
+        for name, table in (
+            ("comparison.tsv", self.comparison),
+            ("calibration.tsv", self.calibration),
+            ("adducts.tsv", self.adducts),
+        ):
             if len(table):
                 write_table(table, folder / name)
-        subset, queries = self.contested_subset
         comparisons = [
             (
                 benchmark_tables.comparison_table(title, rows, self.info),
@@ -117,9 +139,13 @@ class BenchmarkResults:
             folder / REPORT_FILE,
             "benchmark.html",
             run=self.run,
-            accuracy=benchmark_tables.accuracy_tables(self.summary),
-            curves=data_address(curves_figure(queries, self.info["method"], subset)),
-            lists=benchmark_tables.list_table(self.lists),
+            accuracy=benchmark_tables.accuracy_tables(self.without_adducts(self.summary)),
+            curves=[
+                data_address(curves_figure(queries, self.info["method"], name))
+                for name, queries in self.headline_subsets.items()
+            ],
+            adducts=benchmark_tables.adduct_tables(self.adducts),
+            lists=benchmark_tables.list_table(self.without_adducts(self.lists)),
             comparisons=comparisons,
             calibration=benchmark_tables.calibration_table(self.calibration),
             reliability=len(self.calibration) and data_address(calibration_figure(self.ranks)),

@@ -11,7 +11,7 @@ from mkl_sop.report.model_card import Table
 
 _ACCURACY_NOTES = [
     "Hits, with the accuracy's 95% interval in percent, bootstrapped by structure. An answer that is not in "
-    "its list is a miss. The rows named formula count the true formula's rank in formulas.tsv."
+    "its list is a miss. The rows named formula and ion count the true one's rank in formulas.tsv."
 ]
 
 
@@ -25,6 +25,27 @@ def accuracy_tables(summary: pd.DataFrame) -> list[Table]:
             Table(f"{queries:,} queries: {subset}", ["Method", *(f"Top-{k}" for k in TOP_KS)], rows, 1)
         )
     return [*tables[:-1], replace(tables[-1], notes=_ACCURACY_NOTES)]
+
+
+def adduct_tables(adducts: pd.DataFrame) -> list[Table]:
+    """A table for each benchmark, with a row for each true adduct."""
+    headers = ["Adduct", "Queries", "Top-1", "Top-10", "No peaks", "Formula", "Ion"]
+    note = (
+        "No peaks is the control's Top-1. Formula and ion are right at the top of formulas.tsv, and in "
+        "brackets in the first hit."
+    )
+    tables = []
+    for name, own in adducts.groupby("benchmark", sort=False):
+        rows = [
+            [
+                row["adduct"],
+                *(f"{row[column]:,}" for column in ("queries", "top_1", "top_10", "top_1_no_peaks")),
+                *(f"{row[column]:,} ({row[f'first_hit_{column}']:,})" for column in ("formula", "ion")),
+            ]
+            for row in own.to_dict("records")
+        ]
+        tables.append(Table(f"By adduct: {name}", headers, rows, 1, [note]))
+    return tables
 
 
 def list_table(lists: pd.DataFrame) -> Table:

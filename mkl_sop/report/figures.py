@@ -11,11 +11,12 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from mkl_sop.support.errors import InputError
-from mkl_sop.support.files import atomic_path
+from mkl_sop.support.files import atomic_path, check_replaceable
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 GREY = "#7b8694"
+_CREATOR = "mkl-sop figure"
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -28,10 +29,11 @@ _STYLE: dict[Any, Any] = {
     # A user's "$" is text.
     "text.parse_math": False,
 }
-_UNDATED: dict[str, dict[str, None]] = {
-    "svg": {"Date": None, "Creator": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
+# Without a date, so that equal figures are equal files.
+_METADATA: dict[str, dict[str, str | None]] = {
+    "svg": {"Date": None, "Creator": _CREATOR},
+    "pdf": {"CreationDate": None, "Creator": _CREATOR},
+    "png": {"Software": _CREATOR},
 }
 
 
@@ -48,7 +50,7 @@ def new_figure(width: float, height: float) -> Iterator[Figure]:
 def figure_bytes(figure: Figure, kind: str) -> bytes:
     stream = io.BytesIO()
     with figure_style():
-        figure.savefig(stream, format=kind, dpi=150, metadata=_UNDATED[kind])
+        figure.savefig(stream, format=kind, dpi=150, metadata=_METADATA[kind])
     return stream.getvalue()
 
 
@@ -58,7 +60,8 @@ def data_address(figure: Figure) -> str:
 
 def save_figure(figure: Figure, path: Path) -> None:
     kind = path.suffix.lower().removeprefix(".")
-    if kind not in _UNDATED:
+    if kind not in _METADATA:
         raise InputError(path, "a figure's name must end in .svg, .png or .pdf")
+    check_replaceable(path, lambda file: _CREATOR.encode() in file.read_bytes(), "a figure that mkl-sop drew")
     with atomic_path(path) as partial:
         partial.write_bytes(figure_bytes(figure, kind))

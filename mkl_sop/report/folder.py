@@ -12,7 +12,7 @@ import pandas as pd
 
 from mkl_sop.report.exports import EXPORTS, export_files, write_exports
 from mkl_sop.results import columns, tables
-from mkl_sop.results.files import EVIDENCE_FILE, IDENTIFY_FILES, REPORT_FILE, own_files
+from mkl_sop.results.files import EVIDENCE_FILE, REPORT_FILE, RUN_FILES, own_files
 from mkl_sop.results.runs import RESULTS, write_run
 from mkl_sop.results.tables import ResultTables, Tally
 from mkl_sop.results.tsv import append_table, write_table
@@ -82,7 +82,7 @@ def folder_writer(
     folder: Path, exports: Sequence[str], monitor: Monitor, work_folder: Path | None = None
 ) -> Iterator[FolderWriter]:
     """A writer whose files replace those of an earlier run when the block ends."""
-    with staged_files(folder, own_files(folder, IDENTIFY_FILES), work_folder) as stage:
+    with staged_files(folder, own_files(folder, RUN_FILES), work_folder) as stage:
         yield FolderWriter(stage, exports)
     for name in export_files(other for other in EXPORTS if other not in exports):
         if (folder / name).exists():

@@ -17,6 +17,7 @@ from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
 from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, records
+from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
 
@@ -86,6 +87,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
             "kernels": info["kernels"] if info else {},
             "mu": {name: fit["mu"] for name, fit in info["polarities"].items()} if info else {},
             "terms": {term.name: term.label for term in TERMS},
+            "cleaning": CLEANING_STEPS,
             "drawing": [WIDTH, HEIGHT],
         },
     )

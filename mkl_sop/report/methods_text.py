@@ -22,28 +22,40 @@ def methods_paragraph(run: dict[str, Any]) -> str:
     sentences = [f"MS/MS spectra were annotated with mkl-sop {run['version']}."]
     lists = [source for source in run["candidates"] if source.startswith("lists in ")]
     if databases := [source for source in run["candidates"] if source not in lists]:
+        floor = f" (at least {settings['least_mda']:g} mDa)" if settings.get("least_mda") else ""
         sentences.append(
-            f"Candidate structures within {settings['ppm']:g} ppm of the precursor were taken from "
+            f"Candidate structures within {settings['ppm']:g} ppm{floor} of the precursor were taken from "
             f"{' and '.join(databases).replace(*_STARTER)}."
         )
     if lists:
         sentences.append("Each feature's own list of candidate structures was ranked.")
-    mode = f"{settings['ion_mode']} " if settings["ion_mode"] else ""
-    assumed = (
-        f"{settings['adduct']} was assumed" if settings["adduct"] else f"the usual {mode}ions were tried"
-    )
-    sentences.append(f"Where a spectrum stated no adduct, {assumed}.")
+    if settings.get("elements"):
+        sentences.append(
+            f"Candidates and formulas were limited to the elements {', '.join(settings['elements'])}."
+        )
+    sentences.append(_about_ions(settings, info))
     if not settings["ignore_formula"]:
         sentences.append("Where it stated a formula, only that formula's candidates were ranked.")
     ppm = settings["fragment_ppm"]
     least_mda = ppm * TOLERANCE_FLOOR_MZ / 1000
+    # Earlier releases had no such setting, and no such cleaning.
+    if "least_mda" in settings:
+        sentences.append(
+            "Repeated m/z values were summed, and side lobes, isotope peaks and noise were left out."
+        )
     sentences.append(
         f"Fragment peaks were assigned subformulas within {ppm:g} ppm (at least {least_mda:g} mDa)."
     )
     if info:
         compounds = " and ".join(f"{fit['compounds']:,} {name}" for name, fit in info["polarities"].items())
         is_bundled = any(file["path"] == "(bundled) default.model" for file in run["inputs"])
-        library = "of MassBank" if is_bundled else "of a spectral library"
+        library = (
+            "of public libraries"
+            if is_bundled and "ion_evidence" in info["terms"]
+            else "of MassBank"
+            if is_bundled
+            else "of a spectral library"
+        )
         terms = [
             term
             for term in TERMS
@@ -64,3 +76,21 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         "Hits are putative annotations of 2D structures, not confirmed with reference standards."
     )
     return " ".join(sentences)
+
+
+def _about_ions(settings: dict[str, Any], info: dict[str, Any] | None) -> str:
+    fits = info["polarities"] if info else {}
+    tried = [
+        ion
+        for name, fit in fits.items()
+        if settings["ion_mode"] in (name, None)
+        for ion in fit.get("ion_odds", ())
+    ]
+    mode = f"{settings['ion_mode']} " if settings["ion_mode"] else ""
+    if named := settings["adduct"]:
+        assumed = f"{named} were tried" if "," in named else f"{named} was assumed"
+    else:
+        assumed = f"the ions {', '.join(tried)} were tried" if tried else f"the common {mode}ions were tried"
+    if settings.get("ignore_adduct"):
+        return f"An adduct that a spectrum stated counted only as a hint, and {assumed}."
+    return f"Where a spectrum stated no adduct, {assumed}."

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mkl_sop.spectra.cleaning import CLEANING_STEPS
+
 Info = dict[str, Any]
 
 
@@ -51,6 +53,12 @@ def data_table(info: Info) -> Table:
         rows += [
             [f"{verb.capitalize()}: {why}", f"{count:,}"] for why, count in info[f"spectra_{verb}"].items()
         ]
+    removed = info.get("peaks_removed", {})
+    rows += [
+        [f"Left out: {what}", f"{removed[step]:,}"]
+        for step, what in CLEANING_STEPS.items()
+        if step in removed
+    ]
     rows.append(["Structures in the training databases", f"{info['database_structures']:,}"])
     return Table("Data", ["What", "Count"], rows, numbers_from=1)
 

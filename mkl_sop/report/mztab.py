@@ -12,6 +12,7 @@ from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.report.links import link_to
 from mkl_sop.report.methods_text import methods_paragraph
+from mkl_sop.report.native_ids import run_formats, spectrum_ids
 from mkl_sop.results.tables import ResultTables, by_feature, records
 from mkl_sop.results.tsv import inert
 from mkl_sop.support.files import write_text
@@ -60,6 +61,7 @@ def write_mztab(results: ResultTables, path: Path) -> None:
     features = records(results.features)
     hits_of = by_feature(results.identifications)
     polarities: dict[str, set[str]] = {feature["source"]: set() for feature in features} or {"": set()}
+    formats = {feature["source"]: run_formats(feature) for feature in reversed(features)}
     run_of = {source: number for number, source in enumerate(polarities, 1)}
     assays = " ".join(f"abundance_assay[{number}]" for number in run_of.values())
     molecules, measured, evidence = [], [], list[Row]()
@@ -74,7 +76,7 @@ def write_mztab(results: ResultTables, path: Path) -> None:
         if feature["precursor_mz"] is not None:
             measured.append(_feature(number, feature, hits, references))
             molecules.append(_summary(number, feature, [hit for hit in hits if hit["rank"] == 1]))
-    lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(results._run, polarities)]
+    lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(results._run, polarities, formats)]
     for (header, prefix, columns), rows in zip(_SECTIONS, (molecules, measured, evidence), strict=True):
         if rows or header == "SMH":
             names = columns.replace("ASSAYS", assays).split()
@@ -83,7 +85,9 @@ def write_mztab(results: ResultTables, path: Path) -> None:
     write_text(path, "\n".join(lines) + "\n")
 
 
-def _metadata(run: Row, polarities: dict[str, set[str]]) -> Iterator[tuple[str, object]]:
+def _metadata(
+    run: Row, polarities: dict[str, set[str]], formats: dict[str, dict[str, str]]
+) -> Iterator[tuple[str, object]]:
     """In the order that the specification demands."""
     yield "mzTab-version", "2.0.0-M"
     yield "mzTab-ID", "mkl-sop-results"
@@ -96,6 +100,7 @@ def _metadata(run: Row, polarities: dict[str, set[str]]) -> Iterator[tuple[str, 
     yield "quantification_method", _NO_ABUNDANCE
     for number, (source, known) in enumerate(polarities.items(), 1):
         yield f"ms_run[{number}]-location", _address(source)
+        yield from ((f"ms_run[{number}]-{key}", term) for key, term in formats.get(source, {}).items())
         for place, polarity in enumerate((name for name in _POLARITIES if name in known or not known), 1):
             yield f"ms_run[{number}]-scan_polarity[{place}]", _POLARITIES[polarity]
     for number, source in enumerate(polarities, 1):
@@ -175,8 +180,7 @@ def _feature(number: int, feature: Row, hits: list[Row], references: Iterable[in
 
 def _evidence(reference: int, hit: Row, feature: Row, number: int, run: int) -> Row:
     adduct = parse_adduct(hit["adduct"])
-    kind, places = ("index", feature["indices"]) if feature.get("indices") else ("scan", feature["scans"])
-    spectra = [f"{kind}={place}" for place in places.split(",")] if places else [f"feature={number}"]
+    spectra = spectrum_ids(feature) or [f"feature={number}"]
     return hit | {
         "SME_ID": reference,
         "evidence_input_id": number,

@@ -1,5 +1,6 @@
 """The tables as an Excel workbook."""
 
+import io
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -43,8 +44,10 @@ def write_workbook(results: ResultTables, path: Path) -> None:
             raise
         _abandon(workbook)
         raise unusable_temporary_folder(error) from error
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        workbook.save(file)
+    # In memory first, as an archive that cannot be written prints a traceback when it is collected.
+    workbook.save(packed := io.BytesIO())
+    with atomic_path(path) as partial:
+        partial.write_bytes(packed.getbuffer())
 
 
 def _abandon(workbook: Any) -> None:

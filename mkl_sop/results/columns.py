@@ -15,8 +15,10 @@ from mkl_sop.libraries.library import DroppedSpectrum
 from mkl_sop.ranking.formulas import RankedFormula
 from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit
 from mkl_sop.results.feature_result import FeatureResult
-from mkl_sop.search.query import first_known, precursor_of
-from mkl_sop.search.warnings import FeatureWarning
+from mkl_sop.search.precursors import stated_precursor
+from mkl_sop.search.query import first_known
+from mkl_sop.spectra import cleaning
+from mkl_sop.spectra.warnings import FeatureWarning
 
 Item = TypeVar("Item")
 OPTIONAL_INT = "Int64"
@@ -104,6 +106,14 @@ def _indices(result: FeatureResult) -> str:
     return ",".join(str(block.index) for block in result.feature.blocks if not block.is_raw_scan)
 
 
+def _native_ids(result: FeatureResult) -> str:
+    return "|".join(block.native_id for block in result.feature.blocks if block.native_id)
+
+
+def _removed_by(step: str) -> Callable[[FeatureResult], int]:
+    return lambda result: result.query.spectrum.removed[step] if result.query else 0
+
+
 IDENTIFICATIONS = Table[RankedHit](
     "identifications",
     [
@@ -131,7 +141,7 @@ FEATURES = Table[FeatureResult](
         Column(
             "precursor_mz",
             float,
-            lambda row: row.query.precursor_mz if row.query else precursor_of(row.feature),
+            lambda row: row.query.precursor_mz if row.query else stated_precursor(row.feature),
         ),
         Column("retention_time", float, lambda row: _of_spectra(row, "retention_time")),
         Column("n_peaks", int, lambda row: sum(len(spectrum.mz) for spectrum in row.feature.spectra)),
@@ -144,6 +154,12 @@ FEATURES = Table[FeatureResult](
         Column("title", str, _title),
         Column("source", str, lambda row: row.feature.blocks[0].spectrum.source),
         Column("indices", str, _indices, since=2),
+        Column("n_repeated", int, _removed_by(cleaning.REPEATED), since=3),
+        Column("n_side_lobes", int, _removed_by(cleaning.SIDE_LOBES), since=3),
+        Column("n_isotopes", int, _removed_by(cleaning.ISOTOPES), since=3),
+        Column("n_noise", int, _removed_by(cleaning.NOISE), since=3),
+        Column("file_format", str, lambda row: row.feature.blocks[0].file_format, since=3),
+        Column("native_ids", str, _native_ids, since=3),
     ],
 )
 FORMULAS = Table[FormulaOfFeature](
@@ -200,6 +216,7 @@ PEAKS = Table[Any](
         Column("ppm_error", float),
         Column("loss", str),
         Column("substructure", str),
+        Column("isotope_of", float, since=3),
     ],
 )
 # best_hits.tsv has these columns of features.tsv, and then those of the first hit.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.search.query import Query
 from mkl_sop.search.sources import Found
-from mkl_sop.search.warnings import FeatureWarning, WarningKind
 from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 

@@ -11,7 +11,7 @@ from typing import Any
 from mkl_sop.io.sources import Source, find_sources
 from mkl_sop.model.model import is_model_file
 from mkl_sop.results import columns
-from mkl_sop.results.runs import BENCHMARK, RUN_FILE, read_run
+from mkl_sop.results.runs import RUN_FILE
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import check_replaceable, check_writable, leading_bytes
 
@@ -69,15 +69,20 @@ _OF_BENCHMARK: Recognisers = {
     "lists.tsv": partial(has_columns, ["subset", "answer_listed"]),
     "comparison.tsv": partial(has_columns, ["subset", "comparison", "variant"]),
     "calibration.tsv": partial(has_columns, ["subset", "calibration_error"]),
+    "adducts.tsv": partial(has_columns, ["benchmark", "adduct", "top_1"]),
     BENCHMARK_MODEL: is_model_file,
 }
 _EXPORTS: Recognisers = {
     "results.xlsx": _is_workbook,
-    "results.sdf": partial(_starts_like, rb"(?s).*?>  <feature_id>.*?>  <kernel_score>"),
+    "results.sdf": partial(
+        _starts_like, rb"(?s).*\n +RDKit +2D\n.*?M  END\n>  <feature_id>\n[^\n]*(\n\n>  <rank>|\Z)"
+    ),
     "results.mztab": partial(_starts_like, rb"(?s).{0,100}\tmkl-sop-results"),
 }
 _RECOGNISERS = _OF_IDENTIFY | _OF_BENCHMARK | _EXPORTS
 IDENTIFY_FILES, BENCHMARK_FILES = tuple(_OF_IDENTIFY), tuple(_OF_BENCHMARK)
+# A folder holds one run, so a forced run of either kind removes the other kind's files too.
+RUN_FILES = tuple(_OF_IDENTIFY | _OF_BENCHMARK)
 NOT_WITH_TABLES_ONLY = (REPORT_FILE, columns.PEAKS.file, EVIDENCE_FILE)
 
 
@@ -91,22 +96,17 @@ def identify_files(*, tables_only: bool) -> list[str]:
 
 
 def own_files(folder: Path, names: Iterable[str]) -> list[str]:
-    """Those of the named files that mkl-sop wrote: by their content, or as part of the folder's run."""
-    certain = _always_written(folder)
+    """Those of the named files that mkl-sop wrote, by their content, and those that are empty."""
     paths = (path for name in names if (path := folder / name).is_file())
-    return [
-        path.name
-        for path in paths
-        if path.name in certain or not path.stat().st_size or _RECOGNISERS[path.name](path)
-    ]
+    return [path.name for path in paths if not path.stat().st_size or _RECOGNISERS[path.name](path)]
 
 
 def check_result_folder(
     folder: Path, force: bool, names: Collection[str], inputs: Iterable[Path] = ()
 ) -> None:
     """Fail before long work if writing the named files would replace something that must stay."""
-    check_not_inputs([folder / name for name in names], inputs)
-    own = own_files(folder, names)
+    own = own_files(folder, dict.fromkeys([*names, *RUN_FILES]))
+    check_not_inputs([folder / name for name in (*names, *own)], inputs)
     if foreign := [name for name in names if name not in own and (folder / name).exists()]:
         cause = "was not written by mkl-sop, so it is not replaced; move it, or choose another folder"
         raise InputError(folder / foreign[0], cause)
@@ -128,20 +128,6 @@ def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def files_within(paths: Iterable[Path]) -> Iterable[Path]:
-    """The paths, with each folder's files in its place."""
+    """The paths of databases, with each folder's files in its place."""
     for path in paths:
         yield from {source.path for source in find_sources(path)} if path.is_dir() else [path]
-
-
-def _always_written(folder: Path) -> Collection[str]:
-    """The files that the folder's run has certainly written, which stay its own if they are damaged."""
-    with suppress(InputError, LookupError, TypeError, AttributeError):
-        kind, run = read_run(folder)
-        if kind == BENCHMARK:
-            return ["ranks.tsv", "summary.tsv", REPORT_FILE]
-        tables = [columns.IDENTIFICATIONS.file, columns.FEATURES.file]
-        tables += [table.file for table in columns.TABLES_BY_FEATURE if table.name in run.get("rows", {})]
-        if has_evidence(run):
-            return [*tables, columns.BEST_HITS_FILE, *NOT_WITH_TABLES_ONLY]
-        return tables if run["settings"].get("tables_only") else [*tables, REPORT_FILE]
-    return []

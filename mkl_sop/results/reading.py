@@ -14,7 +14,7 @@ from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
 from mkl_sop.results.tables import ResultTables
 from mkl_sop.results.tsv import read_table
-from mkl_sop.search.warnings import WarningKind
+from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import check_readable
 from mkl_sop.support.text import one_line

@@ -11,7 +11,8 @@ import pandas as pd
 from mkl_sop.results import columns
 from mkl_sop.results.columns import TABLES_BY_FEATURE, Table
 from mkl_sop.results.feature_result import RANKED
-from mkl_sop.search.warnings import WarningKind
+from mkl_sop.spectra.cleaning import CLEANING_STEPS
+from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.text import one_line
 
 _FIRST_HITS = 10
@@ -81,10 +82,14 @@ def peaks(results: ResultTables) -> pd.DataFrame:
             described = zip(
                 found["mz"], found["intensity"], formulas, hit.get("substructures", blanks), strict=True
             )
-            rows += [
-                (name, mz, height, *(formula or ("", None, "")), substructure)
+            own: list[tuple[Any, ...]] = [
+                (name, mz, height, *(formula or ("", None, "")), substructure, None)
                 for mz, height, formula, substructure in described
             ]
+            own += [
+                (name, mz, height, "", None, "", "", light) for mz, height, light in found.get("isotopes", [])
+            ]
+            rows += sorted(own, key=lambda row: row[1])
     return columns.PEAKS.frame(rows)
 
 
@@ -114,6 +119,8 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     """Why features were not ranked."""
+    removed_peaks: Counter[str] = field(default_factory=Counter)
+    """By the step of cleaning that took them."""
     first_hits: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, part: ResultTables) -> None:
@@ -121,6 +128,9 @@ class Tally:
         self.reasons.update(
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]
         )
+        for step in CLEANING_STEPS:
+            if f"n_{step}" in part.features:
+                self.removed_peaks[step] += int(part.features[f"n_{step}"].sum())
         if room := _FIRST_HITS - len(self.first_hits):
             self.first_hits += records(best_hits(part)[part.features["status"] == RANKED].head(room))
 

@@ -1,13 +1,14 @@
 """Which ions a feature may be, and which molecules fit each."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import HYDROGEN, Formula
-from mkl_sop.chem.ions import COMMON_ADDUCTS, bare, common_adducts, protonated
+from mkl_sop.chem.ions import bare, protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.databases.sets import DatabaseSet
@@ -16,6 +17,9 @@ from mkl_sop.databases.sets import DatabaseSet
 _MASS_MISS_COST = 4.0
 _RARE_ION_ODDS = 0.05
 _RADICAL_ODDS = 0.3
+
+IonOdds: TypeAlias = Mapping[Adduct, float]
+"""The adducts that a model tries, each with its prior odds against [M+H]+ or [M-H]-."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +71,30 @@ def stated_ions(adduct: Adduct) -> list[Ion]:
     return [Ion(adduct)]
 
 
-def default_ions(signs: Sequence[int], charges: Sequence[int]) -> list[Ion]:
+def default_ions(ion_odds: IonOdds, signs: Sequence[int], charges: Sequence[int] = (1,)) -> list[Ion]:
     """The ions to try where the adduct is unknown."""
     ions = []
     for sign in signs:
         for size in charges:
             if size == 1:
-                ions += [Ion(adduct, 0, math.log(COMMON_ADDUCTS[adduct])) for adduct in common_adducts(sign)]
-            odds = 0.0 if size == 1 or 1 not in charges else math.log(_RARE_ION_ODDS)
-            ions += [Ion(protonated(sign * size), 0, odds)] if size > 1 else []
-            ions.append(Ion(bare(sign * size), sign * size, odds))
+                ions += [
+                    Ion(adduct, 0, math.log(odds)) for adduct, odds in ion_odds.items() if adduct.sign == sign
+                ]
+            log_odds = 0.0 if size == 1 or 1 not in charges else math.log(_RARE_ION_ODDS)
+            ions += [Ion(protonated(sign * size), 0, log_odds)] if size > 1 else []
+            ions.append(Ion(bare(sign * size), sign * size, log_odds))
     return ions
+
+
+def named_ions(adducts: Sequence[Adduct], ion_odds: IonOdds) -> list[Ion]:
+    """The ions that a user names, each with the model's odds. [M]+ keeps those of a stated one."""
+    ions: dict[tuple[Adduct, int], Ion] = {}
+    for adduct in adducts:
+        log_odds = 0.0 if adduct.is_bare else math.log(ion_odds.get(adduct, _RARE_ION_ODDS))
+        for ion in stated_ions(adduct):
+            if not (ion.only_inner_salts and ion.adduct in adducts):
+                ions.setdefault((ion.adduct, ion.own_charge), replace(ion, log_odds=ion.log_odds + log_odds))
+    return list(ions.values())
 
 
 def search_by_mass(

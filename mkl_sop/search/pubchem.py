@@ -10,7 +10,7 @@ from mkl_sop.search.ions import search_by_mass
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import Found
-from mkl_sop.search.warnings import FeatureWarning, WarningKind
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
 
@@ -38,7 +38,7 @@ class PubChemSource:
                     rejections += opened.rejections
             except (WebError, InputError) as error:
                 failures[formula] = str(error)
-        found = search_by_mass(DatabaseSet(databases, [], []), query.ions, query.precursor_mz, settings.ppm)
+        found = search_by_mass(DatabaseSet(databases, [], []), query.ions, query.precursor_mz, query.ppm)
         return Found(found, "PubChem gave no structure", rejections, [_warning(formulas, failures)])
 
 

@@ -10,7 +10,7 @@ from mkl_sop.databases.sets import DatabaseSet
 from mkl_sop.search.ions import CandidateIon, match_listed, search_by_mass
 from mkl_sop.search.query import Query, Unrankable
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.search.warnings import FeatureWarning
+from mkl_sop.spectra.warnings import FeatureWarning
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
 
@@ -47,9 +47,10 @@ class DatabaseSource:
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
         ion = query.ions[0].adduct if query.adduct_is_known else "a usual ion"
+        tolerance = f"{settings.ppm:g} ppm" if query.ppm == settings.ppm else f"{settings.least_mda:g} mDa"
         return Found(
-            search_by_mass(self.databases, query.ions, query.precursor_mz, settings.ppm),
-            f"no structure in the database is within {settings.ppm:g} ppm as {ion}",
+            search_by_mass(self.databases, query.ions, query.precursor_mz, query.ppm),
+            f"no structure in the database is within {tolerance} as {ion}",
         )
 
 
@@ -69,7 +70,7 @@ class ListSource:
         except InputError as error:
             raise Unrankable(str(error)) from error
         return Found(
-            match_listed(listed, query.ions, query.precursor_mz, settings.ppm),
+            match_listed(listed, query.ions, query.precursor_mz, query.ppm),
             "its candidate list has no usable structure",
             rejections,
             notices=monitor.notices,

@@ -9,8 +9,8 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import ELECTRON_MASS, Formula
-from mkl_sop.chem.valence import ALKALI_METALS, atom_masses, twice_unsaturation, valences
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.chem.valence import ADDUCT_METALS, ALKALI_METALS, atom_masses, twice_unsaturation, valences
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE, best_subformulas
 from mkl_sop.support import limits
 from mkl_sop.support.arrays import Floats, Integers
@@ -65,7 +65,7 @@ def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: f
     found = search_subformulas(masses, tolerances, ion.envelope, ion.searched, 1)
     peak_counts, errors = found[0].reshape(len(peaks), len(ion.searched)), found[1].reshape(len(peaks))
     width = len(ion.elements)
-    parts, kept = _distinct_parts(peak_counts, errors, peaks.intensity, ion.precursor, ion.is_metal, width)
+    parts, kept = _distinct_parts(peak_counts, errors, peaks.intensity, ion.precursor, ion.protons, width)
     measured = np.array([peaks.mz, adduct.mz(formula.mass) - peaks.mz, peaks.intensity]).T
     fragments = Fragments(
         ion.elements, ion.precursor[:width], parts[kept], peaks.intensity[kept], errors[kept], ppm, measured
@@ -83,8 +83,8 @@ class _Layout:
     precursor: Integers
     envelope: Integers
     """The most atoms that a peak may have."""
-    is_metal: np.ndarray
-    """An adduct's metal, which stands in for a proton."""
+    protons: Integers
+    """For an adduct's metal, how many protons one atom stands in for. Otherwise 0."""
 
 
 @lru_cache(maxsize=16_384)
@@ -97,22 +97,30 @@ def _layout(formula: Formula, charge: int, adduct: Adduct) -> _Layout:
     searched = (*elements, *sorted(ion.keys() - elements))
     precursor = np.array([max(core.get(symbol, 0), 0) for symbol in searched])
     envelope = np.maximum(precursor, [ion.get(symbol, 0) for symbol in searched])
-    is_metal = np.array([symbol in ALKALI_METALS and symbol not in elements for symbol in searched])
-    return _Layout(elements, searched, precursor, envelope, is_metal)
+    metals = {
+        symbol: count for symbol, count in ion.items() if symbol in ADDUCT_METALS and symbol not in elements
+    }
+    # The iron of [M+Fe-2H]+ has the charge 3, and the calcium of [M+Ca]2+ has 2.
+    charge_each = max(
+        round((adduct.charge - (adduct.change or Formula())["H"]) / max(sum(metals.values()), 1)), 1
+    )
+    protons = [
+        0 if symbol not in metals else 1 if symbol in ALKALI_METALS else charge_each for symbol in searched
+    ]
+    return _Layout(elements, searched, precursor, envelope, np.array(protons))
 
 
 @compiled
 def _distinct_parts(
-    counts: Integers, errors: Floats, intensity: Floats, precursor: Integers, is_metal: np.ndarray, width: int
+    counts: Integers, errors: Floats, intensity: Floats, precursor: Integers, protons: Integers, width: int
 ) -> tuple[Integers, Integers]:
     """Each peak as a proper part of the precursor, or zeros; and the peaks that `merge` would keep."""
     parts, part = np.zeros((len(counts), width), np.int64), np.empty(len(precursor), np.int64)
     keys = np.full(len(counts), -1)
     for peak in range(len(counts)):
         for element in range(len(part)):
-            part[element] = 0 if is_metal[element] else counts[peak, element]
-            if is_metal[element]:
-                part[1] += counts[peak, element]
+            part[element] = 0 if protons[element] else counts[peak, element]
+            part[1] += protons[element] * counts[peak, element]
         fits, is_whole, key = not np.isnan(errors[peak]) and part.sum() > part[1], True, 0
         for element in range(len(part) - 1, -1, -1):
             fits &= part[element] <= precursor[element]

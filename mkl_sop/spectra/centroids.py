@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 
 # Points further apart than this are not on one peak of a high-resolution instrument.
 _GAP_DA, _GAP_PPM = 0.015, 40.0

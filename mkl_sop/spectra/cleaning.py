@@ -1,67 +1,154 @@
-"""From measured peaks to the fragment peaks worth explaining."""
+"""From measured peaks to the fragment peaks worth explaining, for training and for ranking alike."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from mkl_sop.support.arrays import Floats
+from mkl_sop.spectra.isotopes import CARBON_STEP, HALOGEN_STEP, most_carbon_13
+from mkl_sop.spectra.peaks import NO_PEAKS, Peaks, pool, sum_repeats
+from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.compiled import compiled
 
 PEAKS_PER_SPECTRUM = 100
-PEAKS_PER_FEATURE = 600
+REPEATED, SIDE_LOBES, ISOTOPES, NOISE = "repeated", "side_lobes", "isotopes", "noise"
+CLEANING_STEPS = {
+    REPEATED: "repeated m/z values",
+    SIDE_LOBES: "side lobes",
+    ISOTOPES: "isotope peaks",
+    NOISE: "noise peaks",
+}
 # The lightest loss is a hydrogen atom, so nothing this close to the precursor is a fragment.
 _PRECURSOR_MARGIN = 0.5
 _PRECURSOR_REACH = 0.02
+# Side lobes come as a group of weak peaks around a strong one. A lone weak peak must be closer and weaker.
+_LOBES_REACH, _LOBES_HEIGHT, _LEAST_LOBES = 0.15, 0.04, 4
+_LONE_LOBE_REACH, _LONE_LOBE_HEIGHT = 0.01, 0.02
+# Half-way from the step of 13C to that of a hydrogen atom.
+_ISOTOPE_TOLERANCE = 0.0022
+# Up to four bromine atoms.
+_MOST_HALOGEN_RATIO = 4.2
+# The mass defect per dalton lies between that of iron and that of an alkyl chain.
+_LEAST_DEFECT, _MOST_DEFECT, _DEFECT_MARGIN = -0.0012, 0.00125, 0.03
+_LEAST_NOISE_PEAKS = 3
+_NOISE_FACTOR = 1.5
+# Against the base peak. Stronger peaks without a formula must go on speaking against the spectrum.
+_HIGHEST_NOISE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Peaks:
-    mz: Floats
-    intensity: Floats
+class CleanSpectrum:
+    """Intensities are relative to the base peak."""
 
-    def __len__(self) -> int:
-        return len(self.mz)
-
-    def select(self, which: np.ndarray) -> "Peaks":
-        return Peaks(self.mz[which], self.intensity[which])
-
-    def strongest(self, count: int) -> "Peaks":
-        return self.select(np.sort(np.argsort(-self.intensity, kind="stable")[:count]))
+    fragments: Peaks = NO_PEAKS
+    precursor_peak: tuple[float, float] | None = None
+    """The m/z and intensity of what is left of the precursor."""
+    isotope_peaks: Sequence[tuple[float, float, float]] = ()
+    """The m/z and intensity of each, and the m/z of its monoisotopic peak."""
+    removed: Counter[str] = field(default_factory=Counter)
+    """How many peaks each step took."""
 
 
-NO_PEAKS = Peaks(np.empty(0), np.empty(0))
+def clean_spectrum(
+    measured: Peaks, precursor_mz: float, charge: int, *, mark_isotopes: bool = True
+) -> CleanSpectrum:
+    """Sum repeated m/z values, drop side lobes and noise, set isotope peaks aside, and keep the fragments."""
+    measured = measured.select(measured.intensity > 0)
+    peaks = sum_repeats(measured)
+    is_in_range = peaks.mz < precursor_mz * abs(charge) + _PRECURSOR_MARGIN
+    if not is_in_range.any():
+        return CleanSpectrum()
+    peaks = Peaks(peaks.mz, peaks.intensity / peaks.intensity[is_in_range].max())
+    is_fragment = is_in_range & (np.abs(peaks.mz - precursor_mz) > _PRECURSOR_MARGIN) & (peaks.intensity > 0)
+    is_lobe = _side_lobes(peaks.mz, peaks.intensity)
+    monoisotopic: Integers = np.arange(len(peaks))
+    if mark_isotopes:
+        monoisotopic = _monoisotopic_peaks(
+            peaks.mz, np.where(is_lobe, 0, peaks.intensity), most_carbon_13(peaks.mz)
+        )
+    is_isotope = monoisotopic != np.arange(len(peaks))
+    is_noise = ~is_lobe & ~is_isotope & _is_noise(peaks, ~is_lobe)
+    steps = {SIDE_LOBES: is_lobe, ISOTOPES: is_isotope, NOISE: is_noise}
+    removed = Counter({step: int((taken & is_fragment).sum()) for step, taken in steps.items()})
+    removed[REPEATED] = len(measured) - len(peaks)
+    isotopes = np.column_stack([peaks.mz, peaks.intensity, peaks.mz[monoisotopic]])[is_isotope & is_fragment]
+    return CleanSpectrum(
+        peaks.select(is_fragment & ~(is_lobe | is_isotope | is_noise)).strongest(PEAKS_PER_SPECTRUM),
+        peaks.strongest_near(precursor_mz, _PRECURSOR_REACH),
+        list(map(tuple, isotopes[np.sort(np.argsort(-isotopes[:, 1])[:PEAKS_PER_SPECTRUM])].tolist())),
+        removed,
+    )
 
 
-def fragment_peaks(peaks: Peaks, precursor_mz: float, charge: int) -> Peaks:
-    """The strongest peaks lighter than the precursor ion, relative to the spectrum's base peak."""
-    peaks = peaks.select((peaks.intensity > 0) & (peaks.mz < precursor_mz * abs(charge) + _PRECURSOR_MARGIN))
-    relative = Peaks(peaks.mz, peaks.intensity / peaks.intensity.max(initial=np.finfo(float).tiny))
-    is_fragment = (np.abs(peaks.mz - precursor_mz) > _PRECURSOR_MARGIN) & (relative.intensity > 0)
-    return relative.select(is_fragment).strongest(PEAKS_PER_SPECTRUM)
+def pool_spectra(spectra: Sequence[CleanSpectrum]) -> CleanSpectrum:
+    """The spectra of one feature together. The precursor's peak is taken from where it is highest."""
+    precursors = (spectrum.precursor_peak for spectrum in spectra if spectrum.precursor_peak)
+    return CleanSpectrum(
+        pool([spectrum.fragments for spectrum in spectra]),
+        max(precursors, key=lambda peak: peak[::-1], default=None),
+        max((spectrum.isotope_peaks for spectrum in spectra), key=len),
+        sum((spectrum.removed for spectrum in spectra), Counter()),
+    )
 
 
-def precursor_peak(spectra: Iterable[Peaks], precursor_mz: float) -> tuple[float, float] | None:
-    """What is left of the precursor: its m/z and its height against the base peak, where that is highest."""
-    found = []
-    for peaks in spectra:
-        near = peaks.select(
-            (np.abs(peaks.mz - precursor_mz) < _PRECURSOR_REACH) & (peaks.intensity > 0)
-        ).strongest(1)
-        if len(near):
-            base = peaks.intensity[peaks.mz < precursor_mz + _PRECURSOR_MARGIN].max()
-            found.append((float(near.mz[0]), float(near.intensity[0] / base)))
-    return max(found, key=lambda peak: peak[::-1], default=None)
+def describe_removed(removed: Mapping[str, int]) -> str:
+    """Such as "12 side lobes, 40 noise peaks"."""
+    return ", ".join(
+        f"{removed[step]:,} {what}" for step, what in CLEANING_STEPS.items() if removed.get(step)
+    )
 
 
-def distinct(peaks: Peaks, tolerances: Floats) -> np.ndarray:
-    """The places of the pooled peaks that have no stronger one within their tolerance."""
-    strength = np.argsort(np.argsort(peaks.intensity, kind="stable"))
-    is_near = np.abs(peaks.mz[:, None] - peaks.mz) <= tolerances[:, None]
-    return np.flatnonzero(~(is_near & (strength > strength[:, None])).any(axis=1))
+def _is_noise(peaks: Peaks, is_sample: np.ndarray) -> np.ndarray:
+    """Peaks whose mass defect no ion can have are surely noise, and their height shows the noise floor."""
+    above_lowest = (peaks.mz * (1 - _LEAST_DEFECT) + _DEFECT_MARGIN) % 1
+    is_impossible = above_lowest > peaks.mz * (_MOST_DEFECT - _LEAST_DEFECT) + 2 * _DEFECT_MARGIN
+    sample = peaks.intensity[is_impossible & is_sample]
+    if len(sample) < _LEAST_NOISE_PEAKS:
+        return np.zeros(len(peaks), bool)
+    floor = np.where(is_impossible, _HIGHEST_NOISE, min(_NOISE_FACTOR * np.median(sample), _HIGHEST_NOISE))
+    return np.asarray(peaks.intensity < floor)
 
 
-def pool(spectra: Sequence[Peaks]) -> Peaks:
-    """All the spectra's peaks side by side. Repeats fall together later, once they have formulas."""
-    mz = np.concatenate([peaks.mz for peaks in spectra])
-    intensity = np.concatenate([peaks.intensity for peaks in spectra])
-    return Peaks(mz, intensity).select(np.argsort(mz, kind="stable")).strongest(PEAKS_PER_FEATURE)
+@compiled
+def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
+    """Whether each peak is an artefact of the Fourier transform around a far stronger one."""
+    is_lobe = np.zeros(len(mz), np.bool_)
+    firsts, ends = np.searchsorted(mz, mz - _LOBES_REACH), np.searchsorted(mz, mz + _LOBES_REACH)
+    for strong in range(len(mz)):
+        weak = 0
+        for peak in range(firsts[strong], ends[strong]):
+            weak += intensity[peak] < _LOBES_HEIGHT * intensity[strong]
+        for peak in range(firsts[strong], ends[strong]):
+            if weak >= _LEAST_LOBES:
+                is_lobe[peak] |= intensity[peak] < _LOBES_HEIGHT * intensity[strong]
+            elif abs(mz[peak] - mz[strong]) < _LONE_LOBE_REACH:
+                is_lobe[peak] |= intensity[peak] < _LONE_LOBE_HEIGHT * intensity[strong]
+    return is_lobe
+
+
+@compiled
+def _monoisotopic_peaks(mz: Floats, intensity: Floats, most_carbon: Floats) -> Integers:
+    """For each peak, the place of the peak that it is an isotope of, or its own."""
+    parents = np.arange(len(mz))
+    for peak in range(len(mz)):
+        parents[peak] = _lighter_peak(mz, intensity, peak, CARBON_STEP, most_carbon[peak])
+    # Other ions differ by about two daltons too, so those count only where 13C shows a wide isolation window.
+    if (parents != np.arange(len(mz))).sum() >= 2:
+        for peak in range(len(mz)):
+            if parents[peak] == peak:
+                parents[peak] = _lighter_peak(mz, intensity, peak, HALOGEN_STEP, _MOST_HALOGEN_RATIO)
+    for peak in range(len(mz)):
+        parents[peak] = parents[parents[peak]]
+    return parents
+
+
+@compiled
+def _lighter_peak(mz: Floats, intensity: Floats, peak: int, step: float, most_ratio: float) -> int:
+    """The peak one step below that is tall enough to have this one as its isotope, or else this one."""
+    lighter = np.searchsorted(mz, mz[peak] - step - _ISOTOPE_TOLERANCE)
+    while mz[lighter] < mz[peak] - step + _ISOTOPE_TOLERANCE:
+        if 0 < intensity[peak] <= most_ratio * intensity[lighter]:
+            return int(lighter)
+        lighter += 1
+    return peak

@@ -1,19 +1,24 @@
 """A precursor's isotope pattern, the charge that its spacing shows, and how well a formula fits it."""
 
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.formula import ATOM_MASS, Formula
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks, sum_repeats
 from mkl_sop.support.arrays import Floats
 
 Pattern = tuple[tuple[float, float], ...]
-_CARBON_13_STEP = 1.003355
+CARBON_STEP = 1.003355
+# Between those of 37Cl and 81Br. That of 34S is close too.
+HALOGEN_STEP = 1.9975
 # Wide enough for the steps of 15N, 34S and 37Cl too.
 _STEP_TOLERANCE = 0.012
 _LONGEST_PATTERN = 5
+# Single precision spoils a rounded value by this much.
+_ROUND = 4e-5
 # An organic ion's first isotope peak is about this share of the monoisotopic one, for each dalton.
 _FIRST_ISOTOPE_SHARE = 0.0005
 # Heights are shares of the monoisotopic peak. Overlapping ions spoil some, so a miss has a bounded cost.
@@ -22,16 +27,35 @@ _OUTLIER_ODDS = 0.02
 _SURELY_SEEN_HEIGHT = 0.25
 
 
+def most_carbon_13(mz: Any) -> Any:
+    """The greatest height of a singly charged ion's first isotope peak, against the monoisotopic one."""
+    return 1.25 * 0.0108 * mz / 12 + 0.01
+
+
+def precursor_tolerance(precursor_mz: float) -> float:
+    """How far from a stated precursor its peak may lie, which is further if it was rounded or cut off."""
+    is_round = (abs(precursor_mz - round(precursor_mz, decimals)) < _ROUND for decimals in range(3))
+    rounding = next((reach for reach, found in zip((0.5, 0.1, 0.01), is_round, strict=True) if found), 0)
+    return max(0.005, precursor_mz * 20e-6, rounding)
+
+
+def is_rounded(precursor_mz: float) -> bool:
+    """Whether it has at most two decimals."""
+    return abs(precursor_mz - round(precursor_mz, 2)) < _ROUND
+
+
 def isotope_pattern(survey: Peaks, precursor_mz: float) -> Pattern:
-    first = _strongest_near(survey, precursor_mz, max(0.005, precursor_mz * 20e-6))
+    """The precursor's isotopologues in a survey scan, from the monoisotopic one, which may be lighter."""
+    survey = sum_repeats(survey)
+    first = survey.strongest_near(precursor_mz, precursor_tolerance(precursor_mz))
     if first is None:
         return ()
+    while lighter := _lighter_isotopologue(survey, *first):
+        first = lighter
     for charge in (3, 2, 1):
         pattern = [first]
         while len(pattern) < _LONGEST_PATTERN and (
-            peak := _strongest_near(
-                survey, pattern[-1][0] + _CARBON_13_STEP / charge, _STEP_TOLERANCE / charge
-            )
+            peak := survey.strongest_near(pattern[-1][0] + CARBON_STEP / charge, _STEP_TOLERANCE / charge)
         ):
             pattern.append(peak)
         expected = first[1] * first[0] * charge * _FIRST_ISOTOPE_SHARE
@@ -41,10 +65,27 @@ def isotope_pattern(survey: Peaks, precursor_mz: float) -> Pattern:
     return tuple(pattern)
 
 
+def _lighter_isotopologue(survey: Peaks, mz: float, height: float) -> tuple[float, float] | None:
+    """A peak of which this one has the right place and height to be the 13C, 37Cl or 81Br form."""
+    tolerance = max(0.002, mz * 6e-6)
+    carbon = survey.strongest_near(mz - CARBON_STEP, tolerance)
+    if carbon and mz * _FIRST_ISOTOPE_SHARE / 3 < height / carbon[1] < most_carbon_13(mz):
+        return carbon
+    halogen = survey.strongest_near(mz - HALOGEN_STEP, tolerance)
+    # A stray peak would have no 13C peak of its own.
+    if (
+        halogen
+        and 0.1 < height / halogen[1] < 6.5
+        and survey.strongest_near(halogen[0] + CARBON_STEP, 2 * tolerance)
+    ):
+        return halogen
+    return None
+
+
 def charge_from_spacing(pattern: Pattern) -> int | None:
     if len(pattern) < 2 or pattern[1][0] <= pattern[0][0]:
         return None
-    return round(_CARBON_13_STEP / (pattern[1][0] - pattern[0][0])) or None
+    return round(CARBON_STEP / (pattern[1][0] - pattern[0][0])) or None
 
 
 def isotope_fit(pattern: Pattern, ion: Formula) -> float:
@@ -78,8 +119,3 @@ def _element_heights(symbol: str) -> Floats:
         [table.GetAbundanceForIsotope(symbol, first + step) for step in range(1, _LONGEST_PATTERN)]
     )
     return np.append(1.0, heavier / (table.GetAbundanceForIsotope(symbol, first) or 100))
-
-
-def _strongest_near(peaks: Peaks, mz: float, tolerance: float) -> tuple[float, float] | None:
-    near = peaks.select((np.abs(peaks.mz - mz) <= tolerance) & (peaks.intensity > 0)).strongest(1)
-    return (float(near.mz[0]), float(near.intensity[0])) if len(near) else None

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mkl_sop.spectra.warnings import FeatureWarning
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.errors import MklSopError
 
@@ -43,7 +44,7 @@ class Spectrum:
     formula: str | None = None
     adduct_raw: str | None = None
     isotope_pattern: tuple[tuple[float, float], ...] = ()
-    """The m/z and intensity of the precursor and its isotopologues in MS1."""
+    """The m/z and intensity of the precursor's isotopologues in MS1, from the monoisotopic one."""
     metadata: dict[str, str] = field(default_factory=dict, repr=False)
     """The file's own fields, with keys in lower case and without punctuation."""
     source: str | None = None
@@ -93,6 +94,7 @@ class Block:
 
     spectrum: Spectrum
     ms_level: int = 2
+    states_level: bool = True
     is_raw_scan: bool = False
     is_profile: bool = False
     polarity_is_a_guess: bool = False
@@ -106,6 +108,14 @@ class Block:
     """Why it cannot be ranked, if the reader already knows."""
     adduct_problem: str | None = None
     """Why its adduct cannot be understood."""
+    adduct_is_a_hint: bool = False
+    """Its program writes an adduct even where it has found none."""
+    heavy_isotopes: int = 0
+    """By how many daltons the file says that the precursor is heavier than the monoisotopic ion."""
+    warnings: tuple[FeatureWarning, ...] = ()
+    file_format: str | None = None
+    native_id: str | None = None
+    """Its id in an mzML or mzXML file."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,7 @@ class Origin:
     block: dict[str, Any]
     """The fields of its block, without the spectrum."""
     polarity: Polarity | None
+    adduct: str | None
 
 
 @dataclass(eq=False)

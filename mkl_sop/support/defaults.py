@@ -1,6 +1,7 @@
 """Defaults that the command line shows in its help, so they must import nothing."""
 
 PPM = 10.0
+LEAST_MDA = 3.0
 FRAGMENT_PPM = 15.0
 TOP_K = 10
 RT_TOLERANCE = 20.0

@@ -89,7 +89,7 @@ def check_writable(path: Path) -> None:
 def check_replaceable(out: Path, is_same_kind: Callable[[Path], bool], kind: str) -> None:
     """Like `check_writable`, and a slip in the name must not cost the user a file of another kind."""
     if out.is_file() and out.stat().st_size and not is_same_kind(out):
-        raise InputError(out, f"exists and is not {kind}; choose another name for the result")
+        raise InputError(out, f"exists and is not {kind}; choose another name, or delete it first")
     check_writable(out)
 
 

@@ -42,6 +42,7 @@ def describe_model(
         "database_structures": sum(map(len, databases.databases)),
         "spectra_read": library.spectra_read,
         "spectra_dropped": dict(Counter(dropped.reason for dropped in library.dropped).most_common()),
+        "peaks_removed": dict(library.removed_peaks.most_common()),
         "spectra_repaired": dict(library.repairs.most_common()),
     }
 
@@ -59,6 +60,7 @@ def describe_polarity(
         "alignment": {kernel.name: alignment for kernel, alignment in alignments},
         "held_out": held_out,
         "score_weights": ranker.score_weights,
+        "ion_odds": {str(adduct): odds for adduct, odds in ranker.predictors.ions.odds.items()},
         "ablation_weights": main.ablations,
         "calibrated": ranker.confidence_weights is not None,
         "risks": describe_risks(fit, ranker.fingerprint),

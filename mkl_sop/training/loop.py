@@ -7,9 +7,11 @@ from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
 from mkl_sop.libraries.library import Example, Library
 from mkl_sop.model.model import Model
 from mkl_sop.predictors.formula_prior import starter_formula_prior
+from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.search.ions import IonOdds
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import count_jobs
@@ -18,6 +20,7 @@ from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.description import describe_model, describe_polarity
 from mkl_sop.training.fitting import Fit
 from mkl_sop.training.fragmentation import fit_fragmentation
+from mkl_sop.training.ions import fit_ion_model, learn_ion_odds
 from mkl_sop.training.kernel_cache import KernelCache
 from mkl_sop.training.landmark_fit import fit_method
 from mkl_sop.training.memory import within_memory
@@ -54,7 +57,8 @@ class PolarityTraining:
 
     def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
         weights = selection.score_weights, selection.formula_weights, selection.confidence_weights
-        return Ranker(fit.predictor(ridge), self.predictors, *weights)
+        predictors = _without_peaks(self.predictors) if selection is self.control else self.predictors
+        return Ranker(fit.predictor(ridge), predictors, *weights)
 
 
 def train_model(
@@ -79,12 +83,15 @@ def train_model(
     }
     rankers, described = {}, {}
     for sign, examples in by_sign.items():
-        name = polarity_of(sign)
+        name, ion_odds = polarity_of(sign), learn_ion_odds(examples)
         with monitor.step(f"Selecting settings on held-out {name} ions"):
-            control, main, *others = _select(examples, planned[sign], candidates, threads)
+            control, main, *others = _select(examples, planned[sign], candidates, ion_odds, threads)
         _report_defaults(main, name, monitor)
         with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):
-            cache, predictors = KernelCache(examples, candidates), _learn_predictors(examples)
+            cache, predictors = (
+                KernelCache(examples, candidates),
+                _learn_predictors(examples, ion_odds, settings.fragment_ppm),
+            )
             polarity = PolarityTraining(sign, cache, predictors, threads, main, control, others)
             fit, ridge = polarity.fit(main)
             rankers[sign] = polarity.ranker(main, fit, ridge)
@@ -97,14 +104,20 @@ def train_model(
     return Model(rankers, settings.fingerprint, info)
 
 
-def _learn_predictors(examples: Sequence[Example]) -> Predictors:
-    return Predictors(starter_formula_prior(), fit_fragmentation(examples))
+def _learn_predictors(examples: Sequence[Example], ion_odds: IonOdds, fragment_ppm: float) -> Predictors:
+    predictors = Predictors(starter_formula_prior(), IonModel(ion_odds), fit_fragmentation(examples))
+    return replace(predictors, ions=fit_ion_model(examples, predictors, fragment_ppm))
+
+
+def _without_peaks(predictors: Predictors) -> Predictors:
+    return Predictors(predictors.formula_prior, IonModel(predictors.ions.odds))
 
 
 def _select(
     examples: Sequence[Example],
     methods: Sequence[TrainingSettings],
     candidates: TrainingCandidates,
+    ion_odds: IonOdds,
     threads: int,
 ) -> list[Selection]:
     """A selection for the first method's no-peaks control, then one for each method. The first is tuned."""
@@ -113,16 +126,19 @@ def _select(
         share = min(control.landmark_share, _CONTROL_LANDMARKS / len(examples))
         control = replace(control, landmark_share=share)
     fitted, held_out = hold_out(examples)
-    validation = build_validation_set(held_out, fitted, candidates)
+    validation = build_validation_set(held_out, fitted, candidates, ion_odds)
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
-    cache, predictors, ppm = KernelCache(fitted, candidates), _learn_predictors(fitted), main.fragment_ppm
+    cache, ppm = KernelCache(fitted, candidates), main.fragment_ppm
+    predictors = _learn_predictors(fitted, ion_odds, ppm)
     queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]
 
     def select(method: TrainingSettings, lists: BatchedLists) -> Selection:
         return select_ridge(fit_method(cache, method, None, threads), lists, validation)
 
-    bare = (CandidateList(query.without_peaks(), ions, predictors, ppm) for query, ions in queries)
+    bare = (
+        CandidateList(query.without_peaks(), ions, _without_peaks(predictors), ppm) for query, ions in queries
+    )
     selections = [select(control, BatchedLists(list(bare)))]
     lists = BatchedLists([CandidateList(query, ions, predictors, ppm) for query, ions in queries])
     fit = fit_method(cache, main, None, threads)

@@ -50,10 +50,16 @@ def select_ridge(fit: Fit, lists: BatchedLists, validation: ValidationSet) -> Se
 
 
 def with_fitted_weights(
-    selection: Selection, tables: Sequence[TermTable], validation: ValidationSet
+    selection: Selection,
+    tables: Sequence[TermTable],
+    validation: ValidationSet,
+    counts: Sequence[float] | None = None,
 ) -> tuple[Selection, float]:
-    """The selection with the score weights and the accuracy of these tables, and the weights' loss."""
-    weights, loss = fit_term_weights(tables)
+    """The selection with the score weights and the accuracy of these tables, and the weights' loss.
+
+    The tables begin with those of `validation.queries`.
+    """
+    weights, loss = fit_term_weights(tables, counts)
     sizes = validation.reported
     ranks = [mean_rank(tables[place].scores(weights)[:size], 0) for place, size in sizes.items()]
     risk = float(np.mean([tables[place].evidence.fingerprints.squared_residuals[0] for place in sizes]))

@@ -9,7 +9,9 @@ from mkl_sop.ranking.scoring import TermTable
 from mkl_sop.ranking.terms import TERMS, Weights
 
 
-def fit_term_weights(tables: Sequence[TermTable], left_out: Collection[str] = ()) -> tuple[Weights, float]:
+def fit_term_weights(
+    tables: Sequence[TermTable], counts: Sequence[float] | None = None, left_out: Collection[str] = ()
+) -> tuple[Weights, float]:
     """The weights that make each table's first candidate likeliest, and the loss that remains.
 
     Without any table, they are the default weights.
@@ -19,12 +21,12 @@ def fit_term_weights(tables: Sequence[TermTable], left_out: Collection[str] = ()
     if tables:
         lists = [np.column_stack([table.columns[term.name] for term in terms]) for table in tables]
         spreads = weights * [term.is_fitted for term in terms]
-        weights, loss = fit_listwise(lists, [0] * len(lists), weights, spreads, lowest=0)
+        weights, loss = fit_listwise(lists, [0] * len(lists), weights, spreads, counts=counts, lowest=0)
     return {term.name: round(weight, 3) for term, weight in zip(terms, weights.tolist(), strict=True)}, loss
 
 
-def fit_ablations(tables: Sequence[TermTable]) -> dict[str, Weights]:
+def fit_ablations(tables: Sequence[TermTable], counts: Sequence[float] | None = None) -> dict[str, Weights]:
     """By label, the refitted weights of the terms that each ablation keeps."""
     left_out = {f"without {term.short_name}": [term.name] for term in TERMS if term.is_fitted}
     left_out["kernel score alone"] = [term.name for term in TERMS if term.name not in ("kernel", "ion")]
-    return {label: fit_term_weights(tables, names)[0] for label, names in left_out.items()}
+    return {label: fit_term_weights(tables, counts, names)[0] for label, names in left_out.items()}

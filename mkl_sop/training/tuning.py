@@ -18,8 +18,8 @@ from mkl_sop.ranking.formulas import formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Ranker, Rankers
 from mkl_sop.ranking.scoring import Hit, TermTable, compute_terms, gather_evidence, in_order
 from mkl_sop.ranking.terms import Weights, default_weights
-from mkl_sop.search.settings import SearchSettings
 from mkl_sop.support.arrays import Floats
+from mkl_sop.training.queries import LabelledQuery
 from mkl_sop.training.selection import Selection, with_fitted_weights
 from mkl_sop.training.term_weights import fit_ablations
 from mkl_sop.training.validation import ValidationSet
@@ -51,37 +51,42 @@ def tune(
 ) -> Selection:
     """Complete a selection with all the weights that a stored model needs."""
 
+    predictors, fragment_ppm = lists[0].predictors, lists[0].fragment_ppm
+    sign = lists[0].candidates[0].ion.adduct.sign
+
     def tabulate(listed: CandidateList) -> TermTable:
         return compute_terms(gather_evidence(listed, predictor), default_weights())
 
-    tables, first = list(map(tabulate, lists)), lists[0]
-    selection = replace(
-        with_fitted_weights(selection, tables, validation)[0], ablations=fit_ablations(tables)
-    )
-    ranker = Ranker(predictor, first.predictors, selection.score_weights, default_formula_weights())
-    sign = first.candidates[0].ion.adduct.sign
+    def as_list(labelled: LabelledQuery) -> CandidateList:
+        return CandidateList(labelled.query, labelled.candidates, predictors, fragment_ppm)
+
+    tables = list(map(tabulate, [*lists, *map(as_list, validation.unknown_adducts)]))
+    counts = [labelled.count for labelled in (*validation.queries, *validation.unknown_adducts)]
+    selection, _ = with_fitted_weights(selection, tables, validation, counts)
+    selection = replace(selection, ablations=fit_ablations(tables, counts))
+    ranker = Ranker(predictor, predictors, selection.score_weights, default_formula_weights())
 
     ranked = []
-    for table in tables:
-        whole = _ranked(table, sign, ranker, PRESENT_SHARE)
+    for table, count in zip(tables, counts, strict=True):
+        whole = _ranked(table, sign, ranker, count * PRESENT_SHARE)
         others = [hit for hit in whole.hits if hit is not whole.answer]
-        ranked += [whole, replace(whole, hits=others, count=1 - PRESENT_SHARE)]
+        ranked += [whole, replace(whole, hits=others, count=count * (1 - PRESENT_SHARE))]
     ranker = replace(ranker, formula_weights=_fit_formula_weights(ranked, {sign: ranker}))
     selection = replace(selection, formula_weights=ranker.formula_weights)
     if len(validation.reported) < LEAST_TO_CALIBRATE:
         return selection
 
     outcomes = [(listed, listed.hits[0] is listed.answer) for listed in ranked if listed.hits]
-    for noise in validation.noise:
-        table = tabulate(CandidateList(noise.query, noise.candidates, first.predictors, first.fragment_ppm))
-        outcomes.append((_ranked(table, sign, ranker, _NOISE_COUNT), False))
+    outcomes += [
+        (_ranked(tabulate(as_list(noise)), sign, ranker, _NOISE_COUNT), False) for noise in validation.noise
+    ]
     return replace(selection, confidence_weights=_fit_confidence(outcomes, {sign: ranker}))
 
 
 def _ranked(table: TermTable, sign: int, ranker: Ranker, count: float) -> _RankedList:
     listed, hits = table.evidence.listed, table.hits(ranker.score_weights)
-    ordered, settings = in_order(hits), SearchSettings(fragment_ppm=listed.fragment_ppm)
-    formulas = formula_candidates(listed.query, ordered, {sign: ranker.predictors}, settings)
+    ordered = in_order(hits)
+    formulas = formula_candidates(listed.query, ordered, {sign: ranker.predictors}, listed.fragment_ppm)
     return _RankedList(ordered, formulas, hits[0], count)
 
 

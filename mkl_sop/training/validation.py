@@ -3,41 +3,28 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from mkl_sop.chem.decoys import decoy_isomers, neighbourhoods
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.structures import Structure, standardise
+from mkl_sop.chem.structures import standardise
 from mkl_sop.databases.candidates import Candidate
-from mkl_sop.libraries.library import Example, Measurement
-from mkl_sop.search.ions import CandidateIon, match_listed, search_by_mass, stated_ions
+from mkl_sop.libraries.library import Example
+from mkl_sop.search.ions import CandidateIon, IonOdds
 from mkl_sop.search.query import Query
-from mkl_sop.spectra.cleaning import Peaks
-from mkl_sop.support import defaults
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.errors import ParseError
 from mkl_sop.support.hashing import stable_hash
 from mkl_sop.training.candidate_sets import TrainingCandidates
+from mkl_sop.training.ions import draw_ion_samples
+from mkl_sop.training.queries import LabelledQuery, labelled_query
 
 HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 1000
 _DECOYS = 24
 _NOISE_EVERY = 8
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledQuery:
-    query: Query
-    candidates: list[CandidateIon]
-    answer: Structure
-
-    @cached_property
-    def place_of_answer(self) -> int | None:
-        structures = (ion.candidate.structure for ion in self.candidates)
-        return next(
-            (n for n, structure in enumerate(structures) if structure.is_same_compound(self.answer)), None
-        )
+_MOST_PER_ION = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +37,8 @@ class ValidationSet:
 
     There is one for each compound that has other candidates in the databases.
     """
+    unknown_adducts: list[LabelledQuery]
+    """Spectra of each kind of ion, with the adduct withheld."""
     noise: list[LabelledQuery]
     """Spectra of random peaks, for which no hit is right."""
 
@@ -65,14 +54,14 @@ def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
 
 
 def build_validation_set(
-    held_out: Sequence[Example], fitted: Sequence[Example], candidates: TrainingCandidates
+    held_out: Sequence[Example], fitted: Sequence[Example], candidates: TrainingCandidates, ion_odds: IonOdds
 ) -> ValidationSet:
     """Every other list also gets decoys, so that the weights suit large databases too."""
     plausible = set().union(*(neighbourhoods(example.structure.smiles) for example in fitted))
     queries, reported, noise = list[LabelledQuery](), {}, []
     for number, example in enumerate(held_out):
         for place, measurement in enumerate(example.samples):
-            labelled = labelled_query(measurement, example.structure, candidates)
+            labelled = labelled_query(measurement, example.structure, candidates.databases)
             if place == 0 and len(labelled.candidates) > 1:
                 reported[len(queries)] = len(labelled.candidates)
             if place == 0 and number % _NOISE_EVERY == 0:
@@ -81,24 +70,14 @@ def build_validation_set(
                 decoys = _decoys(labelled.candidates[0], plausible, candidates.definition)
                 labelled = replace(labelled, candidates=labelled.candidates + decoys)
             queries.append(labelled)
-    return ValidationSet(queries, reported, noise)
-
-
-def library_query(measurement: Measurement, structure: Structure) -> Query:
-    """A library spectrum as a query. Its precursor is calculated, as libraries often lack or round it."""
-    precursor, ions = measurement.adduct.mz(structure.formula.mass), stated_ions(measurement.adduct)
-    return Query(precursor, measurement.peaks, ions, precursor_peak=measurement.precursor_peak)
-
-
-def labelled_query(
-    measurement: Measurement, structure: Structure, candidates: TrainingCandidates
-) -> LabelledQuery:
-    """The compound itself comes first, then the databases' other structures of that mass."""
-    query = library_query(measurement, structure)
-    found = search_by_mass(candidates.databases, query.ions, query.precursor_mz, defaults.PPM)
-    others = [ion for ion in found if not ion.candidate.structure.is_same_compound(structure)]
-    answer = match_listed([Candidate(structure)], query.ions, query.precursor_mz, defaults.PPM)[0]
-    return LabelledQuery(query, [answer, *others], structure)
+    unknown_adducts = [
+        replace(
+            labelled_query(sample.measurement, sample.example.structure, candidates.databases, ion_odds),
+            count=sample.count,
+        )
+        for sample in draw_ion_samples(held_out, ion_odds, _MOST_PER_ION)
+    ]
+    return ValidationSet(queries, reported, unknown_adducts, noise)
 
 
 def _decoys(
@@ -116,4 +95,5 @@ def _decoys(
 def _as_noise(query: Query, seed: str) -> Query:
     """The query with its peaks' heights at random m/z values."""
     shares = np.random.default_rng(stable_hash(seed)).uniform(0.15, 1, len(query.peaks))
-    return replace(query, peaks=Peaks(np.sort(shares) * query.precursor_mz, query.peaks.intensity))
+    measured = Peaks(np.sort(shares) * query.precursor_mz, query.peaks.intensity)
+    return replace(query, spectrum=replace(query.spectrum, fragments=measured))

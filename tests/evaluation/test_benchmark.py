@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mkl_sop.cli.main import app
 from mkl_sop.evaluation.accuracy import summarise
 from mkl_sop.ranking.scoring import mean_rank
 from tests import composed
@@ -84,3 +85,61 @@ def test_the_benchmark_trains_without_its_answers_and_ranks_whole_lists(benchmar
 def test_a_spectrum_without_a_solution_stops_the_benchmark(benchmark):
     run = benchmark(ANSWERS[:-1])
     assert (run.code, "no solution for the feature 'q7'" in run.err) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def searched(world, tmp_path_factory):
+    """Two folders without lists or adducts, benchmarked at once. The second has its answers as structures."""
+    root = tmp_path_factory.mktemp("searched")
+    for name, answers, ion in (("first", ANSWERS[:4], "[M+H]+"), ("second", ANSWERS[4:], "[M+Na]+")):
+        (root / name).mkdir()
+        spectra = (
+            composed.spectrum_block(smiles, ion, feature_id=n, adduct=None, ionmode="positive")
+            for n, smiles in enumerate(answers)
+        )
+        (root / name / "spectra.mgf").write_text("".join(spectra))
+        solutions = "".join(f"{n}\t{smiles}\t{ion}\n" for n, smiles in enumerate(answers))
+        (root / name / "solutions.tsv").write_text(f"feature_id\tsmiles\tadduct\n{solutions}")
+    (root / "second/structures.tsv").write_text(composed.table_text(ANSWERS[4:]))
+    (root / "db.tsv").write_text(composed.table_text(set(composed.MOLECULES) - set(ANSWERS[4:])))
+    (root / "library.mgf").write_text(composed.library_text(composed.MOLECULES[::3], ["[M+H]+"]))
+    options = "--library", root / "library.mgf", "--db", root / "db.tsv", "--out", root / "out", "--jobs", 1
+    app(["benchmark", *map(str, (root / "first", root / "second", *options))], standalone_mode=False)
+    return root
+
+
+def ranks_in(folder):
+    return pd.read_csv(folder / "ranks.tsv", sep="\t")
+
+
+def test_folders_without_lists_are_searched_after_one_training_without_all_their_answers(searched):
+    trained = json.loads((searched / "out/run.json").read_text(encoding="utf-8"))["model"]
+    assert trained["spectra_dropped"] == {"excluded structure": len(ANSWERS)}
+    ranks = ranks_in(searched / "out")
+    assert ranks.benchmark.tolist() == ["first"] * 4 + ["second"] * 4
+    assert ranks["rank"].notna().all()
+    assert ranks.right_ion.sum() >= 6
+    assert set(pd.read_csv(searched / "out/adducts.tsv", sep="\t").adduct) >= {"[M+H]+", "[M+Na]+"}
+
+
+def test_a_saved_model_gives_the_same_ranks_again(searched, cli, tmp_path):
+    options = "--model", searched / "out/benchmark.model", "--db", searched / "db.tsv", "--jobs", 1
+    assert cli("benchmark", searched / "first", searched / "second", *options, "--out", tmp_path).code == 0
+    assert ranks_in(tmp_path).equals(ranks_in(searched / "out"))
+
+
+def test_a_known_adduct_leaves_only_that_ions_candidates(searched, cli, tmp_path):
+    options = "--model", searched / "out/benchmark.model", "--db", searched / "db.tsv", "--jobs", 1
+    assert cli("benchmark", searched / "second", "--known-adduct", *options, "--out", tmp_path).code == 0
+    assert ranks_in(tmp_path).right_ion.all()
+
+
+def test_a_model_that_may_have_seen_an_answer_is_refused(searched, world, model, cli, write, tmp_path):
+    write("other/spectra.mgf", composed.spectrum_block(composed.MOLECULES[0], feature_id=1))
+    write("other/solutions.tsv", f"feature_id\tsmiles\n1\t{composed.MOLECULES[0]}\n")
+    for saved, cause in (
+        (searched / "out/benchmark.model", "without the answer"),
+        (world / "world.model", "seen"),
+    ):
+        run = cli("benchmark", tmp_path / "other", "--model", saved, "--out", tmp_path / "out")
+        assert (run.code, cause in run.err) == (2, True)

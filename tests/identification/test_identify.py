@@ -123,7 +123,7 @@ def test_a_permanent_cation_matches_as_itself_and_an_amine_with_a_proton(rank):
 
 def test_the_precursor_window_is_as_wide_as_asked(rank):
     spectrum = block(pepmass=CAFFEINE_MZ * (1 + 12e-6), adduct="[M+H]+")
-    assert "within 10 ppm" in only(rank(spectrum, [CAFFEINE]).features).reason
+    assert "within 10 ppm" in only(rank(spectrum, [CAFFEINE], ppm=10).features).reason
     assert only(rank(spectrum, [CAFFEINE], ppm=13).identifications).ppm_error == pytest.approx(12.2, abs=0.1)
 
 

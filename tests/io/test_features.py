@@ -135,8 +135,8 @@ def test_raw_scans_in_an_mgf_are_grouped_and_their_numbers_reported(rank, title,
 def test_grouping_a_repeated_precursor_takes_work_in_proportion_to_its_spectra(write, monkeypatch, fields):
     connect, steps = sqlite3.connect, []
 
-    def counting(*arguments):
-        connection = connect(*arguments)
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
         connection.set_progress_handler(lambda: steps.append(1), 100)
         return connection
 

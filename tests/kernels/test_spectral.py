@@ -18,7 +18,7 @@ from mkl_sop.kernels.inputs import learn_input
 from mkl_sop.kernels.peaks import HEIGHT_SIGMA, MZ_SIGMA
 from mkl_sop.kernels.spectral import KERNELS, choose_kernels, kernel_named
 from mkl_sop.spectra.annotation import annotate, merge
-from mkl_sop.spectra.cleaning import NO_PEAKS, Peaks
+from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.trees import tree_of
 from tests import composed
 

@@ -14,7 +14,7 @@ from mkl_sop.chem.ions import protonated
 from mkl_sop.predictors.fragment_features import SHIFT_COUNT, TABLE_SIZE, features_of
 from mkl_sop.predictors.fragmentation import FragmentationModel, _forward, add_gradient
 from mkl_sop.spectra.annotation import annotate
-from mkl_sop.spectra.cleaning import Peaks
+from mkl_sop.spectra.peaks import Peaks
 from tests import composed
 
 SHAPES = [

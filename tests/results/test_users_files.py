@@ -151,3 +151,18 @@ def test_a_forced_cross_validation_leaves_nothing_of_an_earlier_benchmark(cli, w
     options = "--db", world / "structures.tsv", "--folds", 2, "--jobs", 1, "--force"
     assert cli("benchmark", "--library", library, *options, "--out", out).code == 0
     assert set(files_of(out)) == set(BENCHMARK_FILES) - {"benchmark.model", "calibration.tsv"}
+
+
+def test_candidate_lists_may_lie_in_the_output_folder(cli, write, world, model, tmp_path):
+    listed = write("out/7.csv", composed.table_text([CAFFEINE]))
+    spectra, folder = write("a.mgf", block(pepmass=CAFFEINE_MZ, feature_id=7)), listed.parent
+    options = "--model", world / "world.model", "--candidates", folder, "--out", folder, "--force"
+    assert cli("identify", spectra, *options).code == cli("identify", spectra, *options).code == 0
+    assert listed.read_text() == composed.table_text([CAFFEINE])
+
+
+@pytest.mark.parametrize("ending", ["svg", "png", "pdf"])
+def test_a_figure_replaces_only_an_earlier_figure(cli, write, tmp_path, ending):
+    figure, mine = tmp_path / f"a.{ending}", write(f"mine.{ending}", "mine")
+    assert [cli("model", "info", "--figure", path).code for path in (figure, figure, mine)] == [0, 0, 2]
+    assert mine.read_text() == "mine"

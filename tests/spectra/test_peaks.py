@@ -11,8 +11,9 @@ from mkl_sop.chem.formula import ATOM_MASS, Formula, parse_formula
 from mkl_sop.chem.valence import atom_masses, valences
 from mkl_sop.spectra.annotation import annotate, merge
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
-from mkl_sop.spectra.cleaning import Peaks, fragment_peaks
+from mkl_sop.spectra.cleaning import clean_spectrum
 from mkl_sop.spectra.isotopes import charge_from_spacing, expected_heights, isotope_fit, isotope_pattern
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.subformulas import best_subformulas
 from tests.composed import CAFFEINE_PEAKS
 
@@ -81,8 +82,8 @@ def test_a_formula_with_too_many_subformulas_is_not_searched():
 
 def test_fragments_may_lie_above_a_doubly_charged_precursor():
     measured = peaks([(100, 5), (150, 0), (300, 10), (450, 2), (700, 50)])
-    assert fragment_peaks(measured, 300, 1).mz.tolist() == [100]
-    assert fragment_peaks(measured, 300, 2).mz.tolist() == [100, 450]
+    assert clean_spectrum(measured, 300, 1).fragments.mz.tolist() == [100]
+    assert clean_spectrum(measured, 300, 2).fragments.mz.tolist() == [100, 450]
 
 
 def test_a_profile_scan_becomes_one_point_a_peak():

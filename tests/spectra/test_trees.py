@@ -5,7 +5,7 @@ from benchmarks.tree_gap import best_weight
 from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.ions import protonated
 from mkl_sop.spectra.annotation import annotate
-from mkl_sop.spectra.cleaning import NO_PEAKS, Peaks
+from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.trees import fragment_graph, tree_of
 from tests.composed import CAFFEINE_PEAKS, random_fragments
 

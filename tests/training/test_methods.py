@@ -17,9 +17,9 @@ from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.scoring import gather_evidence
 from mkl_sop.training import batches
 from mkl_sop.training.fitting import ExactFit
+from mkl_sop.training.queries import labelled_query
 from mkl_sop.training.risks import describe_risks
 from mkl_sop.training.settings import METHODS, TrainingSettings
-from mkl_sop.training.validation import labelled_query
 from tests import composed
 from tests.training.test_train import cleaned
 
@@ -98,7 +98,7 @@ def test_an_unpruned_fit_gives_the_evidence_that_a_stored_model_would(
     cache, _ = cache_and_queries
     fit, lists = ExactFit(cache, TrainingSettings()), []
     for example in cleaned(library).examples[60:]:
-        labelled = labelled_query(example.samples[0], example.structure, cache.candidates)
+        labelled = labelled_query(example.samples[0], example.structure, cache.candidates.databases)
         lists.append(
             CandidateList(labelled.query, labelled.candidates, Predictors(FormulaPrior.of(["CH4"])), 15)
         )

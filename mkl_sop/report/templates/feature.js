@@ -6,11 +6,13 @@ async function unpack(index) {
 
 function featureFacts(feature) {
   const counted = (count, one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+  const removed = Object.entries(data.cleaning).filter(([step]) => feature[`n_${step}`]).map(([step, what]) => `${what} (${feature[`n_${step}`]})`);
   return [
     feature.precursor_mz && `m/z ${feature.precursor_mz.toFixed(4)}`,
     feature.retention_time !== null && `${(feature.retention_time / 60).toFixed(2)} min`,
     feature.polarity,
     `${counted(feature.n_peaks, "peak", "peaks")} in ${counted(feature.n_spectra, "spectrum", "spectra")}`,
+    removed.length > 0 && `left out: ${removed.join(", ")}`,
     counted(feature.n_candidates, "candidate", "candidates"),
     feature.title !== feature.feature_id && feature.title,
   ].filter(Boolean).join(" · ");

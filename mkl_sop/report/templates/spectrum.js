@@ -7,8 +7,9 @@ function ticks(low, high, count) {
   return values;
 }
 
-function peakText({ mz, height, formula, kind }) {
+function peakText({ mz, height, formula, kind, monoisotopic }) {
   const measured = `m/z ${mz.toFixed(4)} · ${height.toPrecision(3)}%`;
+  if (monoisotopic) return `${measured} · isotope peak of m/z ${monoisotopic.toFixed(4)}`;
   if (!formula) return `${measured} · ${kind === "precursor" ? kind : "no formula"}`;
   const [ion, error, loss] = formula;
   return `${measured} · ${chemical(ion)} · ${signed(error, 1)} ppm · loss of ${chemical(loss)}`;
@@ -20,7 +21,8 @@ function spectrumView(detail, reading, hit, width) {
     const formula = reading?.formulas[n];
     return { n, mz, height: detail.intensity[n], formula, kind: formula ? "explained" : "unexplained" };
   });
-  peaks.push({ mz: precursor, height: detail.precursor_intensity, kind: "precursor" });
+  const isotopes = (detail.isotopes ?? []).map(([mz, height, monoisotopic]) => ({ mz, height, monoisotopic, kind: "isotope" }));
+  peaks.push(...isotopes, { mz: precursor, height: detail.precursor_intensity, kind: "precursor" });
   peaks.sort((one, other) => one.mz - other.mz);
   const [height, left, right, top, base] = [275, 46, width - 12, 92, 240];
   const margin = Math.max(5, 0.03 * (peaks.at(-1).mz - peaks[0].mz));
@@ -109,7 +111,8 @@ function spectrumView(detail, reading, hit, width) {
   const explained = peaks.filter((peak) => peak.formula).length;
   return [
     quiet(
-      key("explained", `${explained} with a formula`), key("unexplained", `${detail.mz.length - explained} unexplained`), "\u2003▼\u00a0precursor",
+      key("explained", `${explained} with a formula`), key("unexplained", `${detail.mz.length - explained} unexplained`),
+      isotopes.length > 0 && key("isotope", `${isotopes.length} isotope peaks`), "\u2003▼\u00a0precursor",
       html("span", { class: "screen" }, " · Point at a peak for its values. Drag to zoom, double-click to go back."),
     ),
     html("div", { class: "spectrum" }, plot, tip),

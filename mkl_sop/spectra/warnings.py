@@ -9,6 +9,10 @@ class WarningKind(StrEnum):
 
     NOT_RANKED = auto()
     COMPUTED_PRECURSOR = auto()
+    CORRECTED_PRECURSOR = auto()
+    ISOLATION_TARGET = auto()
+    ISOTOPOLOGUE = auto()
+    SEVERAL_PRECURSORS = auto()
     UNKNOWN_POLARITY = auto()
     UNKNOWN_ADDUCT = auto()
     DOUBTFUL_CHARGE = auto()
@@ -31,7 +35,13 @@ _COMMON = {
     WarningKind.STATED_FORMULA,
     WarningKind.MISSING_COMPOUND,
 }
-_WITHOUT_NOTICE = {WarningKind.NOT_RANKED, WarningKind.PUBCHEM_FORMULAS}
+# The summary or the reader tells of these.
+_WITHOUT_NOTICE = {
+    WarningKind.NOT_RANKED,
+    WarningKind.PUBCHEM_FORMULAS,
+    WarningKind.SEVERAL_PRECURSORS,
+    WarningKind.ISOLATION_TARGET,
+}
 
 
 @dataclass(frozen=True)

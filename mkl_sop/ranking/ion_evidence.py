@@ -1,0 +1,98 @@
+"""What a spectrum says about the kind of ion that gave it. docs/method.md explains the signals."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from mkl_sop.chem.formula import ELECTRON_MASS, HYDROGEN, parse_formula
+from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.valence import ADDUCT_METALS
+from mkl_sop.predictors.ions import IonModel
+from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
+
+_WATER, _AMMONIA = (parse_formula(text).mass for text in ("H2O", "NH3"))
+# A peak of this height against the base peak counts as half present.
+_HALF_PRESENT = 0.01
+_TYPICAL_MZ = 300.0
+
+
+class _View:
+    """A spectrum under one hypothesis. Heights are relative to the base peak."""
+
+    def __init__(self, hypothesis: Hypothesis) -> None:
+        self.formula, self.adduct, self.query = hypothesis.formula, hypothesis.ion.adduct, hypothesis.query
+        self._annotation, self._peaks = hypothesis.annotation, hypothesis.query.peaks
+        self._weights = np.sqrt(self._peaks.intensity)
+        mass, sign = self.formula.mass, self.adduct.sign
+        self.precursor_mz = self.adduct.mz(mass)
+        self.protonated_mz = protonated(sign).mz(mass)
+        self.monomer_mz = self.precursor_mz - (self.adduct.molecules - 1) * mass
+        self.adduct_alone_mz = (self.adduct.change or HYDROGEN).mass - sign * ELECTRON_MASS
+
+    def height_at(self, mz: float) -> float:
+        tolerance = self._annotation.fragments.ppm * 1e-6 * max(mz, TOLERANCE_FLOOR_MZ)
+        first, end = self._peaks.mz.searchsorted([mz - tolerance, mz + tolerance])
+        return float(self._peaks.intensity[first:end].max()) if end > first else 0.0
+
+    def presence_at(self, mz: float) -> float:
+        height = self.height_at(mz)
+        return height / (height + _HALF_PRESENT)
+
+    def share_above(self, mz: float) -> float:
+        return self.share_of(self._peaks.mz > mz + 0.5)
+
+    def share_of(self, peaks: np.ndarray) -> float:
+        return float(self._weights @ peaks / self._weights.sum()) if len(peaks) else 0.0
+
+    @cached_property
+    def is_explained(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self._annotation.peak_errors))
+
+    @cached_property
+    def has_metal(self) -> np.ndarray:
+        is_metal = [symbol in ADDUCT_METALS for symbol in self._annotation.peak_elements]
+        return np.asarray(self.is_explained & self._annotation.peak_counts[:, is_metal].any(axis=1))
+
+    def per_carbon(self, symbol: str) -> float:
+        return self.formula[symbol] / max(self.formula["C"], 1)
+
+
+# A model stores their weights by name.
+ION_SIGNALS: dict[str, Callable[[_View], float]] = {
+    "constant": lambda _: 1.0,
+    # [M+H]+ or [M-H]- is what remains after a loss of NH3, formic acid, HCl or the second molecule.
+    "has_protonated": lambda view: view.presence_at(view.protonated_mz),
+    "protonated": lambda view: view.height_at(view.protonated_mz) ** 0.5,
+    "has_monomer": lambda view: view.presence_at(view.monomer_mz),
+    "monomer": lambda view: view.height_at(view.monomer_mz) ** 0.5,
+    "has_adduct_alone": lambda view: view.presence_at(view.adduct_alone_mz),
+    # A weakly bound ion loses its adduct, or its second molecule, before anything else.
+    "above_protonated": lambda view: view.share_above(view.protonated_mz),
+    "above_monomer": lambda view: view.share_above(view.monomer_mz),
+    "with_metal": lambda view: view.share_of(view.has_metal),
+    "without_metal": lambda view: view.share_of(view.is_explained & ~view.has_metal),
+    "precursor_left": lambda view: (view.query.spectrum.precursor_peak or (0, 0))[1] ** 0.5,
+    "water_loss": lambda view: view.presence_at(view.precursor_mz - _WATER),
+    "ammonia_loss": lambda view: view.presence_at(view.precursor_mz - _AMMONIA),
+    "mz": lambda view: math.log(view.query.precursor_mz / _TYPICAL_MZ),
+    # Bases take a proton, and molecules rich in oxygen take other ions or lose water.
+    "has_nitrogen": lambda view: float(view.formula["N"] > 0),
+    "nitrogen": lambda view: min(4 * view.per_carbon("N"), 2),
+    "oxygen": lambda view: min(2 * view.per_carbon("O"), 2),
+    "hydrogen": lambda view: min(view.per_carbon("H"), 3) - 1.4,
+}
+
+
+def ion_signals(hypothesis: Hypothesis) -> dict[str, float]:
+    view = _View(hypothesis)
+    return {name: signal(view) for name, signal in ION_SIGNALS.items()}
+
+
+def ion_evidence(hypothesis: Hypothesis, model: IonModel) -> float:
+    """The log odds that the spectrum adds to the ion's prior, or 0 where the adduct is known."""
+    if hypothesis.query.adduct_is_known or hypothesis.ion.adduct not in model.weights:
+        return 0.0
+    return model.evidence(hypothesis.ion.adduct, ion_signals(hypothesis))

@@ -1,0 +1,136 @@
+"""From a feature to its query, or to the reason why it cannot be ranked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.search.ion_choice import choose_ions
+from mkl_sop.search.ions import Ion, IonOdds
+from mkl_sop.search.precursors import Precursor, isotopologue_of_formula, settle_precursor
+from mkl_sop.search.query import Query, Unrankable, first_known
+from mkl_sop.search.settings import SearchSettings
+from mkl_sop.spectra.cleaning import CleanSpectrum, clean_spectrum, pool_spectra
+from mkl_sop.spectra.peaks import Peaks
+from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
+from mkl_sop.support.errors import ParseError
+
+# With fewer peaks than this, round m/z values may be chance.
+_PEAKS_TO_JUDGE_RESOLUTION = 2
+
+
+def build_query(
+    feature: Feature, ion_odds: IonOdds, named_adducts: Sequence[Adduct], settings: SearchSettings
+) -> Query:
+    """Turn a feature into a query for a model that tries these ions, or raise `Unrankable`."""
+    measured_mz = _checked_peaks(feature)
+    precursor = settle_precursor(feature, settings)
+    if _are_round(
+        measured_mz
+        if len(measured_mz) >= _PEAKS_TO_JUDGE_RESOLUTION
+        else np.append(measured_mz, precursor.mz),
+        1,
+    ):
+        raise Unrankable("unit-resolution peaks: formulas need accurate m/z values")
+    choice = choose_ions(feature, ion_odds, named_adducts, settings)
+    formula, precursor, of_formula = _stated_formula(feature, choice.ions, precursor, settings)
+    spectrum = _cleaned(feature, precursor, choice.ions)
+    of_reader = dict.fromkeys(warning for block in feature.blocks for warning in block.warnings)
+    query = Query(
+        precursor.mz,
+        settings.ppm_at(precursor.mz),
+        spectrum,
+        choice.ions,
+        feature_id=feature.id,
+        formula=formula,
+        elements=None if settings.elements is None else frozenset(settings.elements),
+        adduct_is_known=choice.is_known,
+        isotopes=feature.isotope_pattern,
+        isotopologue=precursor.isotopologue,
+        precursor_is_measured=precursor.is_measured,
+        expected_ppm=settings.expected_ppm,
+        warnings=(
+            *of_reader,
+            *precursor.warnings,
+            *choice.warnings,
+            *_doubts_about(spectrum.fragments),
+            *of_formula,
+        ),
+    )
+    singles = [ion for ion in choice.ions if abs(ion.adduct.charge) == 1]
+    if 0 < len(singles) < len(choice.ions):
+        return replace(
+            query, singly_charged=replace(query, spectrum=_cleaned(feature, precursor, singles), ions=singles)
+        )
+    return query
+
+
+def _checked_peaks(feature: Feature) -> np.ndarray:
+    """The m/z values of all the feature's peaks, if it has any and its reader found no fault."""
+    if not feature.spectra:
+        raise Unrankable("no MS2 spectrum, only MS1")
+    mz = np.concatenate([spectrum.mz[spectrum.intensity > 0] for spectrum in feature.spectra])
+    if not len(mz):
+        raise Unrankable("no peaks")
+    if problem := first_known(block.problem for block in feature.blocks):
+        raise Unrankable(problem)
+    return mz
+
+
+def _cleaned(feature: Feature, precursor: Precursor, ions: list[Ion]) -> CleanSpectrum:
+    charge = max(abs(ion.adduct.charge) for ion in ions)
+    # Of a heavy precursor, a fragment's lightest peak need not be its monoisotopic one.
+    mark_isotopes = precursor.isotopologue is None
+    measured = (Peaks(spectrum.mz, spectrum.intensity) for spectrum in feature.spectra)
+    return pool_spectra(
+        [
+            clean_spectrum(peaks, precursor.isolated_mz, charge, mark_isotopes=mark_isotopes)
+            for peaks in measured
+        ]
+    )
+
+
+def _doubts_about(fragments: Peaks) -> list[FeatureWarning]:
+    if not len(fragments):
+        return [
+            FeatureWarning(
+                WarningKind.NO_FRAGMENTS, "no fragment peaks, so only mass and element counts rank"
+            )
+        ]
+    if len(fragments) > _PEAKS_TO_JUDGE_RESOLUTION and _are_round(fragments.mz, 2):
+        text = "m/z values have only two decimals, which is low resolution for formulas"
+        return [FeatureWarning(WarningKind.ROUNDED_PEAKS, text)]
+    return []
+
+
+def _are_round(mz: np.ndarray, decimals: int) -> bool:
+    return bool(np.all(np.abs(mz - np.round(mz, decimals)) < 2e-5))
+
+
+def _stated_formula(
+    feature: Feature, ions: list[Ion], precursor: Precursor, settings: SearchSettings
+) -> tuple[Formula | None, Precursor, list[FeatureWarning]]:
+    """The formula that limits the candidates, if any, and the precursor as that formula explains it."""
+    text = first_known(spectrum.formula for spectrum in feature.spectra)
+    if text is None or settings.ignore_formula:
+        return None, precursor, []
+
+    def ignored(cause: str) -> tuple[None, Precursor, list[FeatureWarning]]:
+        return None, precursor, [FeatureWarning(WarningKind.IGNORED_FORMULA, f"{cause}, so it is ignored")]
+
+    try:
+        formula = parse_formula(text)
+    except ParseError as error:
+        return ignored(str(error))
+    if settings.elements and any(symbol not in settings.elements for symbol, _ in formula.atoms):
+        return ignored(f"the formula {formula} has other elements than --elements allows")
+    ppm = settings.ppm_at(precursor.mz)
+    if not any(ion.reaches(formula, precursor.mz, ppm) for ion in ions):
+        if (heavier := isotopologue_of_formula(precursor, formula, ions, ppm)) is None:
+            return ignored(f"the formula {formula} contradicts the precursor")
+        precursor = heavier
+    limit = f"only the stated formula {formula} is ranked (--ignore-formula ranks all)"
+    return formula, precursor, [FeatureWarning(WarningKind.STATED_FORMULA, limit)]

@@ -1,0 +1,77 @@
+"""Which ions to try for a feature, from what its file, the user and the model say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.search.ions import Ion, IonOdds, default_ions, named_ions, stated_ions
+from mkl_sop.search.query import Unrankable, first_known
+from mkl_sop.search.settings import SearchSettings
+from mkl_sop.spectra.isotopes import charge_from_spacing
+from mkl_sop.spectra.spectrum import Feature, polarity_of, sign_of
+from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
+
+
+@dataclass(frozen=True)
+class IonChoice:
+    ions: list[Ion]
+    is_known: bool
+    warnings: list[FeatureWarning] = field(default_factory=list)
+
+
+def choose_ions(
+    feature: Feature, ion_odds: IonOdds, named_adducts: Sequence[Adduct], settings: SearchSettings
+) -> IonChoice:
+    """The file's adduct, unless it is only a hint; or else the ions that the user names, or the model's."""
+    problem = first_known(block.adduct_problem for block in feature.blocks)
+    if problem and not settings.ignore_adduct:
+        raise Unrankable(f"{problem} (--ignore-adduct ranks it all the same)")
+    sign = sign_of(first_known(spectrum.polarity for spectrum in feature.spectra))
+    text = first_known(spectrum.adduct for spectrum in feature.spectra)
+    adduct = parse_adduct(text, sign) if text else None
+    signs = list(dict.fromkeys(tried.sign for tried in ion_odds))
+    if sign := adduct.sign if adduct else sign:
+        if sign not in signs:
+            raise Unrankable(f"the model was not trained on {polarity_of(sign)} ions")
+        signs = [sign]
+    hint = adduct if adduct and adduct.change is not None else None
+    if hint and not settings.ignore_adduct and not any(block.adduct_is_a_hint for block in feature.blocks):
+        return IonChoice(stated_ions(hint), True)
+
+    named = [wanted for wanted in named_adducts if wanted.sign in signs and wanted.change is not None]
+    if len(named) == 1:
+        return IonChoice(stated_ions(named[0]), True)
+    warnings = []
+    if named:
+        ions, tried = named_ions(named, ion_odds), "the named ones were tried"
+    else:
+        if sign is None:
+            doubt = f"polarity unknown, so {' and '.join(map(polarity_of, signs))} ions were tried"
+            warnings.append(FeatureWarning(WarningKind.UNKNOWN_POLARITY, f"{doubt} (--ion-mode sets it)"))
+        ions, tried = [], "the usual ones were tried (--adduct sets it)"
+    doubt = f"the file's adduct {hint} is only a hint" if hint else "adduct unknown"
+    warnings.append(FeatureWarning(WarningKind.UNKNOWN_ADDUCT, f"{doubt}, so {tried}"))
+    if not named:
+        charges, of_charge = _charges(feature, adduct)
+        ions, warnings = default_ions(ion_odds, signs, charges), warnings + of_charge
+    return IonChoice(_with_hint(ions, hint, may_add=not named) if hint else ions, False, warnings)
+
+
+def _charges(feature: Feature, adduct: Adduct | None) -> tuple[list[int], list[FeatureWarning]]:
+    """Instruments misjudge the charge, so one above 1 is believed only where the isotopes show it."""
+    stated = first_known(spectrum.charge for spectrum in feature.spectra) or (
+        abs(adduct.charge) if adduct else 1
+    )
+    spaced = charge_from_spacing(feature.isotope_pattern)
+    if stated <= 1 or spaced == stated:
+        return [max(stated, 1)], []
+    doubt = f", but the isotope spacing shows {spaced}" if spaced else " without isotopes, so 1 was tried too"
+    warning = FeatureWarning(WarningKind.DOUBTFUL_CHARGE, f"charge {stated} is stated{doubt}")
+    return [spaced] if spaced else [1, stated], [warning]
+
+
+def _with_hint(ions: Sequence[Ion], hint: Adduct, *, may_add: bool) -> list[Ion]:
+    """The hinted ion gets the odds of [M+H]+ or [M-H]-."""
+    hinted = [replace(ion, log_odds=0.0) if ion.adduct == hint else ion for ion in ions]
+    is_missing = all(ion.adduct != hint for ion in ions)
+    return hinted + stated_ions(hint)[:1] if is_missing and may_add else hinted

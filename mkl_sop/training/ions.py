@@ -1,0 +1,155 @@
+"""Learning from a library how common each ion is, and how its spectra give it away."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.ions import DEFAULT_ION_ODDS, common_adducts, protonated
+from mkl_sop.chem.valence import ALKALI_METALS
+from mkl_sop.learn.listwise import fit_listwise
+from mkl_sop.libraries.library import Example, Measurement
+from mkl_sop.predictors.ions import IonModel
+from mkl_sop.predictors.shared import Predictors
+from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.ranking.formula_terms import FORMULA_TERMS
+from mkl_sop.ranking.formulas import describe_formulas, plausible_formulas
+from mkl_sop.ranking.ion_evidence import ION_SIGNALS, ion_signals
+from mkl_sop.search.ions import IonOdds
+from mkl_sop.search.query import Query
+from mkl_sop.support.arrays import Floats
+from mkl_sop.support.hashing import stable_hash
+from mkl_sop.training.queries import library_query
+
+# The default odds count as much as a library of this many compounds.
+_DEFAULT_COMPOUNDS = 500
+_MOST_PER_ION = 1000
+# Related ions share their weights, and each deviates from those as far as its own spectra demand.
+_FAMILY_SPREAD, _ION_SPREAD, _FORMULA_SPREAD = 1.5, 0.7, 3.0
+# Where the fit starts, and what serves a library that lacks these ions.
+_DEFAULT_WEIGHTS = {
+    "in-source loss": {"water_loss": 0.5},
+    "adduct": {"constant": -1.5, "has_protonated": 3.5, "has_adduct_alone": 2.0, "above_protonated": -3.0},
+    "metal adduct": {"with_metal": 1.0, "without_metal": -1.0},
+    "dimer": {"constant": -3.0, "has_protonated": 4.0, "protonated": 3.0, "above_monomer": -5.0},
+    "metal dimer": {"constant": -3.0, "has_monomer": 4.0, "monomer": 3.0, "above_monomer": -5.0},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class IonSample:
+    example: Example
+    measurement: Measurement
+    count: float
+    """How much it counts, so that the samples of each ion weigh as that ion's odds do."""
+
+
+def learn_ion_odds(examples: Sequence[Example]) -> IonOdds:
+    """The root of how many compounds give each ion, against [M+H]+ or [M-H]-.
+
+    The root allows for libraries, which record the other ions far less often than a study meets them.
+    """
+    sign = examples[0].sign
+    counts = Counter(measurement.adduct for example in examples for measurement in example.by_ion)
+    shares = {
+        adduct: counts[adduct] + _DEFAULT_COMPOUNDS * DEFAULT_ION_ODDS[adduct] ** 2
+        for adduct in common_adducts(sign)
+    }
+    return {adduct: round((share / shares[protonated(sign)]) ** 0.5, 4) for adduct, share in shares.items()}
+
+
+def draw_ion_samples(examples: Sequence[Example], odds: IonOdds, most_per_ion: int) -> list[IonSample]:
+    """Spectra of each ion that is tried, at most one for each compound."""
+    by_ion: dict[Adduct, list[tuple[Example, Measurement]]] = {adduct: [] for adduct in odds}
+    for example in sorted(examples, key=lambda example: stable_hash(f"ions of {example.structure.smiles}")):
+        for measurement in example.by_ion if not example.structure.charge else ():
+            if len(by_ion.get(measurement.adduct, range(most_per_ion))) < most_per_ion:
+                by_ion[measurement.adduct].append((example, measurement))
+    commonest = max(map(len, by_ion.values()))
+    # A few spectra must not stand in for very many.
+    return [
+        IonSample(*pair, min(odds[adduct] * commonest / len(pairs), 3.0))
+        for adduct, pairs in by_ion.items()
+        for pair in pairs
+    ]
+
+
+def fit_ion_model(examples: Sequence[Example], predictors: Predictors, fragment_ppm: float) -> IonModel:
+    """Fit the signals' weights so that each spectrum's own formula and ion are likeliest among the others.
+
+    The formula's own terms are fitted alongside, so that the signals learn only what those do not tell.
+    `predictors` supply the ions' odds.
+    """
+    odds, sign = predictors.ions.odds, examples[0].sign
+    design = _Design([adduct for adduct in odds if adduct != protonated(sign)])
+    samples = draw_ion_samples(examples, odds, _MOST_PER_ION)
+    weights = design.prior
+    if any(sample.measurement.adduct in design.adducts for sample in samples):
+        lists = []
+        for sample in samples:
+            query = library_query(sample.measurement, sample.example.structure, odds)
+            lists.append(design.rows(_hypotheses(sample, query, predictors, fragment_ppm), predictors))
+        counts = [sample.count for sample in samples]
+        weights, _ = fit_listwise(lists, [0] * len(lists), design.prior, design.spreads, counts=counts)
+    return IonModel(odds, design.weights_by_ion(weights))
+
+
+def _hypotheses(
+    sample: IonSample, query: Query, predictors: Predictors, fragment_ppm: float
+) -> list[Hypothesis]:
+    """The true one first."""
+    ion = next(ion for ion in query.ions if ion.adduct == sample.measurement.adduct)
+    keys = {(sample.example.structure.formula, ion): None} | plausible_formulas(
+        query, predictors.formula_prior
+    )
+    return [Hypothesis.of(query, *key, fragment_ppm) for key in keys]
+
+
+def _family(adduct: Adduct) -> str:
+    has_metal = any(symbol in ALKALI_METALS for symbol, _ in adduct.change.atoms) if adduct.change else False
+    if adduct.molecules > 1:
+        return "metal dimer" if has_metal else "dimer"
+    return "metal adduct" if has_metal else "adduct" if adduct.mz(0) > 0 else "in-source loss"
+
+
+class _Design:
+    """The fit's columns: the fixed log odds, the formula terms, then the signals by family and by ion."""
+
+    def __init__(self, adducts: list[Adduct]) -> None:
+        self.adducts = adducts
+        self._terms = [term for term in FORMULA_TERMS if term.name != "ion_evidence"]
+        families = list(dict.fromkeys(map(_family, adducts)))
+        first, width = 1 + len(self._terms), len(ION_SIGNALS)
+        self._blocks = {
+            group: slice(first + place * width, first + (place + 1) * width)
+            for place, group in enumerate([*families, *adducts])
+        }
+        defaults = [_DEFAULT_WEIGHTS[family].get(name, 0.0) for family in families for name in ION_SIGNALS]
+        own = np.zeros(len(adducts) * width)
+        self.prior = np.concatenate([[1.0], [term.default_weight for term in self._terms], defaults, own])
+        sizes = [1, len(self._terms), len(defaults), len(own)]
+        self.spreads = np.repeat([0.0, _FORMULA_SPREAD, _FAMILY_SPREAD, _ION_SPREAD], sizes)
+
+    def rows(self, hypotheses: Sequence[Hypothesis], predictors: Predictors) -> Floats:
+        rows = np.zeros((len(hypotheses), len(self.prior)))
+        candidates = describe_formulas(hypotheses, {hypotheses[0].ion.adduct.sign: predictors})
+        for row, candidate in zip(rows, candidates, strict=True):
+            row[: 1 + len(self._terms)] = (
+                candidate.log_odds,
+                *(term.compute(candidate, None) for term in self._terms),
+            )
+            if (adduct := candidate.hypothesis.ion.adduct) in self._blocks:
+                signals = list(ion_signals(candidate.hypothesis).values())
+                row[self._blocks[_family(adduct)]] = row[self._blocks[adduct]] = signals
+        return rows
+
+    def weights_by_ion(self, weights: Floats) -> dict[Adduct, dict[str, float]]:
+        sums = (
+            weights[self._blocks[_family(adduct)]] + weights[self._blocks[adduct]] for adduct in self.adducts
+        )
+        return {
+            adduct: dict(zip(ION_SIGNALS, summed.round(3).tolist(), strict=True))
+            for adduct, summed in zip(self.adducts, sums, strict=True)
+        }
