@@ -12,6 +12,7 @@ from rdkit import Chem
 
 from mkl_sop.chem.formula import ATOMIC_NUMBER
 from mkl_sop.chem.structures import fingerprinted_form
+from mkl_sop.chem.tautomers import Mol
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled
 
@@ -28,6 +29,8 @@ _ACIDIC = Chem.MolFromSmarts("[$([OH,O-][C,S,P]=O),$([OH]c),$([NH,NH2][C,S]=O),$
 class Cleavage:
     atoms: Integers
     """A row for each heavy atom: its atomic number, hydrogens, and whether it is aromatic."""
+    atom_traits: Integers
+    """Atoms × `TRAITS`."""
     orders: Integers
     """Atoms × atoms: 0, or twice the bond's order."""
     lost_atoms: np.ndarray
@@ -55,9 +58,17 @@ def heavy_formula_codes(elements: tuple[str, ...]) -> Integers:
     return np.array([0 if symbol == "H" else _ELEMENT_CODES[ATOMIC_NUMBER[symbol]] for symbol in elements])
 
 
+def formula_codes(counts: Integers, elements: tuple[str, ...]) -> Integers:
+    """A 64-bit code for each row of counts, whose second element is hydrogen."""
+    return np.asarray(counts @ heavy_formula_codes(elements) + counts[:, 1])
+
+
 def cleave(smiles: str) -> Cleavage:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
-    mol = fingerprinted_form(Chem.MolFromSmiles(smiles))
+    return cleave_molecule(fingerprinted_form(Chem.MolFromSmiles(smiles)))
+
+
+def cleave_molecule(mol: Mol) -> Cleavage:
     listed = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
     atoms = np.array(
         [(atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.GetIsAromatic()) for atom in listed], np.int64
@@ -74,6 +85,7 @@ def cleave(smiles: str) -> Cleavage:
     lost_traits = np.vstack([lost_atoms @ traits, 0 * traits[0]])
     return Cleavage(
         atoms,
+        traits,
         orders,
         lost_atoms,
         bonds,

@@ -13,8 +13,17 @@ def compiled(function: F) -> F:
 
     Numba keeps the code beside the source, in the home folder or in NUMBA_CACHE_DIR.
     """
+    return _compile(function)
+
+
+def vectorised(function: F) -> F:
+    """As `compiled`, for loops over finite floats whose sums may be taken in any order."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz", "nnan"}, error_model="numpy")
+
+
+def _compile(function: F, **options: Any) -> F:
     try:
-        return cast(F, numba.njit(cache=True)(function))
+        return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
         # None of those can be written, so each run compiles anew.
-        return cast(F, numba.njit(function))
+        return cast(F, numba.njit(**options)(function))

@@ -1,0 +1,143 @@
+"""Several molecules, each with the fragments to be explained, as the one set of arrays that the network takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mkl_sop.chem.valence import atom_masses
+from mkl_sop.network.graphs import COARSE_CONTENT_ROWS, Graph
+from mkl_sop.network.outcomes import OUTCOMES, find_matches
+from mkl_sop.network.vocabulary import Vocabulary
+from mkl_sop.spectra.annotation import Fragments
+from mkl_sop.support.arrays import Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Fragments whose probabilities are wanted. Isomers share this."""
+
+    fragments: Fragments
+    entries: Integers
+    """The vocabulary's entries that the precursor can give."""
+    places: Integers
+    """Fragments × 2: the place among those entries of each as an ion and as a loss, or −1."""
+
+    @classmethod
+    def of(cls, fragments: Fragments, vocabulary: Vocabulary) -> "Targets":
+        entries, own = (
+            vocabulary.within(fragments.precursor, fragments.elements),
+            vocabulary.entries_of(fragments),
+        )
+        return cls(fragments, entries, np.where(own < 0, -1, np.searchsorted(entries, own)))
+
+
+@dataclass(frozen=True, eq=False)
+class Molecule:
+    graph: Graph
+    ion_rows: tuple[int, int]
+    targets: Targets
+
+    @cached_property
+    def matches(self) -> tuple[Integers, Integers]:
+        """The structures that explain any target, and `find_matches` with places among those."""
+        fragments = self.targets.fragments
+        matches = find_matches(self.graph, fragments.counts, fragments.elements)
+        matched, matches[:, 0] = np.unique(matches[:, 0], return_inverse=True)
+        return matched, matches
+
+
+def spectrum_shape(fragments: Fragments) -> Floats:
+    """What a spectrum with at least one fragment tells of its collision energy, each from about −1 to 1."""
+    masses = atom_masses(fragments.elements)
+    mz, precursor, weights = fragments.counts @ masses, fragments.precursor @ masses, fragments.intensity**0.5
+    return np.array(
+        [
+            4 * (weights @ mz / weights.sum() / precursor - 0.5),
+            0.5 * np.log(fragments.intensity.max()) + 0.5,
+            np.log(len(mz)) - 2.5,
+            2 * np.log(mz.min() / 90),
+            2 * np.log(precursor / 330),
+            3 * (mz.max() / precursor - 0.75),
+        ],
+        np.float32,
+    )
+
+
+class Batch:
+    """Each array of rows points into the batch's atoms, bonds, sides or structures, with −1 for none."""
+
+    def __init__(self, molecules: Sequence[Molecule]) -> None:
+        graphs = [molecule.graph for molecule in molecules]
+        self.count = len(molecules)
+        atom_bounds, bond_bounds, side_bounds = (
+            _bounds([getattr(graph, name) for graph in graphs]) for name in ("atoms", "bonds", "cuts")
+        )
+        self.atoms = np.concatenate([graph.atoms for graph in graphs])
+        self.molecule_of_atom = _owners(atom_bounds)
+        self.atom_shares = (1 / np.diff(atom_bounds)[:, None]).astype(np.float32)
+        self.ions = np.array([molecule.ion_rows for molecule in molecules], np.int32)[
+            self.molecule_of_atom[:, 0]
+        ]
+        ends = _joined([graph.bonds[:, :2] for graph in graphs], atom_bounds)
+        self.first_atoms, self.second_atoms = ends[:, :1].copy(), ends[:, 1:].copy()
+        self.bond_kinds = np.concatenate([graph.bonds[:, 2:] for graph in graphs])
+
+        self.side_bonds = _joined([graph.side_bonds for graph in graphs], bond_bounds)
+        self.side_shapes = np.concatenate([graph.cuts for graph in graphs])
+        self.side_formulas = np.concatenate([graph.side_formulas for graph in graphs])
+        self.lost_atoms = np.full((side_bounds[-1], np.diff(atom_bounds).max()), -1, np.int32)
+        for graph, first_side, first_atom in zip(graphs, side_bounds, atom_bounds, strict=False):
+            sides, atoms = np.nonzero(graph.cleavage.lost_atoms)
+            self.lost_atoms[first_side + sides, atoms] = first_atom + atoms
+        # The two sides of a cut are neighbours, and each keeps what the other loses.
+        self.other_sides = np.arange(side_bounds[-1], dtype=np.int32)[:, None] ^ 1
+
+        self.structure_bounds = _bounds([graph.contents for graph in graphs])
+        first_content = side_bounds[-1] + self.count
+        self.structures = np.column_stack(
+            [
+                _joined([graph.cleavage.structures for graph in graphs], side_bounds),
+                side_bounds[-1] + _owners(self.structure_bounds),
+                _joined([graph.contents for graph in graphs], [first_content] * self.count),
+                _joined(
+                    [graph.content_formulas for graph in graphs],
+                    [first_content + COARSE_CONTENT_ROWS] * self.count,
+                ),
+            ]
+        ).astype(np.int32, copy=False)
+        """Rows of one table: the sides, the molecules, the coarse contents and the hashed formulas."""
+        self._add_targets(molecules)
+
+    def _add_targets(self, molecules: Sequence[Molecule]) -> None:
+        targets = [molecule.targets for molecule in molecules]
+        matched, matches = zip(*(molecule.matches for molecule in molecules), strict=True)
+        self.target_bounds = _bounds([own.places for own in targets])
+        self.molecule_of_target = _owners(self.target_bounds)
+        self.matched = _joined(matched, self.structure_bounds)
+        """The structures that explain any target."""
+        places = _joined([own[:, :1] for own in matches], _bounds(matched))
+        self.structure_of_match = self.matched[places]
+        self.outcome_of_match = len(OUTCOMES) * places + np.concatenate([own[:, 2:] for own in matches])
+        self.target_of_match = _joined([own[:, 1:2] for own in matches], self.target_bounds)
+        self.entry_bounds = _bounds([own.entries for own in targets])
+        self.entries = np.concatenate([own.entries for own in targets]).astype(np.int32)[:, None]
+        self.molecule_of_entry = _owners(self.entry_bounds)
+        self.entries_of_target = _joined([own.places for own in targets], self.entry_bounds)
+
+
+def _bounds(parts: Sequence[Integers]) -> Integers:
+    return np.cumsum([0, *map(len, parts)], dtype=np.int32)
+
+
+def _owners(bounds: Integers) -> Integers:
+    """A column with the part that each row belongs to."""
+    return np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(bounds))[:, None]
+
+
+def _joined(parts: Sequence[Integers], firsts: Sequence[int] | Integers) -> Integers:
+    """The parts' rows in one array, each counted from its part's first."""
+    rows = np.concatenate(parts, dtype=np.int32)
+    offsets = np.repeat(np.array(firsts[: len(parts)], np.int32), [part.size for part in parts])
+    return np.asarray(rows + (rows >= 0) * offsets.reshape(rows.shape))

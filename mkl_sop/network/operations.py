@@ -1,0 +1,151 @@
+"""The array operations that the network is made of. Training replaces them with differentiable ones.
+
+All arrays of values are float32. In an array of rows, −1 stands for none.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mkl_sop.support.arrays import Integers
+from mkl_sop.support.compiled import vectorised
+
+Array: TypeAlias = Any
+"""A NumPy array or, in training, one that records what is done to it."""
+
+
+def linear(inputs: Array, matrix: Array) -> Array:
+    """The matrix's last row is the bias."""
+    outputs = inputs @ matrix[:-1]
+    outputs += matrix[-1]
+    return outputs
+
+
+def sigmoid(values: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
+
+
+def silu(values: Array) -> Array:
+    half = 0.5 * values
+    outputs = np.tanh(half)
+    outputs += 1
+    outputs *= half
+    return outputs
+
+
+@vectorised
+def layer_norm(values: Array) -> Array:
+    outputs, width = np.empty_like(values), np.float32(values.shape[1])
+    for row in range(len(values)):
+        mean, square = np.float32(0), np.float32(0)
+        for column in range(values.shape[1]):
+            mean += values[row, column]
+        mean /= width
+        for column in range(values.shape[1]):
+            square += (values[row, column] - mean) ** 2
+        scale = np.float32(1 / math.sqrt(square / width + 1e-5))
+        for column in range(values.shape[1]):
+            outputs[row, column] = (values[row, column] - mean) * scale
+    return outputs
+
+
+@vectorised
+def gather(table: Array, rows: Integers) -> Array:
+    """For each line of `rows`, the sum of those rows of the table."""
+    sums = np.zeros((len(rows), table.shape[1]), table.dtype)
+    for line in range(len(rows)):
+        for place in range(rows.shape[1]):
+            row = rows[line, place]
+            if row >= 0:
+                for column in range(table.shape[1]):
+                    sums[line, column] += table[row, column]
+    return sums
+
+
+@vectorised
+def scatter(values: Array, rows: Integers, count: int) -> Array:
+    """The transpose of `gather`: a table of `count` rows, with each line of values added to its `rows`."""
+    table = np.zeros((count, values.shape[1]), values.dtype)
+    for line in range(len(rows)):
+        for place in range(rows.shape[1]):
+            row = rows[line, place]
+            if row >= 0:
+                for column in range(values.shape[1]):
+                    table[row, column] += values[line, column]
+    return table
+
+
+@vectorised
+def gather_logits(table: Array, rows: Integers, matrix: Array) -> Array:
+    """ReLU(z) @ matrix.T, plus the first columns of z as a linear path, for z = gather(table, rows).
+
+    z has a row for each of very many fragment structures, so it is never held in memory.
+    """
+    logits, summed = np.empty((len(rows), len(matrix)), table.dtype), np.empty(table.shape[1], table.dtype)
+    for line in range(len(rows)):
+        summed[:] = 0
+        for place in range(rows.shape[1]):
+            row = rows[line, place]
+            if row >= 0:
+                for column in range(len(summed)):
+                    summed[column] += table[row, column]
+        for output in range(len(matrix)):
+            total = summed[output]
+            for column in range(len(summed)):
+                total += max(summed[column], np.float32(0)) * matrix[output, column]
+            logits[line, output] = total
+    return logits
+
+
+def softmax(logits: Array, bounds: Integers) -> Array:
+    """The softmax of each column, within each group of rows from one bound to the next."""
+    shares = _below_highest(logits, bounds)
+    # NumPy's exponential is several times as quick as a compiled loop's.
+    return _normalised(np.exp(shares, out=shares), bounds)
+
+
+@vectorised
+def _below_highest(logits: Array, bounds: Integers) -> Array:
+    lowered, highest = np.empty_like(logits), np.empty(logits.shape[1], logits.dtype)
+    for group in range(len(bounds) - 1):
+        highest[:] = -1e30
+        for row in range(bounds[group], bounds[group + 1]):
+            for column in range(len(highest)):
+                highest[column] = max(highest[column], logits[row, column])
+        for row in range(bounds[group], bounds[group + 1]):
+            for column in range(len(highest)):
+                # The bound keeps numbers from becoming denormal, which is slow.
+                lowered[row, column] = max(logits[row, column] - highest[column], np.float32(-25))
+    return lowered
+
+
+@vectorised
+def _normalised(values: Array, bounds: Integers) -> Array:
+    totals = np.empty(values.shape[1], values.dtype)
+    for group in range(len(bounds) - 1):
+        totals[:] = 0
+        for row in range(bounds[group], bounds[group + 1]):
+            for column in range(len(totals)):
+                totals[column] += values[row, column]
+        for row in range(bounds[group], bounds[group + 1]):
+            for column in range(len(totals)):
+                values[row, column] /= totals[column]
+    return values
+
+
+@dataclass(frozen=True)
+class Operations:
+    linear: Callable[..., Array] = linear
+    sigmoid: Callable[..., Array] = sigmoid
+    silu: Callable[..., Array] = silu
+    layer_norm: Callable[..., Array] = layer_norm
+    gather: Callable[..., Array] = gather
+    scatter: Callable[..., Array] = scatter
+    gather_logits: Callable[..., Array] = gather_logits
+    softmax: Callable[..., Array] = softmax
+    log1p: Callable[..., Array] = np.log1p
+    concatenate: Callable[..., Array] = np.concatenate
+    dropout: Callable[..., Array] = lambda values: values
