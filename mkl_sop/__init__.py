@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mkl_sop.support.errors import MklSopError
 
 if TYPE_CHECKING:
-    from mkl_sop.api.functions import identify, load_model, load_results, read_spectra, train
+    from mkl_sop.api.functions import identify, load_model, load_results, predict, read_spectra, train
     from mkl_sop.kernels.custom import KernelInput, SpectralKernel
     from mkl_sop.model.model import Model
     from mkl_sop.report.results import Results
@@ -25,6 +25,7 @@ __all__ = [
     "identify",
     "load_model",
     "load_results",
+    "predict",
     "read_spectra",
     "train",
 ]

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 from mkl_sop.api.identification import Identification
 from mkl_sop.api.reports import open_results
 from mkl_sop.io.inputs import MetadataDefaults, read_features, spectra_of
+from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures import read_structures
 from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
@@ -119,6 +121,40 @@ def identify(
     return run.results_of(parts)
 
 
+def predict(
+    structures: FilePath | Iterable[str],
+    *,
+    adduct: str | Iterable[str] = defaults.PREDICTED_ADDUCT,
+    out: FilePath | None = None,
+    model: Model | FilePath | None = None,
+    jobs: int | None = None,
+) -> list[Spectrum]:
+    """Predict a spectrum for each structure and adduct, as `mkl-sop predict` does.
+
+    `structures` is the path of a table, or a list of SMILES or InChI.
+    With `out`, the spectra are also saved as an MSP library.
+    """
+    from mkl_sop.api.prediction import check_library_path, predict_spectra
+    from mkl_sop.io.predicted_msp import write_predicted
+
+    monitor = Monitor()
+    if isinstance(structures, Iterable) and not isinstance(structures, str) and not hasattr(structures, "columns"):
+        source = Path("the given structures")
+        rows: Iterable[StructureRow] = (
+            StructureRow(str(source), number, "", "", (str(text),)) for number, text in enumerate(structures, 1)
+        )
+    else:
+        source = _path(structures)
+        rows = read_structures(source, monitor)
+    if out is not None:
+        check_library_path(_path(out))
+    chosen = model if isinstance(model, Model) else load_model(model)
+    spectra = list(predict_spectra(rows, source, adduct, chosen, monitor, jobs, []))
+    if out is not None:
+        write_predicted(spectra, _path(out))
+    return spectra
+
+
 def train(
     library: Spectra,
     *,
@@ -137,6 +173,7 @@ def train(
     ion_mode: str | None = None,
     jobs: int | None = None,
     memory: float | str = defaults.MEMORY_GB,
+    from_scratch: bool = False,
 ) -> Model:
     """Train a model on spectra with known structures, as `mkl-sop train` does with the same options.
 
@@ -155,7 +192,7 @@ def train(
     tables = _optional_path(exclude), _optional_path(annotations)
     if out is not None:
         check_training_files(_path(out), [*_paths(db), *filter(None, tables)])
-    training = run_train(library, _paths(db), *tables, metadata, settings, Monitor(), jobs)
+    training = run_train(library, _paths(db), *tables, metadata, settings, Monitor(), jobs, from_scratch=bool(from_scratch))
     if out is not None:
         save_training(training, _path(out))
     return training.model

@@ -14,7 +14,7 @@ from mkl_sop.libraries.annotations import Annotations
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.exclusion import skeletons_to_exclude
 from mkl_sop.libraries.library import DroppedSpectrum
-from mkl_sop.model.model import Model, check_model_path
+from mkl_sop.model.model import BUNDLED_MODEL, Model, check_model_path, read_network
 from mkl_sop.results.columns import DROPPED_SPECTRA
 from mkl_sop.results.files import check_not_inputs, check_side_table, is_report
 from mkl_sop.results.tsv import write_items
@@ -43,6 +43,8 @@ def run_train(
     settings: TrainingSettings,
     monitor: Monitor,
     jobs: int | None,
+    *,
+    from_scratch: bool,
 ) -> Training:
     excluded = skeletons_to_exclude(exclude, monitor) if exclude else set()
     blocks = centroided(blocks_from(spectra, metadata, monitor))
@@ -51,7 +53,10 @@ def run_train(
     candidates = open_training_candidates(db, [settings.fingerprint], monitor, jobs)
     blocks = monitor.track(blocks, "Cleaning the library")
     library = clean_library(blocks, excluded, settings.fingerprint, settings.fragment_ppm)
-    return Training(train_model(library, settings, candidates, monitor, jobs), library.dropped)
+    if exclude and not from_scratch:
+        monitor.notice("The network is trained from nothing, as the bundled one may know excluded structures.")
+    start = None if from_scratch or exclude else read_network(BUNDLED_MODEL)
+    return Training(train_model(library, settings, candidates, monitor, jobs, start=start), library.dropped)
 
 
 def check_training_files(out: Path, tables: Sequence[Path]) -> None:

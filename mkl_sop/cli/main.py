@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mkl_sop.cli import options, training
+from mkl_sop.cli import options, prediction, training
 from mkl_sop.cli.benchmark import benchmark
 from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.io.catalogue import DATA_SETS, data_set_named
@@ -145,6 +145,7 @@ def report(
 
 
 app.command()(training.train)
+app.command()(prediction.predict)
 app.command()(benchmark)
 model_app.command("info")(training.model_info)
 

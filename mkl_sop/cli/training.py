@@ -38,6 +38,9 @@ def train(
     adduct: options.Adduct = None,
     ion_mode: options.IonMode = None,
     memory: options.Memory = f"{defaults.MEMORY_GB}GB",
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Train the network from nothing, not from the bundled one.")
+    ] = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Train a model on a spectral library."""
@@ -56,7 +59,7 @@ def train(
     )
     check_training_files(out, [*library, *(db or []), *filter(None, [exclude, annotations])])
     with terminal_monitor() as monitor:
-        training = run_train(library, db or [], exclude, annotations, metadata, settings, monitor, jobs)
+        training = run_train(library, db or [], exclude, annotations, metadata, settings, monitor, jobs, from_scratch=from_scratch)
     report, dropped = save_training(training, out)
     show_training(training.model.info)
     say(f"Model: {out}")

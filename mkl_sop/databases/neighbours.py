@@ -83,10 +83,10 @@ class CandidateRule:
     @classmethod
     def parse(cls, text: str) -> "CandidateRule":
         match = re.fullmatch(
-            r"(isomers|all|none)|(random|similar):([1-9][0-9]{0,3})", str(text).strip().lower()
+            r"(isomers|all|none)|(isomers|random|similar):([1-9][0-9]{0,3})", str(text).strip().lower()
         )
         if not match:
-            known = "isomers, all, none, random:N or similar:N"
+            known = "isomers, all, none, isomers:N, random:N or similar:N"
             raise MklSopError(f"the training candidates must be {known}, not {quoted(str(text))}")
         return cls(match[1]) if match[1] else cls(match[2], int(match[3]))
 
@@ -97,7 +97,7 @@ class CandidateRule:
 
     def draw(self, index: FormulaIndex, structure: Structure) -> list[Structure]:
         if self.kind == "isomers":
-            return index.training_set(structure, _DEFAULT_LEAST, _DEFAULT_MOST)
+            return index.training_set(structure, self.size or _DEFAULT_LEAST, self.size or _DEFAULT_MOST)
         pool = (
             []
             if self.kind == "none"

@@ -57,8 +57,51 @@ class CandidateSets:
     gamma: float
 
 
-class NystromSystem:
-    """Minimises MP-IOKR's objective over h(x) = Wᵀ(z(x) − mean z), or IOKR's if there are no candidates.
+class PrimalSystem:
+    """h(x) = Wᵀ(z(x) − mean z), where (λI + matrix) W = targets. Those are r × r and r × d."""
+
+    _mean: Array
+    _matrix: Array
+    _targets: Array
+
+    def predict(self, coordinates: Array, ridges: Sequence[float]) -> Iterator[Array]:
+        """For each ridge, the centred predictions h(x), n × d."""
+        for ridge in ridges:
+            factor = linalg.cho_factor(
+                with_ridge(self._matrix, ridge).T, overwrite_a=True, check_finite=False
+            )
+            yield linalg.cho_solve(factor, (coordinates - self._mean).T, check_finite=False).T @ self._targets
+
+    def coefficients(self, span: Span, ridge: float) -> Array:
+        """The r × d matrix C, such that h(x) = Cᵀ(k(x) − mean k) over the landmarks that are kept."""
+        return span.dual(ridge_inverse(self._matrix, ridge)) @ self._targets
+
+
+class ModifiedSystem(PrimalSystem):
+    """Ridge regression on modified examples: minimises ‖Bᵀ(ZW − Ψᵀ)‖² + λ‖W‖².
+
+    `inputs` (n × r, overwritten) and `outputs` (n × d) begin with the `examples` that both are centred on.
+    B is `modified`, with n rows. With that of Theorem 2, and all n as landmarks, this is `ExactSystem`.
+    """
+
+    def __init__(self, inputs: Array, outputs: Matrix, modified: Matrix, examples: int, threads: int = 1) -> None:
+        self._mean = inputs[:examples].mean(axis=0, dtype=np.float64).astype(inputs.dtype)
+        inputs -= self._mean
+        rank, mean_output = inputs.shape[1], Centred(outputs[:examples]).mean
+        pairing = (modified @ modified.T).astype(inputs.dtype)
+        self._matrix = np.empty((rank, rank), inputs.dtype)
+        self._targets = np.empty((rank, outputs.shape[1]), inputs.dtype)
+
+        def fill(block: slice) -> None:
+            paired = pairing @ np.ascontiguousarray(inputs[:, block])
+            self._matrix[block] = paired.T @ inputs
+            self._targets[block] = (outputs.T @ paired - np.outer(mean_output, paired.sum(axis=0))).T
+
+        list(in_threads(fill, column_blocks(max(outputs.shape), rank), threads))
+
+
+class NystromSystem(PrimalSystem):
+    """Minimises MP-IOKR's objective, or IOKR's if there are no candidates.
 
     `inputs` (ℓ × r) holds the examples' z, and is overwritten. `outputs` is ℓ × d, and may be sparse.
     """
@@ -84,18 +127,6 @@ class NystromSystem:
         self._matrix = inputs.T @ inputs
         if contrasts:
             self._matrix += contrasts.reverse.T @ contrasts.spreads
-
-    def predict(self, coordinates: Array, ridges: Sequence[float]) -> Iterator[Array]:
-        """For each ridge, the centred predictions h(x), n × d."""
-        for ridge in ridges:
-            factor = linalg.cho_factor(
-                with_ridge(self._matrix, ridge).T, overwrite_a=True, check_finite=False
-            )
-            yield linalg.cho_solve(factor, (coordinates - self._mean).T, check_finite=False).T @ self._targets
-
-    def coefficients(self, span: Span, ridge: float) -> Array:
-        """The r × d matrix C, such that h(x) = Cᵀ(k(x) − mean k) over the landmarks that are kept."""
-        return span.dual(ridge_inverse(self._matrix, ridge)) @ self._targets
 
 
 class _Contrasts:

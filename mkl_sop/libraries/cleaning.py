@@ -8,6 +8,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.ions import bare, common_adducts, protonated
 from mkl_sop.chem.structures import Structure, skeleton, standardise
 from mkl_sop.libraries.library import DroppedSpectrum, Library, Measurement, Record
+from mkl_sop.libraries.predicted import PREDICTED_KEY
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.cleaning import clean_spectrum
 from mkl_sop.spectra.peaks import Peaks
@@ -36,6 +37,7 @@ def clean_library(
             continue
         spectrum = block.spectrum
         library.spectra_read += 1
+        library.spectra_predicted += spectrum.metadata.get(PREDICTED_KEY, "").lower() == "true"
         try:
             structure, altered, its_skeleton = structures.look_up(spectrum.structure)
             if its_skeleton in excluded_skeletons:

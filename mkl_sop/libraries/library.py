@@ -76,6 +76,7 @@ class Library:
     repairs: Counter[str] = field(default_factory=Counter)
     removed_peaks: Counter[str] = field(default_factory=Counter)
     spectra_read: int = 0
+    spectra_predicted: int = 0
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -88,7 +89,7 @@ class Library:
             if records := [record for record in every if record.fragments]:
                 first = min(records, key=lambda record: record.structure.smiles)
                 fragments = merge([record.fragments for record in records if record.fragments])
-                drawn = sorted(every, key=_content_hash)
+                drawn = in_drawn_order(every)
                 samples = [record.measurement for record in drawn[:_SAMPLES]]
                 by_ion = {
                     record.measurement.adduct: record.measurement for record in drawn if record.fits_formula
@@ -105,6 +106,11 @@ class Library:
                     )
                 )
         return examples
+
+
+def in_drawn_order(records: Iterable[Record]) -> list[Record]:
+    """In an order that follows from their content, and not from the library's."""
+    return sorted(records, key=_content_hash)
 
 
 def drawn_spectrum(records: Iterable[Record]) -> Record:

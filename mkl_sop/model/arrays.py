@@ -1,7 +1,6 @@
-"""A ranker as plain arrays and JSON, and back. docs/files.md lists them."""
+"""A ranker and a network as plain arrays and JSON, and back. docs/files.md lists them."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,11 @@ from mkl_sop.kernels.outputs import (
 from mkl_sop.kernels.spectral import Kernel, kernel_named
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.formula_prior import FormulaPrior
-from mkl_sop.predictors.fragment_features import TABLE_SIZE
+from mkl_sop.network.network import Network
+from mkl_sop.network.vocabulary import ELEMENTS, Vocabulary
+from mkl_sop.network.weights import ENERGIES, shapes_of
+from mkl_sop.predictors.log_linear import LogLinearModel
+from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.predictors.fragmentation import FragmentationModel
 from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
@@ -50,9 +53,10 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
     kernels, arrays = [input_map.kernel for input_map in predictor.inputs], _pack_fingerprint(predictor)
     ions = ranker.predictors.ions
     if fragmentation:
-        arrays |= {
-            f"fragmentation_{name}": table.astype(np.float16) for name, table in vars(fragmentation).items()
-        }
+        tables = {"ion_shares": fragmentation.ion_shares, "loss_shares": fragmentation.loss_shares}
+        if isinstance(fragmentation.predictor, LogLinearModel):
+            tables["weights"] = fragmentation.predictor.weights
+        arrays |= {f"fragmentation_{name}": table.astype(np.float16) for name, table in tables.items()}
     described = {
         "kernels": [kernel.name for kernel in kernels],
         "probes": {kernel.name: _probe(kernel) for kernel in kernels if kernel.is_custom},
@@ -72,15 +76,18 @@ def unpack_ranker(
     array: Reader,
     definition: FingerprintDefinition,
     formula_prior: FormulaPrior,
+    network: Network | None,
     own_kernels: Sequence[object],
 ) -> Ranker:
-    """The reverse of `pack_ranker`."""
+    """The reverse of `pack_ranker`. A model's rankers share its formula prior and its network."""
+
+    def table(name: str) -> np.ndarray:
+        return array(f"fragmentation_{name}").astype(np.float64).reshape(TABLE_SIZE)
+
     fragmentation = None
     if described["has_fragmentation"]:
-        tables = (array(f"fragmentation_{table.name}") for table in fields(FragmentationModel))
-        fragmentation = FragmentationModel(
-            *(table.astype(np.float64).reshape(TABLE_SIZE) for table in tables)
-        )
+        predictor = network or LogLinearModel(table("weights"))
+        fragmentation = FragmentationModel(predictor, table("ion_shares"), table("loss_shares"))
     ions = IonModel(
         {parse_adduct(text): float(odds) for text, odds in described["ion_odds"].items()},
         {
@@ -95,6 +102,23 @@ def unpack_ranker(
         _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
         described["calibration"] and _named_weights(described["calibration"], SIGNALS),
     )
+
+
+def pack_network(network: Network) -> Arrays:
+    return {name: weights.astype(np.float16) for name, weights in network.weights.items()} | {
+        "vocabulary": network.vocabulary.counts,
+        "is_loss": network.vocabulary.is_loss,
+        "typical_energies": network.typical_energies,
+    }
+
+
+def unpack_network(array: Reader) -> Network:
+    is_loss = array("is_loss")
+    vocabulary = Vocabulary(array("vocabulary").reshape(len(is_loss), len(ELEMENTS)), is_loss)
+    # Compiled loops do not check their bounds, so an array of another shape must fail here.
+    shapes = shapes_of(array("input.atoms").shape[1], len(is_loss))
+    weights = {name: array(name).astype(np.float32).reshape(shape) for name, shape in shapes.items()}
+    return Network(weights, vocabulary, array("typical_energies").reshape(ENERGIES))
 
 
 def _named_weights(stored: dict[str, Any], known: Collection[str]) -> dict[str, float]:

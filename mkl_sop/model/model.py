@@ -19,7 +19,8 @@ from mkl_sop.chem.structures import standardise
 from mkl_sop.io.provenance import describe_files
 from mkl_sop.kernels.spectral import UnknownKernel
 from mkl_sop.model import formats
-from mkl_sop.model.arrays import UnknownTerm, pack_ranker, unpack_ranker
+from mkl_sop.model.arrays import UnknownTerm, pack_network, pack_ranker, unpack_network, unpack_ranker
+from mkl_sop.network.network import Network
 from mkl_sop.model.formats import FORMAT_VERSION, completed_info
 from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.ranking.ranker import Rankers
@@ -31,7 +32,7 @@ BUNDLED_MODEL = BUNDLED / "default.model"
 _FORMAT_NAME = "mkl-sop-model"
 _HEADER = "model.json"
 _CONTROL = "control"
-_PRIOR_FOLDER = "formula_prior"
+_PRIOR_FOLDER, _NETWORK_FOLDER = "formula_prior", "network"
 _FAULTS_OF_DAMAGE = (OSError, EOFError, RuntimeError, LookupError, TypeError, ValueError, AttributeError)
 _PROBE = "Cn1cnc2c1c(=O)n(CC(O)CS(=O)(=O)Nc1ccc(Cl)cc1[N+](=O)[O-])c(=O)n2C"
 
@@ -69,6 +70,13 @@ class Model:
         """Settings, counts of the training data and held-out accuracy, as JSON types."""
         return copy.deepcopy(self._info)
 
+    @property
+    def _network(self) -> Network | None:
+        """Models of formats 1 and 2 have none."""
+        fragmentation = next(iter(self._rankers.values())).predictors.fragmentation
+        predictor = fragmentation and fragmentation.predictor
+        return predictor if isinstance(predictor, Network) else None
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model atomically. It replaces an earlier model, but no other file."""
         check_model_path(path_from(path))
@@ -99,9 +107,13 @@ def _write(model: Model, path: Path) -> None:
         "format_version": FORMAT_VERSION,
         "fingerprint": model._definition.described(),
         "info": model._info,
+        "has_network": model._network is not None,
     }
     prior = next(iter(model._rankers.values())).predictors.formula_prior
     arrays = {f"{_PRIOR_FOLDER}/{name}.npy": array for name, array in vars(prior).items()}
+    if model._network:
+        packed = pack_network(model._network)
+        arrays |= {f"{_NETWORK_FOLDER}/{name}.npy": array for name, array in packed.items()}
     groups = {"rankers": model._rankers}
     if model._benchmark:
         groups[_CONTROL], header["excluded"] = model._benchmark.control, sorted(model._benchmark.excluded)
@@ -129,6 +141,12 @@ def read_info(path: Path) -> dict[str, Any]:
     """A model's `info`, which needs neither its kernels nor its RDKit."""
     with _opened(path) as (_, header):
         return completed_info(header["info"])
+
+
+def read_network(path: Path) -> Network | None:
+    """A model's network, which needs neither its kernels nor its RDKit."""
+    with _opened(path) as (archive, header):
+        return _read_network(archive, header)
 
 
 def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
@@ -179,21 +197,30 @@ def _read_rankers(
     version = header["format_version"]
 
     def array(folder: str, name: str) -> np.ndarray:
-        stored_name = name if version >= 3 else formats.array_name_before_format_3(name)
-        with archive.open(f"{folder}/{stored_name}.npy") as stream:
-            return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))
+        return _read_array(archive, folder, name if version >= 3 else formats.array_name_before_format_3(name))
 
     if version >= 3:
         prior = FormulaPrior(*(array(_PRIOR_FOLDER, field.name) for field in fields(FormulaPrior)))
     else:
         prior = formats.formula_prior_before_format_3()
+    network = _read_network(archive, header)
     return {
         sign_of(polarity) or 0: unpack_ranker(
             formats.upgraded_ranker(described, polarity, version),
             partial(array, _folder(group, polarity)),
             definition,
             prior,
+            network,
             own_kernels,
         )
         for polarity, described in header[group].items()
     }
+
+
+def _read_network(archive: zipfile.ZipFile, header: dict[str, Any]) -> Network | None:
+    return unpack_network(partial(_read_array, archive, _NETWORK_FOLDER)) if header.get("has_network") else None
+
+
+def _read_array(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:
+    with archive.open(f"{folder}/{name}.npy") as stream:
+        return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))

@@ -1,4 +1,4 @@
-"""Several molecules, each with the fragments to be explained, as the one set of arrays that the network takes."""
+"""Several molecules, each with the fragments to be explained, as the arrays that the network takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

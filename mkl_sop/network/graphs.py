@@ -92,7 +92,7 @@ def _rings(mol: Mol) -> tuple[Integers, Integers, Integers]:
     for ring in sorted(map(list, mol.GetRingInfo().AtomRings()), key=len, reverse=True):
         smallest[ring] = len(ring) - 2
         of_atom[ring] += 1
-        of_bond[ring, ring[1:] + ring[:1]] += 1
+        of_bond[np.array(ring), np.roll(ring, 1)] += 1
     return smallest, of_atom, of_bond + of_bond.T
 
 

@@ -15,10 +15,10 @@ ION_ROWS = 2 * len(_KINDS) + 2
 def ion_rows(adduct: Adduct, own_charge: int) -> tuple[int, int]:
     """The rows of an ion's kind and of its polarity. `own_charge` is the molecule's."""
     is_negative = int(adduct.sign < 0)
-    return 2 * _KINDS.index(_kind(adduct, own_charge)) + is_negative, 2 * len(_KINDS) + is_negative
+    return 2 * _KINDS.index(ion_kind(adduct, own_charge)) + is_negative, 2 * len(_KINDS) + is_negative
 
 
-def _kind(adduct: Adduct, own_charge: int) -> str:
+def ion_kind(adduct: Adduct, own_charge: int) -> str:
     has_metal = adduct.change is not None and any(adduct.change[metal] > 0 for metal in ADDUCT_METALS)
     if adduct.molecules > 1:
         return "metal dimer" if has_metal else "dimer"

@@ -40,8 +40,8 @@ class Optimiser:
                 )
             else:
                 rate = pace * _ADAM_RATE
-                arrays = (array.ravel() for array in (weights, gradient, momentum, self._squares[name]))
-                _adam_step(*arrays, rate * unbiased, 1 - rate * _WEIGHT_DECAY)
+                moments = momentum.ravel(), self._squares[name].ravel()
+                _adam_step(weights.ravel(), gradient.ravel(), *moments, rate * unbiased, 1 - rate * _WEIGHT_DECAY)
 
 
 def _orthogonal(matrix: Array) -> Array:

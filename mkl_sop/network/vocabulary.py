@@ -48,7 +48,7 @@ class Vocabulary:
 
 
 def learn_vocabulary(spectra: Iterable[Fragments], least_compounds: int) -> tuple[Vocabulary, Floats]:
-    """The commonest ions and losses among one spectrum for each compound, and how many compounds have each."""
+    """The commonest ions and losses in one spectrum for each compound, and how many compounds have each."""
     seen: Counter[tuple[int, ...]] = Counter()
     for spectrum in spectra:
         for is_loss, counts in enumerate((spectrum.counts, spectrum.precursor - spectrum.counts)):

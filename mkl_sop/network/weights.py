@@ -7,7 +7,7 @@ import numpy as np
 from mkl_sop.network import graphs
 from mkl_sop.network.ion_kinds import ION_ROWS
 from mkl_sop.network.operations import Array
-from mkl_sop.network.outcomes import IS_SHIFT
+from mkl_sop.network.outcomes import IS_SHIFT, OUTCOMES
 from mkl_sop.support.arrays import Floats
 
 NetworkWeights: TypeAlias = dict[str, Array]
@@ -51,7 +51,7 @@ def shapes_of(width: int, entries: int) -> dict[str, tuple[int, int]]:
         "structure.formulas": (graphs.FORMULA_HASHES, narrow),
         "structure.logits": (ENERGIES, narrow),
         "outcome.up": (narrow + 1, narrow),
-        "outcome.logits": (narrow + 1, len(IS_SHIFT) * ENERGIES),
+        "outcome.logits": (narrow + 1, len(OUTCOMES) * ENERGIES),
         "common.queries": (2 * width + 1, ENERGIES * half),
         "common.entries": (entries, half),
         "common.bias": (entries, 1),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mkl_sop.chem.formula import Formula
+from mkl_sop.network.network import FragmentedIon
 from mkl_sop.predictors.fingerprint import FingerprintScores
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.search.ions import CandidateIon, Ion
@@ -42,6 +43,12 @@ class Hypothesis:
     @property
     def formula_text(self) -> str:
         return self.formula.with_charge(self.ion.own_charge)
+
+    @property
+    def fragmented_ion(self) -> FragmentedIon | None:
+        """`None` if no peak is a fragment of this formula."""
+        fragments = self.annotation.fragments
+        return FragmentedIon(self.ion.adduct, self.ion.own_charge, fragments) if len(fragments.counts) else None
 
     @property
     def ppm_error(self) -> float:

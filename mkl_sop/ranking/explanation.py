@@ -124,9 +124,11 @@ def _fragment_structures(hit: Hit, ranker: Ranker, shown: Integers, *, with_smil
         return {}
     if not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
         return {}
+    ion = hit.hypothesis.fragmented_ion
+    likeliest = model.predictor.likeliest_structures(smiles, ion) if ion else {}
     by_formula = {
         tuple(annotation.fragments.counts[row]): [atom_of[atom] for atom in atoms]
-        for row, atoms in model.likeliest_structures(smiles, annotation.fragments).items()
+        for row, atoms in likeliest.items()
     }
     by_peak = [by_formula.get(tuple(part), []) for part in annotation.peak_parts[shown]]
     described: dict[str, Any] = {"pieces": [f"{sum(1 << atom for atom in atoms):x}" for atoms in by_peak]}

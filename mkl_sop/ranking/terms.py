@@ -48,12 +48,15 @@ def _of_hypothesis(value: Callable[[Hypothesis], float]) -> Compute:
 
 
 def _fragment_scores(evidence: Evidence, rows: Integers) -> Floats:
-    listed = evidence.listed
-    if not len(listed.query.peaks) or (model := listed.predictors.fragmentation) is None:
-        return np.zeros(len(rows))
-    scale, spectrum_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of
-    pairs = ((listed.structures[row].smiles, listed.spectra[spectrum_of[row]]) for row in rows.tolist())
-    return np.array([model.fragment_score(smiles, spectrum, scale) for smiles, spectrum in pairs])
+    listed, scores = evidence.listed, np.zeros(len(rows))
+    if (model := listed.predictors.fragmentation) is None:
+        return scores
+    scale, hypothesis_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of[rows]
+    for place in np.unique(hypothesis_of).tolist():
+        if ion := listed.hypotheses[place].fragmented_ion:
+            isomers = [listed.structures[row].smiles for row in rows[hypothesis_of == place].tolist()]
+            scores[hypothesis_of == place] = model.fragment_scores(isomers, ion, scale)
+    return scores
 
 
 def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:

@@ -6,11 +6,14 @@ from mkl_sop.model.formats import completed_info
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 
+_IOKR = "input-output kernel regression (Brouard et al., Bioinformatics 32, 2016)"
 _MP_IOKR = "magnitude-preserving input-output kernel regression (Brouard et al., PMLR 77, 2017)"
 _PREDICTORS = {
-    "iokr": "input-output kernel regression (Brouard et al., Bioinformatics 32, 2016)",
+    "iokr": _IOKR,
     "mp-iokr": _MP_IOKR,
     "mp-iokr-joint": _MP_IOKR,
+    "mp-iokr-simulated": f"{_MP_IOKR} with simulated spectra of the training candidates",
+    "iokr-simulated": f"{_IOKR} on measured and simulated spectra",
     "sosc": "structured output prediction by sample compression (Giguère et al., PMLR 28, 2013)",
 }
 _STARTER = "the starter database", "mkl-sop's starter database (ChEBI release 195 and a subset of PubChem)"

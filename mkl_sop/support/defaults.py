@@ -10,5 +10,6 @@ MKL = "alignf"
 KERNELS = "default"
 FINGERPRINT_KERNEL = "linear"
 TRAINING_CANDIDATES = "isomers"
+PREDICTED_ADDUCT = "[M+H]+"
 FOLDS = 5
 MEMORY_GB = 8

@@ -9,6 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
+from mkl_sop.chem.ions import protonated
+from mkl_sop.network.network import Network
+from mkl_sop.network.simulation import simulate
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.neighbours import CandidateRule
 from mkl_sop.kernels.inputs import InputMap, learn_input
@@ -94,16 +97,18 @@ class Outputs:
         return self._contrasts[rule]
 
     def candidates(self, rule: CandidateRule) -> tuple[SparseMatrix, SparseMatrix]:
-        """The distinct training candidates' features, and which of them are in each example's set."""
+        return self.candidate_sets(rule)[1:]
+
+    def candidate_sets(self, rule: CandidateRule) -> tuple[list[Structure], SparseMatrix, SparseMatrix]:
+        """The distinct training candidates, their features, and which of them are in each example's set."""
         sets = self._candidates.sets(rule, self._structures)
         distinct = {member.smiles: member for members in sets for member in members}
         column_of = {smiles: column for column, smiles in enumerate(distinct)}
         columns = np.array([column_of[member.smiles] for members in sets for member in members], np.int64)
         entries = np.ones(len(columns)), columns, np.cumsum([0, *map(len, sets)])
-        fingerprints = self._candidates.fingerprints(self.map.definition, list(distinct.values()))
-        return self.map.features(self.map.encode(fingerprints)), sparse.csr_array(
-            entries, (len(sets), len(distinct))
-        )
+        structures = list(distinct.values())
+        encoded = self.map.encode(self._candidates.fingerprints(self.map.definition, structures))
+        return structures, self.map.features(encoded), sparse.csr_array(entries, (len(sets), len(distinct)))
 
     def describe_candidates(self, rule: CandidateRule) -> dict[str, float | None]:
         sets = self._candidates.sets(rule, self._structures)
@@ -121,8 +126,9 @@ class Outputs:
 class KernelCache:
     """Computes the input and output kernels of a training set on first use."""
 
-    def __init__(self, examples: Sequence[Example], candidates: TrainingCandidates) -> None:
-        self.examples, self.candidates = examples, candidates
+    def __init__(self, examples: Sequence[Example], candidates: TrainingCandidates, network: Network) -> None:
+        self.examples, self.candidates, self._network = examples, candidates, network
+        self._simulated: dict[str, Fragments] = {}
         self._inputs: dict[str, Inputs] = {}
         self._outputs: dict[tuple[FingerprintDefinition, str], Outputs] = {}
         self._queries: Sequence[Fragments] = ()
@@ -142,6 +148,14 @@ class KernelCache:
             structures = [example.structure for example in self.examples]
             self._outputs[definition, kernel] = Outputs(structures, definition, kernel, self.candidates)
         return self._outputs[definition, kernel]
+
+    def simulated(self, structures: Sequence[Structure]) -> list[Fragments]:
+        """Their spectra as [M+H]+ or [M-H]-, in the examples' polarity."""
+        adduct = protonated(self.examples[0].sign)
+        for structure in structures:
+            if structure.smiles not in self._simulated:
+                self._simulated[structure.smiles] = simulate(self._network, structure, adduct)
+        return [self._simulated[structure.smiles] for structure in structures]
 
     def cross_kernel(self, inputs: Inputs, queries: Sequence[Fragments]) -> Floats:
         """The centred ℓ × n kernel between the examples and n queries. The latest queries' are kept."""

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
+from mkl_sop.chem.structures import Structure
 from mkl_sop.kernels.inputs import ExplicitInput
 from mkl_sop.kernels.vectors import products
 from mkl_sop.learn.leave_one_out import GAMMA_GRID, Eigenbasis, leave_one_out_errors
-from mkl_sop.learn.nystrom import CandidateSets, NystromSystem, Span
+from mkl_sop.learn.nystrom import CandidateSets, NystromSystem, PrimalSystem, Span
 from mkl_sop.learn.pruning import Pruner
 from mkl_sop.learn.weights import WEIGHT_RULES, alignments
 from mkl_sop.spectra.annotation import Fragments
@@ -23,13 +24,6 @@ _LEAST_COLUMNS_TO_ALIGN = 256
 _MOST_TO_SELECT_GAMMA = 1500
 
 
-def fit_method(
-    cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
-) -> Fit:
-    """Fit on landmarks if the settings ask for them, and otherwise exactly."""
-    return (LandmarkFit if settings.landmark_share else ExactFit)(cache, settings, gammas, threads)
-
-
 class LandmarkFit(Fit):
     """IOKR or MP-IOKR, with one γ. All kernels must have lists of features."""
 
@@ -39,39 +33,42 @@ class LandmarkFit(Fit):
         super().__init__(cache, settings, gammas, threads)
         examples = cache.examples
         self.landmarks = max(round((settings.landmark_share or 1) * len(examples)), 1)
-        # Training holds out the skeletons with the lowest hashes, so this draw must be another.
-        drawn = np.argsort([stable_hash(f"landmark {example.structure.smiles}") for example in examples])[
-            : self.landmarks
-        ]
+        drawn = draw_landmarks([example.structure for example in examples], self.landmarks)
         self.mu, self.alignments = self._weigh(drawn)
-        features = self._joined([inputs.features.raw for inputs in self.inputs])
-        averaging = _groups(self.outputs.features.raw, drawn)
+        self._by_kernel = [inputs.features.raw for inputs in self.inputs]
+        """The features of all that the landmarks are averaged from."""
+        self._system = self._build(drawn)
+
+    def _build(self, drawn: np.ndarray) -> PrimalSystem:
+        features, outputs = self._joined(self._by_kernel), self.outputs.features.raw
+        self._place_landmarks(features, group_means(outputs, drawn))
+        candidates = self._candidate_sets(features, drawn) if self.settings.method.startswith("mp-") else None
+        inputs = self._coordinates(features)
+        del features
+        return NystromSystem(inputs, outputs, candidates, self.threads)
+
+    def _place_landmarks(self, features: SparseMatrix, averaging: SparseMatrix) -> None:
         centres = averaging @ features
         self._span = Span.of(_kernel(centres, centres))
         self._averaging, self._centres = averaging[self._span.kept], centres[self._span.kept]
-        del centres
-        candidates = self._candidate_sets(features, drawn) if settings.method.startswith("mp-") else None
-        inputs, outputs = self._coordinates(features), self.outputs.features.raw
-        del features
-        self._system = NystromSystem(inputs, outputs, candidates, threads)
 
     def ridges(self) -> Sequence[float]:
         return LAMBDA_GRID
 
     def _centred_predictions(self, spectra: Sequence[Fragments], ridges: Sequence[float]) -> Iterator[Floats]:
+        return self._system.predict(self._coordinates(self._joined(self._transformed(spectra))), ridges)
+
+    def _transformed(self, spectra: Sequence[Fragments]) -> list[SparseMatrix]:
         maps = (inputs.map for inputs in self.inputs)
-        features = self._joined(
-            [input_map.transform(spectra) for input_map in maps if isinstance(input_map, ExplicitInput)]
-        )
-        return self._system.predict(self._coordinates(features), ridges)
+        return [input_map.transform(spectra) for input_map in maps if isinstance(input_map, ExplicitInput)]
 
     def _weights(self, ridge: float, pruner: Pruner) -> tuple[list[Inputs], list[SparseMatrix]]:
         coefficients, used = self._system.coefficients(self._span, ridge), []
-        for inputs, weight in zip(self.inputs, self.mu.tolist(), strict=True):
+        for inputs, features, weight in zip(self.inputs, self._by_kernel, self.mu.tolist(), strict=True):
             if weight:
                 used.append(inputs)
                 counts = np.bincount(inputs.features.raw.indices, minlength=len(inputs.map))
-                pruner.add(weight * (self._averaging @ inputs.features.raw), coefficients, counts)
+                pruner.add(weight * (self._averaging @ features), coefficients, counts)
         return used, []
 
     def _weigh(self, drawn: np.ndarray) -> tuple[Floats, Floats]:
@@ -105,7 +102,12 @@ class LandmarkFit(Fit):
         return self._span.coordinates(_kernel(features, self._centres))
 
 
-def _groups(outputs: SparseMatrix, drawn: np.ndarray) -> SparseMatrix:
+def draw_landmarks(structures: Sequence[Structure], count: int) -> np.ndarray:
+    # Training holds out the skeletons with the lowest hashes, so this draw must be another.
+    return np.argsort([stable_hash(f"landmark {structure.smiles}") for structure in structures])[:count]
+
+
+def group_means(outputs: SparseMatrix, drawn: np.ndarray) -> SparseMatrix:
     """m × ℓ, to average the compounds whose structure is most like each drawn one.
 
     As landmarks, such means rank better than the drawn compounds alone, or groups of like spectra.

@@ -1,5 +1,6 @@
 """How much memory training takes, and so whether it is exact or uses landmarks."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,10 +17,14 @@ MOST_FOR_AN_EXACT_FIT = 12_000
 # Time grows with their square, so more memory buys no more than these.
 MOST_LANDMARKS = 10_000
 LEAST_LANDMARKS = 100
+# These take the network about an hour.
+_MOST_NETWORK_IONS = 40_000
 # In bytes, from the peaks that were measured on the MassBank library and on generated ones.
 _PROGRAM = 1.0e9
 _PER_SPECTRUM = 4000
 _PER_COMPOUND = 80_000
+_PER_SIMULATED = 20_000
+_PER_NETWORK_ION = 100_000
 _PER_PAIR = 120
 _PER_PAIR_AND_KERNEL = 8
 
@@ -31,10 +36,13 @@ def within_memory(
     count, budget = len(examples), settings.memory
     held = _PROGRAM + _PER_SPECTRUM * len(library.records) + _PER_COMPOUND * count
     exact = held + (_PER_PAIR + _PER_PAIR_AND_KERNEL * len(settings.kernels)) * count**2
-    if settings.landmark_share or (exact <= budget and count <= MOST_FOR_AN_EXACT_FIT):
+    is_small = exact <= budget and count <= MOST_FOR_AN_EXACT_FIT
+    if settings.landmark_share or (is_small and not settings.simulates):
         return settings
     subject = f"{count:,} {polarity_of(examples[0].sign)} compounds"
     if obstacle := _obstacle(settings):
+        if settings.simulates:
+            raise MklSopError(f"{settings.method} cannot use {obstacle}, which has no list of features")
         if count > MOST_FOR_AN_EXACT_FIT:
             raise MklSopError(
                 f"{obstacle} takes at most {MOST_FOR_AN_EXACT_FIT:,}, and the library has {subject}"
@@ -43,19 +51,31 @@ def within_memory(
         return settings
     bits = Counter(bit for example in examples for bit in example.structure.fingerprint.bits.tolist())
     outputs = sum(seen >= min_occurrences(count) for seen in bits.values())
+    spectra = count
+    if settings.simulates:
+        least_candidates, most_candidates = settings.candidate_rule.size_limits
+        spectra += count * (most_candidates or least_candidates)
+        held += _PER_SIMULATED * (spectra - count)
 
     def needed(landmarks: int) -> float:
         """Single precision: at most one ℓ × m matrix, two of m × d, and six of m × m."""
-        return held + 4 * landmarks * (count + 2 * outputs + 6 * landmarks)
+        return held + 4 * landmarks * (spectra + 2 * outputs + 6 * landmarks)
 
-    sizes = range(min(LEAST_LANDMARKS, count), min(count, MOST_LANDMARKS) + 1)
+    sizes = range(min(LEAST_LANDMARKS, count), min(spectra, MOST_LANDMARKS) + 1)
     landmarks = max((size for size in sizes if needed(size) <= budget), default=None)
     if landmarks is None:
-        least = min(needed(sizes[0]), exact) / 1e9 + 0.05
+        least = min(needed(sizes[0]), math.inf if settings.simulates else exact) / 1e9 + 0.05
         raise MklSopError(f"{subject} need a --memory of at least {least:.1f} GB")
     why = "which is the most" if landmarks == MOST_LANDMARKS else f"to stay within {budget / 1e9:g} GB"
-    monitor.notice(f"{subject} are fitted on {landmarks:,} landmarks, {why}.")
+    if not settings.simulates or landmarks < spectra:
+        monitor.notice(f"{subject} are fitted on {landmarks:,} landmarks, {why}.")
     return replace(settings, landmark_share=landmarks / count)
+
+
+def most_network_ions(settings: TrainingSettings, library: Library) -> int:
+    """How many ions the network can learn from. Their graphs are in memory, but not during a kernel fit."""
+    room = settings.memory - _PROGRAM - _PER_SPECTRUM * len(library.records)
+    return min(int(room / _PER_NETWORK_ION), _MOST_NETWORK_IONS)
 
 
 def _obstacle(settings: TrainingSettings) -> str | None:

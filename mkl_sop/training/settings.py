@@ -16,7 +16,10 @@ from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.options import check_choice, check_ranges
 
-METHODS = ("iokr", "mp-iokr", "mp-iokr-joint", "sosc")
+_SIMULATING_METHODS = ("mp-iokr-simulated", "iokr-simulated")
+METHODS = ("iokr", "mp-iokr", "mp-iokr-joint", "sosc", *_SIMULATING_METHODS)
+# Each takes a spectrum's time and memory, so the default rule draws few.
+_SIMULATED_CANDIDATES = CandidateRule("isomers", 4)
 METHOD_OPTIONS = ("method", "mkl", "kernels", "fingerprint", "fingerprint_kernel", "training_candidates")
 
 
@@ -65,8 +68,15 @@ class TrainingSettings:
         )
 
     @property
+    def simulates(self) -> bool:
+        """Whether the training candidates get simulated spectra."""
+        return self.method in _SIMULATING_METHODS
+
+    @property
     def candidate_rule(self) -> CandidateRule:
-        """Only MP-IOKR trains on candidates."""
+        """Plain IOKR and SOSC train on no candidates."""
+        if self.simulates:
+            return _SIMULATED_CANDIDATES if self.training_candidates == CandidateRule() else self.training_candidates
         return self.training_candidates if self.method.startswith("mp-") else CandidateRule("none")
 
     def described(self) -> dict[str, Any]:

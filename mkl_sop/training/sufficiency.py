@@ -20,6 +20,9 @@ def trainable(library: Library, monitor: Monitor) -> dict[int, list[Example]]:
     by_sign = {sign: [example for example in library.examples if example.sign == sign] for sign in (1, -1)}
     if not has_enough(library):
         raise MklSopError(_why_nothing_is_left(library))
+    if library.spectra_predicted:
+        cause = f"{library.spectra_predicted:,} of the spectra are predicted, not measured"
+        monitor.notice(f"{cause}, so the held-out accuracy and the confidence will be too high.")
     for sign, examples in by_sign.items():
         count = f"{len(examples):,} {polarity_of(sign)} compound{'s' * (len(examples) != 1)}"
         if 0 < len(examples) < LEAST_COMPOUNDS:

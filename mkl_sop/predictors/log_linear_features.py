@@ -1,7 +1,6 @@
-"""Features of a molecule's fragment structures, and the peak formulas that each can explain.
+"""The log-linear model's features of fragment structures, and the peak formulas that each can explain.
 
-A feature is a place in one table of weights. Stored models depend on the places: changed features need
-a new model format.
+A feature is a place in one table of weights. Models of format 2 depend on the places, so they never change.
 """
 
 from dataclasses import dataclass
@@ -37,11 +36,6 @@ class Features:
     @property
     def arrays(self) -> tuple[Integers, ...]:
         return self.cleavage.structures, self.sides, self.side_shifts, self.contents, self.content_shifts
-
-    def places(self) -> Integers:
-        starts = np.unique(np.append(self.side_shifts, self.content_shifts))
-        shifted = starts[starts >= 0, None] + np.arange(SHIFT_COUNT)
-        return np.concatenate([self.sides[self.sides >= 0], self.contents, shifted], axis=None)
 
     def matches(self, fragments: Fragments) -> Integers:
         """A row for each way to explain a fragment: the structure, the fragment, and the shift from 0."""

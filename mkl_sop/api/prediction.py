@@ -1,0 +1,82 @@
+"""The work of `predict`, from structures to spectra."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.databases.build import no_usable_structure, report_rejections
+from mkl_sop.databases.candidates import Rejection, to_candidate
+from mkl_sop.io.inputs import MetadataDefaults
+from mkl_sop.io.predicted_msp import is_predicted_library
+from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.libraries.predicted import predict_spectrum
+from mkl_sop.model.model import Model
+from mkl_sop.network.network import Network
+from mkl_sop.search.ions import stated_ions
+from mkl_sop.spectra.spectrum import Spectrum, polarity_of
+from mkl_sop.support.errors import InputError, MklSopError
+from mkl_sop.support.files import check_replaceable
+from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.options import check_ranges
+from mkl_sop.support.parallel import batches, map_tasks
+
+_ROWS_PER_TASK = 100
+
+
+def check_library_path(out: Path) -> None:
+    if out.suffix.lower() != ".msp":
+        raise InputError(out, "must end in .msp, as predicted spectra are written in that format")
+    check_replaceable(out, is_predicted_library, "a library that mkl-sop predicted")
+
+
+def predict_spectra(
+    rows: Iterable[StructureRow],
+    source: Path,
+    adduct: str | Iterable[str],
+    model: Model,
+    monitor: Monitor,
+    jobs: int | None,
+    rejections: list[Rejection],
+) -> Iterator[Spectrum]:
+    """A spectrum for each row and adduct, in that order. What gives none is added to `rejections`."""
+    check_ranges(jobs=jobs)
+    adducts = MetadataDefaults.from_options(adduct, None).parsed_adducts
+    if not adducts or any(parsed.change is None for parsed in adducts):
+        raise MklSopError("a spectrum can only be predicted for a whole adduct, such as [M+H]+")
+    if model._network is None:
+        raise MklSopError("this model is from an earlier release, and cannot predict spectra; train it again")
+    for parsed in adducts:
+        if polarity_of(parsed.sign) not in model.polarities:
+            raise MklSopError(f"the model was not trained on {polarity_of(parsed.sign)} ions such as {parsed}")
+    done = map_tasks(partial(_predict, model._network, adducts), batches(rows, _ROWS_PER_TASK), jobs)
+    has_spectra = False
+    for outcome in monitor.track((outcome for some in done for outcome in some), "Predicting spectra"):
+        if isinstance(outcome, Rejection):
+            rejections.append(outcome)
+        else:
+            has_spectra = True
+            yield outcome
+    if not has_spectra:
+        raise no_usable_structure(source, rejections)
+    report_rejections(rejections, monitor)
+
+
+def _predict(network: Network, adducts: Sequence[Adduct], rows: list[StructureRow]) -> list[Spectrum | Rejection]:
+    outcomes: list[Spectrum | Rejection] = []
+    for row in rows:
+        candidate = to_candidate(row, FingerprintDefinition())
+        if isinstance(candidate, Rejection):
+            outcomes.append(candidate)
+            continue
+        structure = candidate.structure
+        for adduct in adducts:
+            ion = next((ion for ion in stated_ions(adduct) if ion.fits(structure)), None)
+            spectrum = predict_spectrum(network, candidate, ion.adduct) if ion else None
+            if spectrum and len(spectrum.mz):
+                outcomes.append(spectrum)
+            else:
+                reason = f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
+                outcomes.append(Rejection(row.source, row.line, row.id, structure.smiles, reason))
+    return outcomes

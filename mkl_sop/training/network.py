@@ -1,0 +1,126 @@
+"""Learning from a library how molecules fragment."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import autograd
+import numpy as np
+
+from mkl_sop.libraries.library import Example, Record, in_drawn_order
+from mkl_sop.network.forward import energy_shares
+from mkl_sop.network.gradients import differentiable
+from mkl_sop.network.graphs import graph_of
+from mkl_sop.network.ion_kinds import ion_rows
+from mkl_sop.network.likelihood import Case, likelihood
+from mkl_sop.network.network import Network, one_thread
+from mkl_sop.network.operations import Operations
+from mkl_sop.network.optimiser import Optimiser
+from mkl_sop.network.vocabulary import learn_vocabulary
+from mkl_sop.network.weights import initial_weights
+from mkl_sop.predictors.fragmentation import FragmentationModel, formula_places
+from mkl_sop.predictors.log_linear_features import TABLE_SIZE
+from mkl_sop.spectra.annotation import Fragments, merge
+from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.monitor import Monitor
+from mkl_sop.training.kernel_cache import min_occurrences
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The learning rate rises to `pace` times the optimiser's, and then falls evenly to zero."""
+
+    epochs: int
+    pace: float
+
+
+FROM_NOTHING = Schedule(24, 1.0)
+# Gentle enough not to undo what the network knows.
+FURTHER = Schedule(3, 0.2)
+_WARM_UP_SHARE = 0.05
+_IONS_PER_STEP = 32
+_DROPOUT = 0.1
+# The width of an atom's vector, by the least number of ions that can train it.
+_WIDTHS = {0: 24, 500: 64, 4000: 96}
+
+
+@dataclass(frozen=True, eq=False)
+class IonSpectra:
+    """The spectra of one compound as one kind of ion."""
+
+    smiles: str
+    skeleton: str
+    ion_rows: tuple[int, int]
+    spectra: list[Fragments]
+
+
+def group_by_ion(records: Iterable[Record]) -> list[IonSpectra]:
+    """In an order that is drawn by structure, so that the first ones are a fair sample."""
+    groups: dict[tuple[str, str, tuple[int, int]], list[Record]] = {}
+    for record in records:
+        if record.fragments:
+            structure = record.structure
+            rows = ion_rows(record.measurement.adduct, structure.charge)
+            groups.setdefault((structure.tautomer_key, structure.formula_text, rows), []).append(record)
+    ions = []
+    for key in sorted(groups, key=lambda key: stable_hash(str(key))):
+        first = min(groups[key], key=lambda record: record.structure.smiles)
+        spectra = [record.fragments for record in in_drawn_order(groups[key]) if record.fragments]
+        ions.append(IonSpectra(first.structure.smiles, first.skeleton, key[2], spectra))
+    return ions
+
+
+def train_network(
+    ions: Sequence[IonSpectra], start: Network | None, monitor: Monitor, description: str
+) -> Network:
+    """Maximise the likelihood of the ions' spectra. `start` is left as it is."""
+    rng = np.random.default_rng(0)
+    if start:
+        schedule, vocabulary = FURTHER, start.vocabulary
+        weights = {name: array.copy() for name, array in start.weights.items()}
+    else:
+        schedule, merged = FROM_NOTHING, (merge(ion.spectra) for ion in ions)
+        vocabulary, compounds = learn_vocabulary(merged, min_occurrences(len(ions)))
+        width = max(width for least, width in _WIDTHS.items() if len(ions) >= least)
+        weights = initial_weights(width, compounds, rng)
+    cases = [Case.of(graph_of(ion.smiles), ion.ion_rows, ion.spectra, vocabulary) for ion in ions]
+    steps = [
+        places
+        for _ in range(schedule.epochs)
+        for places in np.array_split(rng.permutation(len(cases)), math.ceil(len(cases) / _IONS_PER_STEP))
+    ]
+    operations, optimiser = differentiable(_DROPOUT, rng), Optimiser(weights)
+    gradient = autograd.grad(lambda weights, some: -likelihood(weights, some, operations))
+    with one_thread():
+        for step, places in enumerate(monitor.track(steps, description, len(steps))):
+            done = (step + 0.5) / len(steps)
+            pace = schedule.pace * min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
+            optimiser.step(gradient(weights, [cases[place] for place in places]), pace)
+    stored = {name: _as_stored(array) for name, array in weights.items()}
+    energies = energy_shares(stored, np.array([case.shapes[0] for case in cases]), Operations())
+    return Network(stored, vocabulary, energies.mean(axis=0))
+
+
+def fragmentation_model(network: Network, examples: Sequence[Example]) -> FragmentationModel:
+    """The network, with how common each fragment and loss is among the examples of one polarity."""
+    spectra = [example.fragments for example in examples]
+    ions = _shares(formula_places(spectrum.counts, spectrum.elements) for spectrum in spectra)
+    losses = _shares(
+        formula_places(spectrum.precursor - spectrum.counts, spectrum.elements) for spectrum in spectra
+    )
+    return FragmentationModel(network, ions, losses)
+
+
+def _shares(places_by_compound: Iterable[Integers]) -> Floats:
+    """The share of the compounds that have each place, or zero where they are too few to keep."""
+    counts, compounds = np.zeros(TABLE_SIZE), 0
+    for places in places_by_compound:
+        counts[places] += 1
+        compounds += 1
+    return _as_stored(np.where(counts >= min_occurrences(compounds), counts / compounds, 0))
+
+
+def _as_stored(array: Floats) -> Floats:
+    """The file has half precision. Rounding here makes the saved model score as the fitted one."""
+    return array.astype(np.float16).astype(array.dtype)
