@@ -9,12 +9,12 @@ from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
+from mkl_sop.predictors.fragment_features import features_of
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOM_MASS, ATOMIC_NUMBER, ELECTRON_MASS
 from mkl_sop.chem.ions import protonated
 from mkl_sop.databases.store import Database
-from mkl_sop.predictors.fragment_features import features_of
 
 _GROUPS = ("F", "Cl", "Br", "O", "N", "S", "CO", "CN", "CS", "N#C", "O=C", "OC", "NC", "FC", "C=C", "C#C")
 _TELLS_THE_ANSWER = re.compile(r"^(?:SMILES|INCHI\w*|FORMULA|NAME|TITLE)=.*\n", re.M)

@@ -138,10 +138,15 @@ def predict(
     from mkl_sop.io.predicted_msp import write_predicted
 
     monitor = Monitor()
-    if isinstance(structures, Iterable) and not isinstance(structures, str) and not hasattr(structures, "columns"):
+    if (
+        isinstance(structures, Iterable)
+        and not isinstance(structures, str)
+        and not hasattr(structures, "columns")
+    ):
         source = Path("the given structures")
         rows: Iterable[StructureRow] = (
-            StructureRow(str(source), number, "", "", (str(text),)) for number, text in enumerate(structures, 1)
+            StructureRow(str(source), number, "", "", (str(text),))
+            for number, text in enumerate(structures, 1)
         )
     else:
         source = _path(structures)
@@ -192,7 +197,9 @@ def train(
     tables = _optional_path(exclude), _optional_path(annotations)
     if out is not None:
         check_training_files(_path(out), [*_paths(db), *filter(None, tables)])
-    training = run_train(library, _paths(db), *tables, metadata, settings, Monitor(), jobs, from_scratch=bool(from_scratch))
+    training = run_train(
+        library, _paths(db), *tables, metadata, settings, Monitor(), jobs, from_scratch=bool(from_scratch)
+    )
     if out is not None:
         save_training(training, _path(out))
     return training.model

@@ -49,7 +49,9 @@ def predict_spectra(
         raise MklSopError("this model is from an earlier release, and cannot predict spectra; train it again")
     for parsed in adducts:
         if polarity_of(parsed.sign) not in model.polarities:
-            raise MklSopError(f"the model was not trained on {polarity_of(parsed.sign)} ions such as {parsed}")
+            raise MklSopError(
+                f"the model was not trained on {polarity_of(parsed.sign)} ions such as {parsed}"
+            )
     done = map_tasks(partial(_predict, model._network, adducts), batches(rows, _ROWS_PER_TASK), jobs)
     has_spectra = False
     for outcome in monitor.track((outcome for some in done for outcome in some), "Predicting spectra"):
@@ -63,7 +65,9 @@ def predict_spectra(
     report_rejections(rejections, monitor)
 
 
-def _predict(network: Network, adducts: Sequence[Adduct], rows: list[StructureRow]) -> list[Spectrum | Rejection]:
+def _predict(
+    network: Network, adducts: Sequence[Adduct], rows: list[StructureRow]
+) -> list[Spectrum | Rejection]:
     outcomes: list[Spectrum | Rejection] = []
     for row in rows:
         candidate = to_candidate(row, FingerprintDefinition())
@@ -77,6 +81,8 @@ def _predict(network: Network, adducts: Sequence[Adduct], rows: list[StructureRo
             if spectrum and len(spectrum.mz):
                 outcomes.append(spectrum)
             else:
-                reason = f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
+                reason = (
+                    f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
+                )
                 outcomes.append(Rejection(row.source, row.line, row.id, structure.smiles, reason))
     return outcomes

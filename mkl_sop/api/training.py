@@ -54,7 +54,9 @@ def run_train(
     blocks = monitor.track(blocks, "Cleaning the library")
     library = clean_library(blocks, excluded, settings.fingerprint, settings.fragment_ppm)
     if exclude and not from_scratch:
-        monitor.notice("The network is trained from nothing, as the bundled one may know excluded structures.")
+        monitor.notice(
+            "The network is trained from nothing, as the bundled one may know excluded structures."
+        )
     start = None if from_scratch or exclude else read_network(BUNDLED_MODEL)
     return Training(train_model(library, settings, candidates, monitor, jobs, start=start), library.dropped)
 

@@ -28,7 +28,13 @@ Databases = Annotated[
         show_default="the starter database",
     ),
 ]
-Method = Annotated[str, Option(metavar="NAME", help="The predictor to train: mp-iokr, mp-iokr-joint, mp-iokr-simulated, iokr, iokr-simulated or sosc.")]
+Method = Annotated[
+    str,
+    Option(
+        metavar="NAME",
+        help="The predictor: mp-iokr, mp-iokr-joint, mp-iokr-simulated, iokr, iokr-simulated or sosc.",
+    ),
+]
 Mkl = Annotated[str, Option(metavar="uniform|align|alignf", help="How the kernels are weighted.")]
 Kernels = Annotated[
     str, Option(metavar="NAMES", help="Spectral kernels or groups, such as default,PPK,trees,NI:gaussian.")
@@ -47,7 +53,9 @@ FingerprintKernel = Annotated[
 ]
 TrainingCandidates = Annotated[
     str,
-    Option(metavar="isomers[:N]|all|none|random:N|similar:N", help="The candidate sets that MP-IOKR trains on."),
+    Option(
+        metavar="isomers[:N]|all|none|random:N|similar:N", help="The candidate sets that MP-IOKR trains on."
+    ),
 ]
 Instrument = Annotated[
     str | None, Option(metavar="orbitrap|tof", help="Sets both mass tolerances, and the error to expect.")

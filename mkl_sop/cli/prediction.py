@@ -15,11 +15,19 @@ def predict(
     out: Annotated[Path, Option(parser=options.path, metavar="FILE", help="The MSP library to write.")],
     adduct: Annotated[
         list[str] | None,
-        Option(metavar="ION", help="The ion to predict. May be repeated.", show_default=defaults.PREDICTED_ADDUCT),
+        Option(
+            metavar="ION", help="The ion to predict. May be repeated.", show_default=defaults.PREDICTED_ADDUCT
+        ),
     ] = None,
     model: Annotated[
         Path | None,
-        Option("--model", parser=options.path, metavar="MODEL", help="A model from `train`.", show_default="the bundled one"),
+        Option(
+            "--model",
+            parser=options.path,
+            metavar="MODEL",
+            help="A model from `train`.",
+            show_default="the bundled one",
+        ),
     ] = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -39,7 +47,9 @@ def predict(
     check_side_table(rejected, REJECTED_STRUCTURES)
     with terminal_monitor() as monitor:
         rows, adducts = read_structures(table, monitor), adduct or defaults.PREDICTED_ADDUCT
-        spectra = predict_spectra(rows, table, adducts, read_model(model or BUNDLED_MODEL), monitor, jobs, rejections)
+        spectra = predict_spectra(
+            rows, table, adducts, read_model(model or BUNDLED_MODEL), monitor, jobs, rejections
+        )
         count = write_predicted(spectra, out)
     say(f"Library: {out}, with {count:,} predicted {'spectrum' if count == 1 else 'spectra'}")
     if rejections:

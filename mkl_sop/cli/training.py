@@ -59,7 +59,17 @@ def train(
     )
     check_training_files(out, [*library, *(db or []), *filter(None, [exclude, annotations])])
     with terminal_monitor() as monitor:
-        training = run_train(library, db or [], exclude, annotations, metadata, settings, monitor, jobs, from_scratch=from_scratch)
+        training = run_train(
+            library,
+            db or [],
+            exclude,
+            annotations,
+            metadata,
+            settings,
+            monitor,
+            jobs,
+            from_scratch=from_scratch,
+        )
     report, dropped = save_training(training, out)
     show_training(training.model.info)
     say(f"Model: {out}")

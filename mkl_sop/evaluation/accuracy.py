@@ -98,9 +98,12 @@ def describe_lists(ranks: pd.DataFrame, *, in_detail: bool) -> pd.DataFrame:
     rows = []
     for subset, queries in subsets(ranks, in_detail=in_detail):
         listed, sizes = queries["rank"].notna(), queries["n_candidates"].quantile([0.25, 0.5, 0.75, 1])
-        rows.append((subset, len(queries), listed.sum(), round(listed.mean(), 4), *sizes))
+        lost = (queries["shortlisted"] == 0).sum() if "shortlisted" in queries else None
+        rows.append((subset, len(queries), listed.sum(), round(listed.mean(), 4), *sizes, lost))
     sizes_columns = ["candidates_q1", "candidates_median", "candidates_q3", "candidates_max"]
-    return pd.DataFrame(rows, columns=["subset", "queries", "answer_listed", "coverage", *sizes_columns])
+    return pd.DataFrame(
+        rows, columns=["subset", "queries", "answer_listed", "coverage", *sizes_columns, "beyond_shortlist"]
+    )
 
 
 def compare(ranks: pd.DataFrame, variants: Sequence[dict[str, str]], *, in_detail: bool) -> pd.DataFrame:

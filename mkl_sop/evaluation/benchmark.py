@@ -93,7 +93,9 @@ def evaluate(
     rows = (row for batch in map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), jobs) for row in batch)
     description = f"Fold {fold}: ranking candidates" if fold else "Ranking candidates"
     ranks = pd.DataFrame(list(monitor.track(rows, description, len(queries)))).assign(fold=fold)
-    whole_numbers = (column for column in ranks.columns if str(column).startswith(("rank", "right")))
+    whole_numbers = (
+        column for column in ranks.columns if str(column).startswith(("rank", "right", "shortlisted"))
+    )
     return ranks.astype(dict.fromkeys(whole_numbers, "Int64"))
 
 

@@ -9,7 +9,13 @@ from mkl_sop.evaluation.accuracy import by_benchmark
 from mkl_sop.support.arrays import Floats
 
 BINS = 10
-LISTS = {"as given": "", "answer removed from a third": "_third_removed"}
+# The endings of their columns in ranks.tsv.
+LISTS = {
+    "as given": "",
+    "answer removed from a third": "_third_removed",
+    "as given, with close isomers": "_close",
+    "answer removed from a third, with close isomers": "_close_third_removed",
+}
 _COMMON_ADDUCTS = ("[M+H]+", "[M-H]-")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.chem.structures import Structure
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.model.model import Model
@@ -65,6 +66,12 @@ class Evaluator:
             },
             **({"benchmark": benchmarked.benchmark} if benchmarked.benchmark else {}),
             **({} if query.formula else _ion_and_formula(benchmarked, ranking)),
+            **_first_hit_or_isomer(answer, ranking, ""),
+            **_first_hit_or_isomer(answer, without_answer, "_third_removed"),
+            "shortlisted": next(
+                (int(hit.is_shortlisted) for hit in ranking.hits if hit.structure.is_same_compound(answer)),
+                None,
+            ),
         }
 
     def _formula_rank(self, answer: Structure, ranking: Ranking) -> dict[str, Any]:
@@ -120,6 +127,16 @@ def _ion_and_formula(benchmarked: BenchmarkQuery, ranking: Ranking) -> dict[str,
 
 
 def _first_hit(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:
-    confidence = ranking.confidences[0] if ranking.hits else None
+    confidence = ranking.confidence(0)
     is_right = int(ranking.hits[0].structure.is_same_compound(answer)) if ranking.hits else None
     return {f"confidence{ending}": np.nan if confidence is None else confidence, f"right{ending}": is_right}
+
+
+def _first_hit_or_isomer(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:
+    confidence = ranking.confidence_close(0)
+    return {
+        f"confidence_close{ending}": np.nan if confidence is None else confidence,
+        f"right_close{ending}": int(are_close(answer, [ranking.hits[0].structure])[0])
+        if ranking.hits
+        else None,
+    }

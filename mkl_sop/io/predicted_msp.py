@@ -26,7 +26,10 @@ def is_predicted_library(path: Path) -> bool:
     if _MARK.encode() not in leading_bytes(path, 2**16):
         return False
     with path.open("rb") as lines:
-        marks = (line.startswith(f"Comments: {_MARK}".encode()) - line.lower().startswith(b"name") for line in lines)
+        marks = (
+            line.startswith(f"Comments: {_MARK}".encode()) - line.lower().startswith(b"name")
+            for line in lines
+        )
         return sum(marks) == 0
 
 

@@ -84,7 +84,9 @@ class ModifiedSystem(PrimalSystem):
     B is `modified`, with n rows. With that of Theorem 2, and all n as landmarks, this is `ExactSystem`.
     """
 
-    def __init__(self, inputs: Array, outputs: Matrix, modified: Matrix, examples: int, threads: int = 1) -> None:
+    def __init__(
+        self, inputs: Array, outputs: Matrix, modified: Matrix, examples: int, threads: int = 1
+    ) -> None:
         self._mean = inputs[:examples].mean(axis=0, dtype=np.float64).astype(inputs.dtype)
         inputs -= self._mean
         rank, mean_output = inputs.shape[1], Centred(outputs[:examples]).mean

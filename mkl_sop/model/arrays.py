@@ -19,20 +19,20 @@ from mkl_sop.kernels.outputs import (
     output_kernel_name,
 )
 from mkl_sop.kernels.spectral import Kernel, kernel_named
-from mkl_sop.predictors.fingerprint import FingerprintPredictor
-from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.network.network import Network
 from mkl_sop.network.vocabulary import ELEMENTS, Vocabulary
 from mkl_sop.network.weights import ENERGIES, shapes_of
-from mkl_sop.predictors.log_linear import LogLinearModel
-from mkl_sop.predictors.log_linear_features import TABLE_SIZE
+from mkl_sop.predictors.fingerprint import FingerprintPredictor
+from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.predictors.fragmentation import FragmentationModel
 from mkl_sop.predictors.ions import IonModel
+from mkl_sop.predictors.log_linear import LogLinearModel
+from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.confidence import SIGNALS
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS
-from mkl_sop.ranking.ranker import Ranker
+from mkl_sop.ranking.ranker import Calibration, Ranker
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import Peaks
@@ -66,7 +66,7 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
         "ion_weights": {str(adduct): weights for adduct, weights in ions.weights.items()},
         "score_weights": ranker.score_weights,
         "formula_weights": ranker.formula_weights,
-        "calibration": ranker.confidence_weights,
+        "calibration": ranker.calibration and vars(ranker.calibration),
     }
     return described, arrays
 
@@ -100,8 +100,15 @@ def unpack_ranker(
         Predictors(formula_prior, ions, fragmentation),
         _named_weights(described["score_weights"], [term.name for term in TERMS]),
         _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
-        described["calibration"] and _named_weights(described["calibration"], SIGNALS),
+        described["calibration"] and _unpack_calibration(**described["calibration"]),
     )
+
+
+def _unpack_calibration(
+    holds_answer: dict[str, Any], holds_close_isomer: dict[str, Any] | None, *, is_capped: bool
+) -> Calibration:
+    close = holds_close_isomer and _named_weights(holds_close_isomer, SIGNALS)
+    return Calibration(_named_weights(holds_answer, SIGNALS), close, is_capped)
 
 
 def pack_network(network: Network) -> Arrays:

@@ -82,7 +82,12 @@ def upgraded_ranker(described: dict[str, Any], polarity: str, format_version: in
     return described | {
         "score_weights": described["score_weights"] | {"ion": 1.0},
         "formula_weights": _renamed(described["formula_weights"]),
-        "calibration": described["calibration"] and _renamed(described["calibration"]),
+        "calibration": described["calibration"]
+        and {
+            "holds_answer": _renamed(described["calibration"]),
+            "holds_close_isomer": None,
+            "is_capped": True,
+        },
         "has_fragmentation": described["has_breaking"],
         "ion_odds": _ION_ODDS_BEFORE_FORMAT_3[polarity],
         "ion_weights": {},

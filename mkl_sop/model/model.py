@@ -20,8 +20,8 @@ from mkl_sop.io.provenance import describe_files
 from mkl_sop.kernels.spectral import UnknownKernel
 from mkl_sop.model import formats
 from mkl_sop.model.arrays import UnknownTerm, pack_network, pack_ranker, unpack_network, unpack_ranker
-from mkl_sop.network.network import Network
 from mkl_sop.model.formats import FORMAT_VERSION, completed_info
+from mkl_sop.network.network import Network
 from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.spectra.spectrum import polarity_of, sign_of
@@ -197,7 +197,9 @@ def _read_rankers(
     version = header["format_version"]
 
     def array(folder: str, name: str) -> np.ndarray:
-        return _read_array(archive, folder, name if version >= 3 else formats.array_name_before_format_3(name))
+        return _read_array(
+            archive, folder, name if version >= 3 else formats.array_name_before_format_3(name)
+        )
 
     if version >= 3:
         prior = FormulaPrior(*(array(_PRIOR_FOLDER, field.name) for field in fields(FormulaPrior)))
@@ -218,7 +220,9 @@ def _read_rankers(
 
 
 def _read_network(archive: zipfile.ZipFile, header: dict[str, Any]) -> Network | None:
-    return unpack_network(partial(_read_array, archive, _NETWORK_FOLDER)) if header.get("has_network") else None
+    return (
+        unpack_network(partial(_read_array, archive, _NETWORK_FOLDER)) if header.get("has_network") else None
+    )
 
 
 def _read_array(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:

@@ -91,8 +91,8 @@ def _rings(mol: Mol) -> tuple[Integers, Integers, Integers]:
     smallest, of_atom, of_bond = np.zeros(count, int), np.zeros(count, int), np.zeros((count, count), int)
     for ring in sorted(map(list, mol.GetRingInfo().AtomRings()), key=len, reverse=True):
         smallest[ring] = len(ring) - 2
-        of_atom[ring] += 1
-        of_bond[np.array(ring), np.roll(ring, 1)] += 1
+        np.add.at(of_atom, ring, 1)
+        np.add.at(of_bond, (ring, np.roll(ring, 1)), 1)
     return smallest, of_atom, of_bond + of_bond.T
 
 

@@ -65,7 +65,9 @@ class Network:
         order = np.argsort(matches @ self.energies_of(ion.fragments), kind="stable")
         pairs = batch.target_of_match[order, 0].tolist(), batch.structure_of_match[order, 0].tolist()
         cleavage = graph_of(smiles).cleavage
-        return {row: cleavage.atoms_of(structure) for row, structure in dict(zip(*pairs, strict=True)).items()}
+        return {
+            row: cleavage.atoms_of(structure) for row, structure in dict(zip(*pairs, strict=True)).items()
+        }
 
     def energies_of(self, fragments: Fragments) -> Floats:
         return np.asarray(energy_shares(self.weights, spectrum_shape(fragments)[None], _PLAIN)[0])

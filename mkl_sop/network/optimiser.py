@@ -41,7 +41,9 @@ class Optimiser:
             else:
                 rate = pace * _ADAM_RATE
                 moments = momentum.ravel(), self._squares[name].ravel()
-                _adam_step(weights.ravel(), gradient.ravel(), *moments, rate * unbiased, 1 - rate * _WEIGHT_DECAY)
+                _adam_step(
+                    weights.ravel(), gradient.ravel(), *moments, rate * unbiased, 1 - rate * _WEIGHT_DECAY
+                )
 
 
 def _orthogonal(matrix: Array) -> Array:

@@ -53,9 +53,11 @@ def _possible_fragments(graph: Graph, common: vocabulary.Vocabulary, empty: Frag
     )
     is_part = ((counts >= 0) & (counts <= precursor)).all(axis=1) & (counts != precursor).any(axis=1)
     has_heavy_atoms = counts.sum(axis=1) > counts[:, 1]
-    is_valent = twice_unsaturation(counts, elements) >= min(-1, twice_unsaturation(precursor, elements))
+    is_valent = twice_unsaturation(counts, elements) >= np.minimum(
+        -1, twice_unsaturation(precursor, elements)
+    )
     counts = counts[is_part & has_heavy_atoms & is_valent]
-    return counts[np.unique(formula_codes(counts, elements), return_index=True)[1]]
+    return np.asarray(counts[np.unique(formula_codes(counts, elements), return_index=True)[1]])
 
 
 def _structure_formulas(graph: Graph, elements: tuple[str, ...]) -> Integers:

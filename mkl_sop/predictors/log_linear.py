@@ -27,7 +27,9 @@ class LogLinearModel:
     def probabilities(self, isomers: Sequence[str], ion: FragmentedIon) -> Floats:
         """Isomers × fragments."""
         explained = (self._matches(smiles, ion) for smiles in isomers)
-        return np.array([np.bincount(matches[:, 1], own, len(ion.fragments.counts)) for matches, own in explained])
+        return np.array(
+            [np.bincount(matches[:, 1], own, len(ion.fragments.counts)) for matches, own in explained]
+        )
 
     def likeliest_structures(self, smiles: str, ion: FragmentedIon) -> dict[int, list[int]]:
         """The atoms, by the row of each fragment that any fragment structure explains."""

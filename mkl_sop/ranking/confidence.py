@@ -2,6 +2,9 @@
 
 It is the hit's softmax probability within the list, times the probability that the list holds the answer.
 That is a logistic function of `SIGNALS`, which say how well the first hit does in absolute terms.
+
+The confidence in a hit or a close isomer adds up the softmax over those isomers. It also allows for an answer
+that is absent, but close to the hit.
 """
 
 import math
@@ -11,14 +14,19 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.ranking.formulas import RankedFormula
+from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.ranking.scoring import Hit
 from mkl_sop.ranking.terms import Weights
 from mkl_sop.support.arrays import Floats
 
-# A large formula explains some of any noise, so a low formula fit caps the probability of the list.
+# The calibrations of format 2 need a cap on the probability of the list, by the formula fit.
 _FITS, _CAPS = (0.2, 0.5), (0.1, 1.0)
+# Less likely hits add nothing to the confidence in their isomers.
+_LEAST_SOFTMAX = 1e-6
 _LEAST_PROBABILITY = 1e-3
+_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class FirstHit:
     @classmethod
     def of(cls, hits: Sequence[Hit], formulas: Sequence[RankedFormula]) -> "FirstHit":
         formula = next(formula for formula in formulas if formula.is_of(hits[0]))
-        return cls(hits[0], float(_softmax(hits)[0]), formula.probability)
+        return cls(hits[0], float(softmax_of(hits)[0]), formula.probability)
 
 
 # A model stores their weights by name.
@@ -45,16 +53,49 @@ SIGNALS: dict[str, Callable[[FirstHit], float]] = {
     "peaks": lambda first: math.log1p(len(first.hit.hypothesis.annotation.fragments.counts)),
     "novelty": lambda first: math.log1p(-first.hit.terms["novelty"]),
 }
+# The others serve earlier models. The kernel score says almost what its cosine does.
+FITTED_SIGNALS = ("constant", "cosine", "fragments", "formula_fit", "formula", "softmax", "peaks")
 
 
-def confidences(hits: Sequence[Hit], formulas: Sequence[RankedFormula], weights: Weights) -> Floats:
-    """The confidence of each hit. `hits` are in order."""
-    first = FirstHit.of(hits, formulas)
-    holds_answer = scipy.special.expit(sum(weight * SIGNALS[name](first) for name, weight in weights.items()))
-    holds_answer = min(holds_answer, np.interp(first.hit.hypothesis.annotation.fit, _FITS, _CAPS))
-    # A listed candidate far from the precursor is no answer, even where it is the only one.
-    return np.asarray(holds_answer * math.exp(first.hit.mass_penalty) * _softmax(hits))
+class Confidences:
+    """The confidences of one list. `hits` are in order."""
+
+    def __init__(
+        self, hits: Sequence[Hit], formulas: Sequence[RankedFormula], calibration: Calibration
+    ) -> None:
+        self._hits, self._softmax, first = hits, softmax_of(hits), FirstHit.of(hits, formulas)
+        holds_answer = _logistic(first, calibration.holds_answer)
+        if calibration.is_capped:
+            holds_answer = min(
+                holds_answer, float(np.interp(first.hit.hypothesis.annotation.fit, _FITS, _CAPS))
+            )
+        # A listed candidate far from the precursor is no answer, even where it is the only one.
+        fits_precursor = math.exp(first.hit.mass_penalty)
+        self._holds_answer, self._holds_either = holds_answer * fits_precursor, None
+        if calibration.holds_close_isomer:
+            holds_isomer = (1 - holds_answer) * _logistic(first, calibration.holds_close_isomer)
+            self._holds_either = (holds_answer + holds_isomer) * fits_precursor
+
+    def exact(self, place: int) -> float:
+        return round(float(self._holds_answer * self._softmax[place]), _DECIMALS)
+
+    def close(self, place: int) -> float | None:
+        """That the answer is this hit or a close isomer of it."""
+        if self._holds_either is None:
+            return None
+        close = self._holds_either * close_softmax(self._hits, self._softmax, place)
+        return max(round(close, _DECIMALS), self.exact(place))
 
 
-def _softmax(hits: Sequence[Hit]) -> Floats:
+def close_softmax(hits: Sequence[Hit], softmax: Floats, place: int) -> float:
+    """The softmax probability of one hit and its close isomers together."""
+    likely = softmax[softmax >= _LEAST_SOFTMAX]
+    return float(likely @ are_close(hits[place].structure, [hit.structure for hit in hits[: len(likely)]]))
+
+
+def _logistic(first: FirstHit, weights: Weights) -> float:
+    return float(scipy.special.expit(sum(weight * SIGNALS[name](first) for name, weight in weights.items())))
+
+
+def softmax_of(hits: Sequence[Hit]) -> Floats:
     return np.asarray(scipy.special.softmax([hit.score for hit in hits]))

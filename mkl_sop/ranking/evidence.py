@@ -48,7 +48,9 @@ class Hypothesis:
     def fragmented_ion(self) -> FragmentedIon | None:
         """`None` if no peak is a fragment of this formula."""
         fragments = self.annotation.fragments
-        return FragmentedIon(self.ion.adduct, self.ion.own_charge, fragments) if len(fragments.counts) else None
+        return (
+            FragmentedIon(self.ion.adduct, self.ion.own_charge, fragments) if len(fragments.counts) else None
+        )
 
     @property
     def ppm_error(self) -> float:

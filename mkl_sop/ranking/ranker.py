@@ -11,13 +11,23 @@ from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 
 
+@dataclass(frozen=True)
+class Calibration:
+    """The weights of the confidence's signals, in two logistic models of a candidate list."""
+
+    holds_answer: Weights
+    holds_close_isomer: Weights | None = None
+    """Given that it lacks the answer."""
+    is_capped: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Ranker:
     fingerprint: FingerprintPredictor
     predictors: Predictors
     score_weights: Weights
     formula_weights: Weights
-    confidence_weights: Weights | None = None
+    calibration: Calibration | None = None
     """`None` if the library was too small to calibrate."""
 
 

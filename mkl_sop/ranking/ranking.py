@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mkl_sop.ranking.confidence import confidences
+from mkl_sop.ranking.confidence import Confidences
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.formulas import RankedFormula, formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Rankers, rankers_for
@@ -22,12 +22,17 @@ _LIKELY = 0.5
 class Ranking:
     hits: list[Hit] = field(default_factory=list)
     formulas: list[RankedFormula] = field(default_factory=list)
-    confidences: Sequence[float | None] = ()
-    """One for each hit."""
+    confidences: Confidences | None = None
     rankers: Rankers = field(default_factory=dict)
     """With the weights that were applied."""
     query: Query | None = None
     """As it was ranked."""
+
+    def confidence(self, place: int) -> float | None:
+        return self.confidences.exact(place) if self.confidences else None
+
+    def confidence_close(self, place: int) -> float | None:
+        return self.confidences.close(place) if self.confidences else None
 
 
 def score_candidates(
@@ -56,7 +61,7 @@ def rank(
     singles = [candidate for candidate in candidates if abs(candidate.ion.adduct.charge) == 1]
     single = _rank(query.singly_charged, singles, rankers, settings)
     first = next((ranked.hypothesis for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
-    is_less_sure = single.hits and (ranking.confidences[0] or 0) < (single.confidences[0] or 0)
+    is_less_sure = single.hits and (ranking.confidence(0) or 0) < (single.confidence(0) or 0)
     return single if first is None or abs(first.ion.adduct.charge) == 1 or is_less_sure else ranking
 
 
@@ -66,14 +71,14 @@ def _rank(
     rankers = rankers_for(query, rankers, fast=settings.fast)
     hits = score_candidates(query, candidates, rankers, settings.fragment_ppm)
     if settings.fast:
-        return Ranking(hits, [], [None] * len(hits), rankers, query)
+        return Ranking(hits, [], None, rankers, query)
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
     formulas = rank_formulas(
         formula_candidates(query, hits, predictors, settings.fragment_ppm), hits, rankers
     )
-    weights = rankers[hits[0].hypothesis.ion.adduct.sign].confidence_weights if hits else None
-    rated = confidences(hits, formulas, weights).round(4).tolist() if weights else [None] * len(hits)
-    return Ranking(hits, formulas, rated, rankers, query)
+    calibration = rankers[hits[0].hypothesis.ion.adduct.sign].calibration if hits else None
+    confidences = Confidences(hits, formulas, calibration) if calibration else None
+    return Ranking(hits, formulas, confidences, rankers, query)
 
 
 def doubts_about(ranking: Ranking) -> list[FeatureWarning]:

@@ -28,6 +28,8 @@ class Hit:
     score: float
     cosine: float
     """Between the predicted fingerprint and its own."""
+    is_shortlisted: bool
+    """Whether the costly terms were computed for it."""
 
     @property
     def structure(self) -> Structure:
@@ -48,6 +50,7 @@ class TermTable:
 
     evidence: Evidence
     columns: dict[str, Floats]
+    is_shortlisted: np.ndarray
 
     def scores(self, weights: Weights) -> Floats:
         total = np.zeros(len(self.evidence.listed))
@@ -67,6 +70,7 @@ class TermTable:
                 (dict(zip(self.columns, row, strict=True)) for row in rows),
                 self.scores(weights).tolist(),
                 self.evidence.fingerprints.cosines.tolist(),
+                self.is_shortlisted.tolist(),
             )
         )
 
@@ -78,19 +82,21 @@ def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> E
 
 
 def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:
-    """Compute the terms that have a weight. The weights also choose the shortlists of the costly ones."""
+    """Compute the terms that have a weight. The weights also choose the shortlist for the costly ones."""
     terms, every_row = terms_of(weights), np.arange(len(evidence.listed))
     columns = {term.name: term.compute(evidence, every_row) for term in terms if not term.shortlist}
-    if costly := [term for term in terms if term.shortlist]:
-        scores = TermTable(evidence, columns).scores(weights)
-        columns |= {term.name: _on_shortlist(term, evidence, scores) for term in costly}
-    return TermTable(evidence, columns)
+    is_shortlisted = np.ones(len(every_row), bool)
+    scores = TermTable(evidence, columns, is_shortlisted).scores(weights)
+    for term in (term for term in terms if term.shortlist):
+        is_among_best = scores >= np.sort(scores)[-(term.shortlist or 0) :][0]
+        columns[term.name] = _on_shortlist(term, evidence, is_among_best)
+        is_shortlisted &= is_among_best
+    return TermTable(evidence, columns, is_shortlisted)
 
 
-def _on_shortlist(term: Term, evidence: Evidence, scores: Floats) -> Floats:
+def _on_shortlist(term: Term, evidence: Evidence, is_shortlisted: np.ndarray) -> Floats:
     """The term for the best candidates and their ties. The others get the lowest of those values."""
-    is_shortlisted = scores >= np.sort(scores)[-(term.shortlist or 0) :][0]
-    values = evidence.listed.costly_values.setdefault(term.name, np.full(len(scores), np.nan))
+    values = evidence.listed.costly_values.setdefault(term.name, np.full(len(is_shortlisted), np.nan))
     if len(missing := np.flatnonzero(is_shortlisted & np.isnan(values))):
         values[missing] = term.compute(evidence, missing)
     return np.where(is_shortlisted, values, values[is_shortlisted].min())

@@ -52,7 +52,7 @@ def calibration_figure(ranks: pd.DataFrame) -> Figure:
         reliable, yielding = figure.subplots(1, 2)
         reliable.plot([0, 1], [0, 1], ":", color=GREY)
         for (lists, confidence, right), (colour, marker) in zip(
-            first_hits(ranks), [(BLUE, "o"), (ORANGE, "s")], strict=False
+            first_hits(ranks), [(BLUE, "o"), (ORANGE, "s"), (GREEN, "^")], strict=False
         ):
             sizes, stated, found = reliability(confidence, right)
             reliable.plot(stated, found, color=colour, linewidth=1, label=lists)

@@ -38,7 +38,7 @@ class BenchmarkResults:
         later = [
             "rank_of_formula",
             "formula_is_known",
-            *("rank_of_ion", "right_formula", "right_ion"),
+            *("rank_of_ion", "right_formula", "right_ion", "shortlisted"),
             *(name + ending for name in ("confidence", "right") for ending in LISTS.values()),
         ]
         columns = (

@@ -56,14 +56,16 @@ def list_table(lists: pd.DataFrame) -> Table:
             f"{row['coverage']:.0%}",
             f"{row['candidates_median']:,.0f} ({row['candidates_q1']:,.0f}–{row['candidates_q3']:,.0f})",
             f"{row['candidates_max']:,.0f}",
+            "–" if row["beyond_shortlist"] is None else f"{row['beyond_shortlist']:,}",
         ]
         for row in lists.to_dict("records")
     ]
     return Table(
         "Candidate lists",
-        ["Subset", "Queries", "Answer listed", "Median size (quartiles)", "Largest"],
+        ["Subset", "Queries", "Answer listed", "Median size (quartiles)", "Largest", "Beyond the shortlist"],
         rows,
         1,
+        ["An answer beyond the shortlist is ranked, but gets no fragment evidence of its own."],
     )
 
 
@@ -73,7 +75,10 @@ def calibration_table(calibration: pd.DataFrame) -> Table:
         [row["subset"], row["lists"], f"{row['queries']:,}", *(f"{row[name]:.3f}" for name in shares)]
         for row in calibration.to_dict("records")
     ]
-    note = "Of each query's first hit. The expected calibration error is over ten equally wide bins."
+    note = (
+        "Of each query's first hit. With close isomers, it is confidence_close that is judged. The expected "
+        "calibration error is over ten equally wide bins."
+    )
     headers = ["Subset", "Lists", "Queries", "Confidence", "Right", "Error"]
     return Table("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
 

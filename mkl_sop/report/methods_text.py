@@ -70,6 +70,9 @@ def methods_paragraph(run: dict[str, Any]) -> str:
             f"spectral kernel{'s' * (len(info['kernels']) > 1)} with {_WEIGHTS[info['mkl']]}, trained on "
             f"{compounds} compounds {library}."
         )
+        if "network" in info and not settings.get("fast"):
+            start = ", starting from mkl-sop's bundled one" * info["network"]["starts_from_bundled"]
+            sentences.append(f"Fragmentation was learned by a graph neural network{start}.")
         sentences.append(f"Candidates were scored by {', '.join(firsts)}{', and ' * bool(firsts)}{last}.")
         if settings.get("fast"):
             sentences.append("Isomers were ranked by the predicted fingerprint alone (the option --fast).")

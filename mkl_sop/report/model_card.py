@@ -36,6 +36,7 @@ def settings_table(info: Info) -> Table:
         ["Fingerprint kernel", info["fingerprint_kernel"]],
         ["Training candidates", info["training_candidates"]],
         ["Fragment tolerance", f"{info['fragment_ppm']:g} ppm"],
+        *([["Fragmentation network", _about_network(info["network"])]] if "network" in info else []),
         ["Trained with", f"mkl-sop {info['version']}, RDKit {info['rdkit']}"],
     ]
     stored, advice = " and ".join(info["landmarks"]), "share it as you would its library"
@@ -45,6 +46,11 @@ def settings_table(info: Info) -> Table:
     elif any(fit["least_compounds_per_feature"] == 1 for fit in info["polarities"].values()):
         note = f"The model keeps features of single compounds: {advice}."
     return Table("Settings", ["Setting", "Value"], rows, notes=[note])
+
+
+def _about_network(network: Info) -> str:
+    start = "the bundled one" if network["starts_from_bundled"] else "nothing"
+    return f"{network['weights']:,} weights, trained from {start} on {network['ions']:,} ions"
 
 
 def data_table(info: Info) -> Table:
@@ -92,7 +98,12 @@ def accuracy_table(info: Info) -> Table:
             cells["Gives a confidence"] = "yes" if fit["calibrated"] else "no"
         return cells
 
-    return _by_polarity("Fit", info, [describe(fit) for fit in info["polarities"].values()], [])
+    fits, notes = info["polarities"].values(), []
+    if info.get("network", {}).get("starts_from_bundled") and any(fit["held_out"] for fit in fits):
+        notes.append(
+            "The held-out figures may be optimistic, as the bundled network may know those compounds."
+        )
+    return _by_polarity("Fit", info, list(map(describe, fits)), notes)
 
 
 def risk_table(info: Info) -> Table:

@@ -27,6 +27,7 @@ _MEASURES = {
     "score": "[, , mkl-sop score, ]",
     "kernel_score": "[, , mkl-sop kernel score, ]",
     "confidence": "[, , mkl-sop confidence, ]",
+    "confidence_close": "[, , mkl-sop confidence in this structure or a close isomer, ]",
 }
 _NO_ABUNDANCE = "[, , not quantified, ]"
 # Levels of Schymanski et al. (Environ. Sci. Technol. 48, 2014).

@@ -70,6 +70,7 @@ class RankedHit:
     rank: int
     n_tied: int
     confidence: float | None
+    confidence_close: float | None
     hit: Hit
 
 
@@ -132,6 +133,7 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("n_tied", int),
         Column("confidence", float, since=2),
         Column("fragment_score", float, lambda row: _rounded(row.hit.terms.get("fragments"), 3), since=2),
+        Column("confidence_close", float, since=3),
     ],
 )
 FEATURES = Table[FeatureResult](

@@ -27,12 +27,12 @@ def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
 
 def _ranked_hits(result: FeatureResult) -> Iterator[RankedHit]:
     """Equal scores share the best rank."""
-    rank, rated = 1, zip(result.ranking.hits, result.ranking.confidences, strict=True)
-    for _, group in groupby(rated, key=lambda pair: pair[0].score):
+    ranking, rank = result.ranking, 1
+    for _, group in groupby(enumerate(ranking.hits), key=lambda pair: pair[1].score):
         tied = list(group)
-        yield from (
-            RankedHit(result.feature.id, rank, len(tied), confidence, hit) for hit, confidence in tied
-        )
+        for place, hit in tied:
+            confidences = ranking.confidence(place), ranking.confidence_close(place)
+            yield RankedHit(result.feature.id, rank, len(tied), *confidences, hit)
         rank += len(tied)
 
 

@@ -62,6 +62,6 @@ def describe_polarity(
         "score_weights": ranker.score_weights,
         "ion_odds": {str(adduct): odds for adduct, odds in ranker.predictors.ions.odds.items()},
         "ablation_weights": main.ablations,
-        "calibrated": ranker.confidence_weights is not None,
+        "calibrated": ranker.calibration is not None,
         "risks": describe_risks(fit, ranker.fingerprint),
     }

@@ -10,8 +10,6 @@ from scipy import sparse
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
 from mkl_sop.chem.ions import protonated
-from mkl_sop.network.network import Network
-from mkl_sop.network.simulation import simulate
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.neighbours import CandidateRule
 from mkl_sop.kernels.inputs import InputMap, learn_input
@@ -22,6 +20,8 @@ from mkl_sop.learn.contrasts import Contrasts
 from mkl_sop.learn.features import Centred, Centring
 from mkl_sop.learn.leave_one_out import GAMMA_GRID, Eigenbasis, leave_one_out_errors
 from mkl_sop.libraries.library import Example
+from mkl_sop.network.network import Network
+from mkl_sop.network.simulation import simulate
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, SparseMatrix
 from mkl_sop.training.candidate_sets import TrainingCandidates

@@ -1,11 +1,12 @@
 """The one training loop, for `train` and for `benchmark` with its comparisons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
 from mkl_sop.libraries.library import Example, Library
 from mkl_sop.model.model import Model
+from mkl_sop.network.network import Network
 from mkl_sop.predictors.formula_prior import starter_formula_prior
 from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
@@ -19,16 +20,16 @@ from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.description import describe_model, describe_polarity
 from mkl_sop.training.fitting import Fit
-from mkl_sop.training.fragmentation import fit_fragmentation
 from mkl_sop.training.ions import fit_ion_model, learn_ion_odds
 from mkl_sop.training.kernel_cache import KernelCache
-from mkl_sop.training.landmark_fit import fit_method
-from mkl_sop.training.memory import within_memory
+from mkl_sop.training.memory import most_network_ions, within_memory
+from mkl_sop.training.methods import fit_method
+from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
 from mkl_sop.training.sufficiency import trainable
 from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
-from mkl_sop.training.validation import build_validation_set, hold_out
+from mkl_sop.training.validation import build_validation_set, held_out_skeletons
 
 LEAST_QUERIES = 10
 # Element counts have only a few thousand features, so more landmarks would add little but time.
@@ -56,7 +57,7 @@ class PolarityTraining:
         return fit, selection.ridge or fit.ridges()[0]
 
     def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
-        weights = selection.score_weights, selection.formula_weights, selection.confidence_weights
+        weights = selection.score_weights, selection.formula_weights, selection.calibration
         predictors = _without_peaks(self.predictors) if selection is self.control else self.predictors
         return Ranker(fit.predictor(ridge), predictors, *weights)
 
@@ -69,11 +70,13 @@ def train_model(
     jobs: int | None,
     variants: Sequence[TrainingSettings] = (),
     after_polarity: Callable[[PolarityTraining], None] | None = None,
+    *,
+    start: Network | None = None,
 ) -> Model:
     """For each polarity: select on a validation set, then fit all its compounds.
 
     The `variants` are selected too. `after_polarity` may fit those, or the control, while the kernel
-    matrices are still in memory.
+    matrices are still in memory. The network is trained from nothing, or further from the bundled `start`.
     """
     by_sign, threads = trainable(library, monitor), min(count_jobs(jobs), _MOST_THREADS)
     # Too little memory for either polarity is an error before any long work.
@@ -81,17 +84,22 @@ def train_model(
         sign: [within_memory(method, examples, library, monitor) for method in (settings, *variants)]
         for sign, examples in by_sign.items()
     }
+    held_out = held_out_skeletons(library.examples)
+    ions = group_by_ion(library.records)[: most_network_ions(settings, library)]
+    networks = NetworkTraining(ions, held_out, start, monitor)
+    # Before the kernel matrices take up the memory.
+    network, unbiased = networks.final, networks.for_validation
     rankers, described = {}, {}
     for sign, examples in by_sign.items():
         name, ion_odds = polarity_of(sign), learn_ion_odds(examples)
         with monitor.step(f"Selecting settings on held-out {name} ions"):
-            control, main, *others = _select(examples, planned[sign], candidates, ion_odds, threads)
+            control, main, *others = _select(
+                examples, held_out, planned[sign], candidates, unbiased, ion_odds, threads
+            )
         _report_defaults(main, name, monitor)
         with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):
-            cache, predictors = (
-                KernelCache(examples, candidates),
-                _learn_predictors(examples, ion_odds, settings.fragment_ppm),
-            )
+            cache = KernelCache(examples, candidates, network)
+            predictors = _learn_predictors(examples, network, ion_odds, settings.fragment_ppm)
             polarity = PolarityTraining(sign, cache, predictors, threads, main, control, others)
             fit, ridge = polarity.fit(main)
             rankers[sign] = polarity.ranker(main, fit, ridge)
@@ -100,12 +108,20 @@ def train_model(
         if after_polarity:
             after_polarity(polarity)
         del cache, polarity
-    info = describe_model(rankers, library, settings, candidates.databases) | {"polarities": described}
+    if start and any(polarity["held_out"] for polarity in described.values()):
+        cause = "the network started from the bundled one, which may know the held-out compounds"
+        monitor.notice(f"The held-out accuracy and the confidence may be optimistic: {cause}.")
+    info = describe_model(rankers, library, settings, candidates.databases)
+    info |= {"network": networks.described(), "polarities": described}
     return Model(rankers, settings.fingerprint, info)
 
 
-def _learn_predictors(examples: Sequence[Example], ion_odds: IonOdds, fragment_ppm: float) -> Predictors:
-    predictors = Predictors(starter_formula_prior(), IonModel(ion_odds), fit_fragmentation(examples))
+def _learn_predictors(
+    examples: Sequence[Example], network: Network, ion_odds: IonOdds, fragment_ppm: float
+) -> Predictors:
+    predictors = Predictors(
+        starter_formula_prior(), IonModel(ion_odds), fragmentation_model(network, examples)
+    )
     return replace(predictors, ions=fit_ion_model(examples, predictors, fragment_ppm))
 
 
@@ -115,8 +131,10 @@ def _without_peaks(predictors: Predictors) -> Predictors:
 
 def _select(
     examples: Sequence[Example],
+    held_out: Collection[str],
     methods: Sequence[TrainingSettings],
     candidates: TrainingCandidates,
+    network: Network,
     ion_odds: IonOdds,
     threads: int,
 ) -> list[Selection]:
@@ -125,12 +143,13 @@ def _select(
     if control.landmark_share:
         share = min(control.landmark_share, _CONTROL_LANDMARKS / len(examples))
         control = replace(control, landmark_share=share)
-    fitted, held_out = hold_out(examples)
-    validation = build_validation_set(held_out, fitted, candidates, ion_odds)
+    fitted = [example for example in examples if example.skeleton not in held_out]
+    unseen = [example for example in examples if example.skeleton in held_out]
+    validation = build_validation_set(unseen, fitted, candidates, ion_odds)
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
-    cache, ppm = KernelCache(fitted, candidates), main.fragment_ppm
-    predictors = _learn_predictors(fitted, ion_odds, ppm)
+    cache, ppm = KernelCache(fitted, candidates, network), main.fragment_ppm
+    predictors = _learn_predictors(fitted, network, ion_odds, ppm)
     queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]
 
     def select(method: TrainingSettings, lists: BatchedLists) -> Selection:
@@ -155,7 +174,7 @@ def _report_defaults(selection: Selection, polarity: str, monitor: Monitor) -> N
             f"fewer than {LEAST_QUERIES} held-out {polarity} compounds have other candidates in the database"
         )
         monitor.notice(f"No accuracy was measured, and the score keeps its default weights: {cause}.")
-    if selection.confidence_weights is None:
+    if selection.calibration is None:
         cause = f"fewer than {LEAST_TO_CALIBRATE} held-out compounds have other candidates in the database"
         monitor.notice(
             f"The library is too small to calibrate, so {polarity} ions will get no confidence: {cause}."

@@ -1,8 +1,10 @@
 """Learning from a library how molecules fragment."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import autograd
 import numpy as np
@@ -69,6 +71,32 @@ def group_by_ion(records: Iterable[Record]) -> list[IonSpectra]:
         spectra = [record.fragments for record in in_drawn_order(groups[key]) if record.fragments]
         ions.append(IonSpectra(first.structure.smiles, first.skeleton, key[2], spectra))
     return ions
+
+
+class NetworkTraining:
+    """A library's two networks: one that has not seen the held-out compounds, and the final one."""
+
+    def __init__(
+        self, ions: Sequence[IonSpectra], held_out: Collection[str], start: Network | None, monitor: Monitor
+    ) -> None:
+        self._ions, self._held_out, self._start, self._monitor = ions, held_out, start, monitor
+
+    @cached_property
+    def for_validation(self) -> Network:
+        fitted = [ion for ion in self._ions if ion.skeleton not in self._held_out]
+        return train_network(fitted, self._start, self._monitor, "Training the fragmentation network")
+
+    @cached_property
+    def final(self) -> Network:
+        start = self._start or self.for_validation
+        return train_network(self._ions, start, self._monitor, "Training it on all compounds")
+
+    def described(self) -> dict[str, Any]:
+        return {
+            "ions": len(self._ions),
+            "weights": sum(array.size for array in self.final.weights.values()),
+            "starts_from_bundled": self._start is not None,
+        }
 
 
 def train_network(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mkl_sop.ranking.formula_terms import default_formula_weights
+from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.ranking.scoring import TermTable, compute_terms, mean_rank
 from mkl_sop.ranking.terms import Weights, default_weights
 from mkl_sop.support.arrays import Floats
@@ -36,7 +37,7 @@ class Selection:
     held_out: HeldOutAccuracy | None = None
     ablations: dict[str, Weights] = field(default_factory=lambda: fit_ablations([]))
     formula_weights: Weights = field(default_factory=default_formula_weights)
-    confidence_weights: Weights | None = None
+    calibration: Calibration | None = None
 
 
 def select_ridge(fit: Fit, lists: BatchedLists, validation: ValidationSet) -> Selection:

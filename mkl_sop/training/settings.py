@@ -76,7 +76,11 @@ class TrainingSettings:
     def candidate_rule(self) -> CandidateRule:
         """Plain IOKR and SOSC train on no candidates."""
         if self.simulates:
-            return _SIMULATED_CANDIDATES if self.training_candidates == CandidateRule() else self.training_candidates
+            return (
+                _SIMULATED_CANDIDATES
+                if self.training_candidates == CandidateRule()
+                else self.training_candidates
+            )
         return self.training_candidates if self.method.startswith("mp-") else CandidateRule("none")
 
     def described(self) -> dict[str, Any]:

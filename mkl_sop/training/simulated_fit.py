@@ -23,10 +23,14 @@ class SimulatedFit(LandmarkFit):
         outputs, averaging = sparse.vstack([own, candidates], "csr", np.float32), [group_means(own, drawn)]
         if structures:
             simulated = self._transformed(self.cache.simulated(structures))
-            self._by_kernel = [sparse.vstack(pair, "csr") for pair in zip(self._by_kernel, simulated, strict=True)]
+            self._by_kernel = [
+                sparse.vstack(pair, "csr") for pair in zip(self._by_kernel, simulated, strict=True)
+            ]
             further = draw_landmarks(structures, (self.landmarks or 0) - len(drawn))
             averaging.append(
-                group_means(outputs[count:], further) if len(further) else sparse.csr_array((0, len(structures)))
+                group_means(outputs[count:], further)
+                if len(further)
+                else sparse.csr_array((0, len(structures)))
             )
         features, means = self._joined(self._by_kernel), sparse.block_diag(averaging, "csr", np.float32)
         self.landmarks = means.shape[0]

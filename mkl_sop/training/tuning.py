@@ -7,18 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 
+from mkl_sop.chem.structures import Structure
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
-from mkl_sop.ranking.confidence import SIGNALS, FirstHit
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.formula_terms import FormulaCandidate, default_formula_weights
 from mkl_sop.ranking.formulas import formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Ranker, Rankers
 from mkl_sop.ranking.scoring import Hit, TermTable, compute_terms, gather_evidence, in_order
 from mkl_sop.ranking.terms import Weights, default_weights
-from mkl_sop.support.arrays import Floats
+from mkl_sop.training.calibration import Outcome, calibrate
 from mkl_sop.training.queries import LabelledQuery
 from mkl_sop.training.selection import Selection, with_fitted_weights
 from mkl_sop.training.term_weights import fit_ablations
@@ -28,7 +27,7 @@ LEAST_TO_CALIBRATE = 100
 # The confidence takes it that the answer is in two lists of three.
 PRESENT_SHARE = 2 / 3
 _NOISE_COUNT = 0.5
-# The prior's variance, for the weights of the formula score and of the confidence.
+# The prior's variance, for the weights of the formula score.
 _VARIANCE = 10.0
 
 
@@ -76,11 +75,13 @@ def tune(
     if len(validation.reported) < LEAST_TO_CALIBRATE:
         return selection
 
-    outcomes = [(listed, listed.hits[0] is listed.answer) for listed in ranked if listed.hits]
-    outcomes += [
-        (_ranked(tabulate(as_list(noise)), sign, ranker, _NOISE_COUNT), False) for noise in validation.noise
-    ]
-    return replace(selection, confidence_weights=_fit_confidence(outcomes, {sign: ranker}))
+    rankers = {sign: ranker}
+    outcomes = [_outcome(listed, listed.answer.structure, rankers) for listed in ranked if listed.hits]
+    noise = (
+        _ranked(tabulate(as_list(labelled)), sign, ranker, _NOISE_COUNT) for labelled in validation.noise
+    )
+    outcomes += [_outcome(listed, None, rankers) for listed in noise]
+    return replace(selection, calibration=calibrate(outcomes))
 
 
 def _ranked(table: TermTable, sign: int, ranker: Ranker, count: float) -> _RankedList:
@@ -102,30 +103,5 @@ def _fit_formula_weights(ranked: Sequence[_RankedList], rankers: Rankers) -> Wei
     return dict(zip(prior, fitted.round(3).tolist(), strict=True))
 
 
-def _fit_confidence(outcomes: Sequence[tuple[_RankedList, bool]], rankers: Rankers) -> Weights:
-    lists = [listed for listed, _ in outcomes]
-    firsts = [
-        FirstHit.of(listed.hits, rank_formulas(listed.formulas, listed.hits, rankers)) for listed in lists
-    ]
-    fitted = fit_calibration(
-        np.array([[signal(first) for signal in SIGNALS.values()] for first in firsts]),
-        np.array([first.softmax_probability for first in firsts]),
-        np.array([is_right for _, is_right in outcomes]),
-        np.array([listed.count for listed in lists]),
-    )
-    return dict(zip(SIGNALS, fitted.round(4).tolist(), strict=True))
-
-
-def fit_calibration(signals: Floats, softmax: Floats, is_right: np.ndarray, counts: Floats) -> Floats:
-    """The likeliest w, if a first hit is right with the probability softmax × logistic(signals @ w)."""
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        holds_answer = scipy.special.expit(signals @ weights)
-        confidence = (softmax * holds_answer).clip(1e-9, 1 - 1e-9)
-        likelihood = counts @ np.log(np.where(is_right, confidence, 1 - confidence))
-        slopes = counts * (1 - holds_answer) * np.where(is_right, 1, -confidence / (1 - confidence))
-        return float(weights @ weights / (2 * _VARIANCE) - likelihood), weights / _VARIANCE - slopes @ signals
-
-    return np.asarray(
-        scipy.optimize.minimize(loss, np.zeros(signals.shape[1]), jac=True, method="L-BFGS-B").x
-    )
+def _outcome(listed: _RankedList, answer: Structure | None, rankers: Rankers) -> Outcome:
+    return Outcome.of(listed.hits, rank_formulas(listed.formulas, listed.hits, rankers), answer, listed.count)

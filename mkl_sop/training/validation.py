@@ -21,7 +21,7 @@ from mkl_sop.training.ions import draw_ion_samples
 from mkl_sop.training.queries import LabelledQuery, labelled_query
 
 HELD_OUT_SHARE = 0.2
-MOST_HELD_OUT = 1000
+MOST_HELD_OUT = 1500
 _DECOYS = 24
 _NOISE_EVERY = 8
 _MOST_PER_ION = 500
@@ -43,14 +43,10 @@ class ValidationSet:
     """Spectra of random peaks, for which no hit is right."""
 
 
-def hold_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """Split the examples by skeleton into those to fit and those to validate on."""
+def held_out_skeletons(examples: Sequence[Example]) -> set[str]:
+    """Those to validate on. They are the same for both polarities, which share the network."""
     skeletons = sorted({example.skeleton for example in examples}, key=stable_hash)
-    held_out = set(skeletons[: min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(skeletons)))])
-    return (
-        [example for example in examples if example.skeleton not in held_out],
-        [example for example in examples if example.skeleton in held_out],
-    )
+    return set(skeletons[: min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(skeletons)))])
 
 
 def build_validation_set(

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from mkl_sop.predictors.fragment_features import SHIFT_COUNT, TABLE_SIZE, features_of
 from rdkit import Chem
 from scipy.sparse.csgraph import connected_components
 
@@ -11,7 +12,6 @@ from mkl_sop.chem import cleavage
 from mkl_sop.chem.cleavage import cleave
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.ions import protonated
-from mkl_sop.predictors.fragment_features import SHIFT_COUNT, TABLE_SIZE, features_of
 from mkl_sop.predictors.fragmentation import FragmentationModel, _forward, add_gradient
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import Peaks
