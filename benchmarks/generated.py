@@ -9,8 +9,8 @@ from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
-from mkl_sop.predictors.fragment_features import features_of
 
+from mkl_sop.chem.cleavage import cleave
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOM_MASS, ATOMIC_NUMBER, ELECTRON_MASS
 from mkl_sop.chem.ions import protonated
@@ -63,10 +63,10 @@ def _broken(path: Path) -> Iterator[tuple[str, float, np.ndarray]]:
         structure = database.take([row])[0].structure
         if structure.charge or not 120 < structure.formula.mass < 900 or not structure.formula["C"]:
             continue
-        cleavage = features_of(structure.smiles).cleavage
+        cleavage = cleave(structure.smiles)
         masses = [_MASS_OF[number] + hydrogens * _MASS_OF[1] for number, hydrogens, _ in cleavage.atoms]
         # Pieces of at most two cuts. The second takes a hydrogen along, which keeps the electrons paired.
-        sides = cleavage.pieces[cleavage.pieces[:, 2] < 0, :2]
+        sides = cleavage.structures[cleavage.structures[:, 2] < 0, :2]
         lost = np.append(cleavage.lost_atoms @ masses, 0)[sides].sum(axis=1)
         pieces = (structure.formula.mass - lost - (sides[:, 1] >= 0) * _MASS_OF[1] - ELECTRON_MASS).round(6)
         if len(pieces := pieces[pieces > 40]) >= 5:

@@ -49,6 +49,12 @@ def peaks_of(smiles, adduct="[M+H]+"):
     return sorted(peaks.items())
 
 
+def fragments_of(smiles):
+    mz, intensity = np.array(peaks_of(smiles)).T
+    formula = parse_formula(formula_of(smiles))
+    return annotate(Peaks(mz, intensity / 100), formula, 0, parse_adduct("[M+H]+"), 10).fragments
+
+
 def random_fragments(seed, formula, peaks):
     """The reading of a spectrum in which each fragment arises from an earlier one by a small loss."""
     rng, ion = np.random.default_rng(seed), parse_adduct("[M+H]+")

@@ -113,7 +113,9 @@ def world(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(world):
-    return mkl_sop.train(world / "library.mgf", db=world / "structures.tsv", out=world / "world.model")
+    return mkl_sop.train(
+        world / "library.mgf", db=world / "structures.tsv", out=world / "world.model", from_scratch=True
+    )
 
 
 @pytest.fixture

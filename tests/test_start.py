@@ -15,6 +15,25 @@ def test_the_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "pandas", "rdkit", "numba", "pyarrow", "scipy"}
 
 
+def test_identify_loads_nothing_that_trains_a_network(world, model, tmp_path):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "mkl_sop",
+        "identify",
+        world / "queries.mgf",
+        "--jobs",
+        "1",
+    ]
+    command += ["--model", world / "world.model", "--db", world / "structures.tsv", "--out", tmp_path]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
+    assert "mkl_sop.network.forward" in loaded
+    assert not loaded & {"autograd", "jax", "torch"}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the home folder's cache is found in another way")
 @pytest.mark.parametrize("writable", ["home", None])
 def test_a_read_only_install_keeps_compiled_code_where_it_can(writable, write, tmp_path):

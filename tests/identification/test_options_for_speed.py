@@ -6,7 +6,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.api import identification
-from mkl_sop.predictors import fragmentation as breaking
+from mkl_sop.network import network
 from mkl_sop.report import html
 from mkl_sop.support import limits
 from tests.runs import files_of, identify_command
@@ -21,7 +21,7 @@ def identify(model, world):
 
 def test_fast_ranks_isomers_by_the_kernel_score_alone(identify, monkeypatch, tmp_path):
     full = identify().identifications
-    monkeypatch.setattr(breaking, "features_of", lambda _: pytest.fail("a bond was broken"))
+    monkeypatch.setattr(network, "graph_of", lambda _: pytest.fail("a bond was broken"))
     results = identify(fast=True, out=tmp_path, export="all")
     fast, keys = results.identifications, ["feature_id", "smiles"]
     pd.testing.assert_series_equal(

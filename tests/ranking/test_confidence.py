@@ -5,16 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from rdkit import Chem
+from rdkit import Chem, DataStructs
+from rdkit.Chem import rdFingerprintGenerator
 from scipy import special
 
 import mkl_sop
+from mkl_sop.chem.close_isomers import are_close, count_tanimoto
+from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
+from mkl_sop.chem.structures import standardise
 from mkl_sop.evaluation.calibration import describe_calibration
 from mkl_sop.predictors.formula_prior import FormulaPrior, _read_formulas, as_counts, count_keys, formula_keys
-from mkl_sop.ranking import confidence, terms
+from mkl_sop.ranking import terms
 from mkl_sop.training import tuning
-from mkl_sop.training.tuning import fit_calibration
+from mkl_sop.training.calibration import fit_logistic
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, block, spectrum_block
 
@@ -25,11 +29,47 @@ CHLORIDE = "CCCCCCCC(=O)Nc1ccccc1Cl"
 def test_the_calibration_recovers_the_weights_that_drew_the_outcomes():
     rng = np.random.default_rng(0)
     signals, weights = rng.normal(size=(20_000, 5)), np.array([0.5, 1, 0, -1, 0.5])
-    softmax = rng.uniform(0.3, 1, len(signals))
-    right = rng.random(len(signals)) < softmax * special.expit(signals @ weights)
+    least, most = rng.uniform(0, 0.1, len(signals)), rng.uniform(0.4, 1, len(signals))
+    right = rng.random(len(signals)) < least + (most - least) * special.expit(signals @ weights)
     np.testing.assert_allclose(
-        fit_calibration(signals, softmax, right, np.ones(len(right))), weights, atol=0.2
+        fit_logistic(signals, least, most, right, np.ones(len(right))), weights, atol=0.2
     )
+
+
+def structures_of(molecules):
+    return [standardise(smiles, FingerprintDefinition())[0] for smiles in molecules]
+
+
+def test_the_count_tanimoto_is_rdkits():
+    first, *others = structures = structures_of(composed.MOLECULES[::7])
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2)
+    own, *rest = (morgan.GetSparseCountFingerprint(Chem.MolFromSmiles(one.smiles)) for one in structures)
+    np.testing.assert_allclose(
+        count_tanimoto(first.fingerprint, [other.fingerprint for other in others]),
+        DataStructs.BulkTanimotoSimilarity(own, rest),
+    )
+
+
+def test_a_close_isomer_has_the_same_formula_and_a_similar_structure():
+    para, ortho, homologue, unlike = (
+        "CCCCCCCC(=O)Nc1ccc(Cl)cc1",
+        CHLORIDE,
+        "C" + CHLORIDE,
+        "ClCC1CCN(CC1)CCOc1ccccc1",
+    )
+    structures = structures_of([para, ortho, homologue, unlike])
+    assert composed.formula_of(unlike) == composed.formula_of(para)
+    assert are_close(structures[0], structures).tolist() == [True, True, False, False]
+
+
+def test_close_isomers_share_the_confidence_but_not_confidence_close(bundled):
+    isomers = [CHLORIDE, "CCCCCCCC(=O)Nc1ccc(Cl)cc1", "CCCCCCCC(=O)Nc1cccc(Cl)c1"]
+    peaks = [(57.0699, 30), (93.0573, 10), (109.1012, 8), (127.1117, 15), (128.0262, 100)]
+    spectrum = block(peaks, pepmass=254.1306, adduct="M+H")
+    hits = bundled(spectrum, isomers).identifications
+    assert hits.confidence.max() < 0.6
+    assert hits.confidence.sum() <= hits.confidence_close.min() + 1e-3
+    assert 0.7 < hits.confidence_close.min() <= hits.confidence_close.max() < 1
 
 
 def test_the_calibration_error_weighs_each_bin_by_its_size():
@@ -74,11 +114,7 @@ def bundled(write):
     return bundled
 
 
-@pytest.mark.parametrize("is_capped", [True, False])
-def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled, is_capped, monkeypatch):
-    """Without the cap on poor fits, the learned weights alone must tell them from a real spectrum."""
-    if not is_capped:
-        monkeypatch.setattr(confidence, "_CAPS", (1.0, 1.0))
+def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled):
     rng, ion = np.random.default_rng(0), {"pepmass": CAFFEINE_MZ, "adduct": "M+H"}
     noise = [
         block(zip(rng.uniform(50, 190, n).round(4), rng.random(n), strict=True), **ion) for n in (3, 20, 200)
@@ -87,7 +123,7 @@ def test_noise_an_empty_spectrum_and_a_lone_misfit_do_not_look_confident(bundled
     real, *others = bundled(spectra, [CAFFEINE]).identifications.confidence
     others.append(bundled(block(**ion), [GLUCOSIDE]).identifications.confidence.item())
     assert real > 0.7
-    assert max(others) <= (0.1 if is_capped else real / 2)
+    assert max(others) <= 0.2
 
 
 def test_a_formula_that_no_database_holds_is_ranked_and_pointed_out(bundled):

@@ -15,7 +15,7 @@ def library(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cache_and_queries(world, library):
+def cache_and_queries(world, library, model):
     examples = cleaned(library).examples
     candidates = open_training_candidates([world / "structures.tsv"], [DEFINITION], SilentMonitor(), 1)
-    return KernelCache(examples[:60], candidates), [one.fragments for one in examples[60:]]
+    return KernelCache(examples[:60], candidates, model._network), [one.fragments for one in examples[60:]]

@@ -1,0 +1,74 @@
+"""Where the network starts, what it may see, and the methods that learn from its spectra."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import mkl_sop
+from mkl_sop.learn.mp_iokr import ExactSystem, modified_examples
+from mkl_sop.learn.nystrom import ModifiedSystem
+from mkl_sop.training import network as training
+from mkl_sop.training.validation import held_out_skeletons
+from tests import composed
+from tests.training.test_train import cleaned
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """The skeletons and the start of each network that is trained, and that network."""
+    calls, train_network = [], training.train_network
+
+    def recorded(ions, start, *others):
+        calls.append(({ion.skeleton for ion in ions}, start, train_network(ions, start, *others)))
+        return calls[-1][2]
+
+    monkeypatch.setattr(training, "train_network", recorded)
+    return calls
+
+
+def test_a_labs_network_starts_from_the_bundled_one_and_says_so(cli, world, library, tmp_path):
+    run = cli("train", library, "--db", world / "structures.tsv", "--out", tmp_path / "a.model")
+    own, bundled = (mkl_sop.load_model(path)._network.weights for path in (tmp_path / "a.model", None))
+    assert "may be optimistic" in run.err
+    assert (
+        0 < np.linalg.norm(own["layer0.up"] - bundled["layer0.up"]) < 0.3 * np.linalg.norm(own["layer0.up"])
+    )
+
+
+@pytest.mark.parametrize("option", ["from_scratch", "exclude"])
+def test_from_nothing_the_validated_network_has_seen_no_held_out_compound(
+    option, world, library, write, trainings, caplog
+):
+    value = option == "from_scratch" or write("out.tsv", composed.table_text([composed.CAFFEINE]))
+    model = mkl_sop.train(library, db=world / "structures.tsv", **{option: value})
+    (fitted, nothing, validated), (every, start, final) = trainings
+    assert every - fitted == held_out_skeletons(cleaned(library).examples) != set()
+    assert (nothing, start, final) == (None, validated, model._network)
+    assert "optimistic" not in caplog.text
+
+
+def test_with_all_spectra_as_landmarks_the_modified_system_is_theorem_2s():
+    rng, count = np.random.default_rng(0), 8
+    inputs, outputs, queries = rng.normal(size=(20, 6)), rng.random((20, 5)), rng.normal(size=(3, 6))
+    sets = sparse.csr_array(np.hstack([np.zeros((count, count)), rng.random((count, 12)) < 0.2]))
+    centred, centred_queries = (side - inputs[:count].mean(axis=0) for side in (inputs, queries))
+    exact = ExactSystem(outputs - outputs[:count].mean(axis=0), sets, [centred @ centred.T], np.ones(1))
+    system = ModifiedSystem(inputs, sparse.csr_array(outputs), modified_examples(sets), count)
+    np.testing.assert_allclose(
+        next(system.predict(queries, [0.3])), next(exact.predict([centred @ centred_queries.T], [0.3]))
+    )
+
+
+@pytest.mark.parametrize("method", ["mp-iokr-simulated", "iokr-simulated"])
+def test_a_method_with_simulated_spectra_ranks_unseen_compounds(method, world, write):
+    library, table = (
+        write("a.mgf", composed.library_text(composed.SEEN[::2], ["[M+H]+"])),
+        world / "structures.tsv",
+    )
+    model = mkl_sop.train(library, db=table, method=method, from_scratch=True)
+    fit = model.info["polarities"]["positive"]
+    assert fit["fitted_on_landmarks"] > fit["compounds"]
+    hits = mkl_sop.identify(world / "queries.mgf", model=model, db=table, fast=True).identifications
+    first = hits.drop_duplicates("feature_id")
+    answers = [composed.UNSEEN[int(name[1:])] for name in first.feature_id]
+    assert (first.smiles == answers).sum() > 1.3 * (1 / hits.groupby("feature_id").size()).sum()
