@@ -15,10 +15,21 @@ from mkl_sop.spectra.peaks import Peaks, distinct
 from mkl_sop.support.arrays import Floats, Integers
 
 INTENSITY_POWER = 0.3
-# A fragment may also arise in ways that no fragment structure stands for, and common ions do so more often.
-_LEAST_FLOOR = 5e-4
-_FLOOR_PER_SHARE = 0.03
 _RARE_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The floor allows for fragments that arise in other ways, as common ions often do."""
+
+    least_floor: float
+    floor_per_share: float
+    shortlist: int
+    """How many candidates of a list are fragmented."""
+
+
+# A model's weights were fitted under these, so other values need a new model format.
+SCORINGS = {Network: Scoring(1e-4, 0.1, 400), LogLinearModel: Scoring(5e-4, 0.03, 128)}
 
 
 def formula_places(counts: Integers, elements: tuple[str, ...]) -> Integers:
@@ -41,9 +52,13 @@ class FragmentationModel:
     """The share of the library's compounds that gave a fragment, by its formula's place."""
     loss_shares: Floats
 
+    @property
+    def scoring(self) -> Scoring:
+        return SCORINGS[type(self.predictor)]
+
     def floors(self, fragments: Fragments) -> Floats:
         shares = self.ion_shares[formula_places(fragments.counts, fragments.elements)]
-        return np.asarray(_LEAST_FLOOR + _FLOOR_PER_SHARE * shares)
+        return np.asarray(self.scoring.least_floor + self.scoring.floor_per_share * shares)
 
     def fragment_scores(self, isomers: Sequence[str], ion: FragmentedIon, scale: float) -> Floats:
         """Σ_fragments intensity^0.3 × log(1 + probability / floor) / scale."""

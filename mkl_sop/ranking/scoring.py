@@ -87,10 +87,11 @@ def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:
     columns = {term.name: term.compute(evidence, every_row) for term in terms if not term.shortlist}
     is_shortlisted = np.ones(len(every_row), bool)
     scores = TermTable(evidence, columns, is_shortlisted).scores(weights)
-    for term in (term for term in terms if term.shortlist):
-        is_among_best = scores >= np.sort(scores)[-(term.shortlist or 0) :][0]
-        columns[term.name] = _on_shortlist(term, evidence, is_among_best)
-        is_shortlisted &= is_among_best
+    for term in terms:
+        if term.shortlist:
+            is_among_best = scores >= np.sort(scores)[-term.shortlist(evidence.listed) :][0]
+            columns[term.name] = _on_shortlist(term, evidence, is_among_best)
+            is_shortlisted &= is_among_best
     return TermTable(evidence, columns, is_shortlisted)
 
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mkl_sop.predictors.fragmentation import peak_scale
-from mkl_sop.ranking.evidence import Evidence, Hypothesis
+from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
 from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.support.arrays import Floats, Integers
 
@@ -37,8 +37,10 @@ class Term:
     """In the methods paragraph."""
     is_fitted: bool = True
     is_in_fast: bool = True
-    shortlist: int | None = None
-    """For a costly term: only so many candidates get it, the best by the terms without a shortlist."""
+    is_retired: bool = False
+    """Only earlier models have a weight for it."""
+    shortlist: Callable[[CandidateList], int] | None = None
+    """For a costly term: how many candidates get it, the best by the terms without a shortlist."""
     supports_formula: bool = False
     """Whether it counts towards the support that a structure lends its formula."""
 
@@ -59,6 +61,11 @@ def _fragment_scores(evidence: Evidence, rows: Integers) -> Floats:
     return scores
 
 
+def _fragmented_count(listed: CandidateList) -> int:
+    model = listed.predictors.fragmentation
+    return model.scoring.shortlist if model else len(listed)
+
+
 def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
     return np.array([evidence.listed.candidates[row].log_odds for row in rows.tolist()])
 
@@ -72,18 +79,18 @@ TERMS = [
     Term(
         "fragments",
         _fragment_scores,
-        default_weight=1.4,
+        default_weight=1.6,
         label="Fragment evidence",
         short_name="fragment evidence",
         description="in-silico fragmentation learned from that library",
         is_in_fast=False,
-        shortlist=128,
+        shortlist=_fragmented_count,
         supports_formula=True,
     ),
     Term(
         "kernel",
         lambda evidence, rows: evidence.fingerprints.kernel[rows],
-        default_weight=14.0,
+        default_weight=12.0,
         label="Kernel score",
         short_name="the kernel score",
         description="the match with the predicted fingerprint",
@@ -112,6 +119,7 @@ TERMS = [
         label="Substructures new to the library",
         short_name="novelty",
         description="a novelty penalty for substructures that the library lacks",
+        is_retired=True,
         is_in_fast=False,
     ),
     Term(
@@ -145,7 +153,7 @@ TERMS = [
 
 
 def default_weights() -> dict[str, float]:
-    return {term.name: term.default_weight for term in TERMS}
+    return {term.name: term.default_weight for term in TERMS if not term.is_retired}
 
 
 def terms_of(weights: Weights) -> list[Term]:

@@ -145,7 +145,7 @@ def _select(
         control = replace(control, landmark_share=share)
     fitted = [example for example in examples if example.skeleton not in held_out]
     unseen = [example for example in examples if example.skeleton in held_out]
-    validation = build_validation_set(unseen, fitted, candidates, ion_odds)
+    validation = build_validation_set(unseen if fitted else [], fitted, candidates, ion_odds)
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
     cache, ppm = KernelCache(fitted, candidates, network), main.fragment_ppm

@@ -43,9 +43,12 @@ class Selection:
 def select_ridge(fit: Fit, lists: BatchedLists, validation: ValidationSet) -> Selection:
     """Choose the ridge under which the whole score, with refitted weights, makes the answers likeliest."""
     ridges, fitted = fit.ridges(), []
+    counts = [labelled.count for labelled in validation.queries]
     for ridge, of_ridge in zip(ridges, lists.evidence(fit, ridges), strict=True):
         tables = [compute_terms(evidence, default_weights()) for evidence in of_ridge]
-        selection, loss = with_fitted_weights(Selection(fit.settings, ridge, fit.gammas), tables, validation)
+        selection, loss = with_fitted_weights(
+            Selection(fit.settings, ridge, fit.gammas), tables, validation, counts
+        )
         fitted.append((loss, selection))
     return min(fitted, key=lambda pair: pair[0])[1]
 
@@ -54,7 +57,7 @@ def with_fitted_weights(
     selection: Selection,
     tables: Sequence[TermTable],
     validation: ValidationSet,
-    counts: Sequence[float] | None = None,
+    counts: Sequence[float],
 ) -> tuple[Selection, float]:
     """The selection with the score weights and the accuracy of these tables, and the weights' loss.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.ranking.scoring import TermTable
-from mkl_sop.ranking.terms import TERMS, Weights
+from mkl_sop.ranking.terms import Weights, default_weights, terms_of
 
 
 def fit_term_weights(
@@ -16,7 +16,7 @@ def fit_term_weights(
 
     Without any table, they are the default weights.
     """
-    terms = [term for term in TERMS if term.name not in left_out]
+    terms = [term for term in terms_of(default_weights()) if term.name not in left_out]
     weights, loss = np.array([term.default_weight for term in terms]), 0.0
     if tables:
         lists = [np.column_stack([table.columns[term.name] for term in terms]) for table in tables]
@@ -27,6 +27,7 @@ def fit_term_weights(
 
 def fit_ablations(tables: Sequence[TermTable], counts: Sequence[float] | None = None) -> dict[str, Weights]:
     """By label, the refitted weights of the terms that each ablation keeps."""
-    left_out = {f"without {term.short_name}": [term.name] for term in TERMS if term.is_fitted}
-    left_out["kernel score alone"] = [term.name for term in TERMS if term.name not in ("kernel", "ion")]
+    terms = terms_of(default_weights())
+    left_out = {f"without {term.short_name}": [term.name] for term in terms if term.is_fitted}
+    left_out["kernel score alone"] = [term.name for term in terms if term.name not in ("kernel", "ion")]
     return {label: fit_term_weights(tables, counts, names)[0] for label, names in left_out.items()}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mkl_sop.chem.decoys import decoy_isomers, neighbourhoods
-from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
 from mkl_sop.chem.structures import standardise
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.libraries.library import Example
@@ -25,6 +25,8 @@ MOST_HELD_OUT = 1500
 _DECOYS = 24
 _NOISE_EVERY = 8
 _MOST_PER_ION = 500
+# A compound with a relative among the fitted ones flatters the kernel score, so it counts less in each fit.
+_RELATIVE_TANIMOTO, _COUNT_WITH_RELATIVE = 0.5, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,13 @@ def build_validation_set(
 ) -> ValidationSet:
     """Every other list also gets decoys, so that the weights suit large databases too."""
     plausible = set().union(*(neighbourhoods(example.structure.smiles) for example in fitted))
+    known = [example.structure.fingerprint for example in fitted]
+    count_of = {
+        example: _COUNT_WITH_RELATIVE
+        if tanimoto(example.structure.fingerprint, known).max() >= _RELATIVE_TANIMOTO
+        else 1.0
+        for example in held_out
+    }
     queries, reported, noise = list[LabelledQuery](), {}, []
     for number, example in enumerate(held_out):
         for place, measurement in enumerate(example.samples):
@@ -65,11 +74,11 @@ def build_validation_set(
             if (number + place) % 2 == 0:
                 decoys = _decoys(labelled.candidates[0], plausible, candidates.definition)
                 labelled = replace(labelled, candidates=labelled.candidates + decoys)
-            queries.append(labelled)
+            queries.append(replace(labelled, count=count_of[example]))
     unknown_adducts = [
         replace(
             labelled_query(sample.measurement, sample.example.structure, candidates.databases, ion_odds),
-            count=sample.count,
+            count=sample.count * count_of[sample.example],
         )
         for sample in draw_ion_samples(held_out, ion_odds, _MOST_PER_ION)
     ]

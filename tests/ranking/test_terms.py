@@ -64,4 +64,4 @@ def test_the_methods_paragraph_names_the_terms_that_were_used(rank, tmp_path):
         rank(composed.spectrum_block(composed.SEEN[0]), composed.SEEN, out=tmp_path, force=True, fast=fast)
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
         assert "prior odds" in page
-        assert ("a novelty penalty" in page) != fast
+        assert ("a graph neural network" in page) != fast
