@@ -105,10 +105,14 @@ def unpack_ranker(
 
 
 def _unpack_calibration(
-    holds_answer: dict[str, Any], holds_close_isomer: dict[str, Any] | None, *, is_capped: bool
+    holds_answer: dict[str, Any],
+    holds_close_isomer: dict[str, Any] | None,
+    *,
+    is_capped: bool,
+    sharpness: float = 1.0,
 ) -> Calibration:
     close = holds_close_isomer and _named_weights(holds_close_isomer, SIGNALS)
-    return Calibration(_named_weights(holds_answer, SIGNALS), close, is_capped)
+    return Calibration(_named_weights(holds_answer, SIGNALS), close, is_capped, float(sharpness))
 
 
 def pack_network(network: Network) -> Arrays:

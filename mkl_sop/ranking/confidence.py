@@ -63,7 +63,11 @@ class Confidences:
     def __init__(
         self, hits: Sequence[Hit], formulas: Sequence[RankedFormula], calibration: Calibration
     ) -> None:
-        self._hits, self._softmax, first = hits, softmax_of(hits), FirstHit.of(hits, formulas)
+        self._hits, self._softmax, first = (
+            hits,
+            softmax_of(hits, calibration.sharpness),
+            FirstHit.of(hits, formulas),
+        )
         holds_answer = _logistic(first, calibration.holds_answer)
         if calibration.is_capped:
             holds_answer = min(
@@ -97,5 +101,5 @@ def _logistic(first: FirstHit, weights: Weights) -> float:
     return float(scipy.special.expit(sum(weight * SIGNALS[name](first) for name, weight in weights.items())))
 
 
-def softmax_of(hits: Sequence[Hit]) -> Floats:
-    return np.asarray(scipy.special.softmax([hit.score for hit in hits]))
+def softmax_of(hits: Sequence[Hit], sharpness: float = 1.0) -> Floats:
+    return np.asarray(scipy.special.softmax([sharpness * hit.score for hit in hits]))

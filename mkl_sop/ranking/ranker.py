@@ -19,6 +19,8 @@ class Calibration:
     holds_close_isomer: Weights | None = None
     """Given that it lacks the answer."""
     is_capped: bool = False
+    sharpness: float = 1.0
+    """The scores' factor in the softmax."""
 
 
 @dataclass(frozen=True, eq=False)

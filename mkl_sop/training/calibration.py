@@ -16,14 +16,16 @@ from mkl_sop.support.arrays import Floats
 
 # Of the weights' prior.
 _VARIANCE = 10.0
+# The score's weights also serve answers that lie far down, so among the leaders its softmax is too flat.
+_SHARPNESSES = (1.0, 1.1, 1.2, 1.35, 1.5, 1.75, 2.0)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What a list's first hit looked like, and whether it was right."""
+@dataclass(frozen=True, eq=False)
+class JudgedList:
+    """A ranked list, and whether its first hit is right."""
 
+    hits: Sequence[Hit]
     first: FirstHit
-    close_softmax: float
     is_right: bool
     is_close: bool
     count: float
@@ -32,35 +34,41 @@ class Outcome:
     @classmethod
     def of(
         cls, hits: Sequence[Hit], formulas: Sequence[RankedFormula], answer: Structure | None, count: float
-    ) -> "Outcome":
+    ) -> "JudgedList":
         """`hits` are in order. Noise has no answer."""
         is_right = answer is not None and answer.is_same_compound(hits[0].structure)
         is_close = answer is not None and bool(are_close(answer, [hits[0].structure])[0])
-        return cls(
-            FirstHit.of(hits, formulas), close_softmax(hits, softmax_of(hits), 0), is_right, is_close, count
-        )
+        return cls(hits, FirstHit.of(hits, formulas), is_right, is_close, count)
 
 
-def calibrate(outcomes: Sequence[Outcome]) -> Calibration:
-    signals = np.array([[SIGNALS[name](outcome.first) for name in FITTED_SIGNALS] for outcome in outcomes])
-    softmax, close, is_right, is_close, counts = np.array(
-        [
-            (one.first.softmax_probability, one.close_softmax, one.is_right, one.is_close, one.count)
-            for one in outcomes
-        ]
+def calibrate(lists: Sequence[JudgedList]) -> Calibration:
+    """The sharpness and the weights under which the first hits' outcomes are likeliest."""
+    signals = np.array([[SIGNALS[name](listed.first) for name in FITTED_SIGNALS] for listed in lists])
+    is_right, is_close, counts = np.array(
+        [(listed.is_right, listed.is_close, listed.count) for listed in lists]
     ).T
-    of_answer = fit_logistic(signals, 0 * softmax, softmax, is_right, counts)
+
+    def fit_exact(sharpness: float) -> tuple[Floats, float]:
+        softmax = np.array([softmax_of(listed.hits, sharpness)[0] for listed in lists])
+        return fit_logistic(signals, 0 * softmax, softmax, is_right, counts)
+
+    fits = {sharpness: fit_exact(sharpness) for sharpness in _SHARPNESSES}
+    sharpness = min(fits, key=lambda sharpness: fits[sharpness][1])
+    of_answer, _ = fits[sharpness]
+    close = np.array([close_softmax(listed.hits, softmax_of(listed.hits, sharpness), 0) for listed in lists])
     holds_answer = scipy.special.expit(signals @ of_answer)
-    of_isomer = fit_logistic(signals, holds_answer * close, close, is_close, counts)
-    return Calibration(_named(of_answer), _named(of_isomer))
+    of_isomer, _ = fit_logistic(signals, holds_answer * close, close, is_close, counts)
+    return Calibration(_named(of_answer), _named(of_isomer), sharpness=sharpness)
 
 
 def _named(weights: Floats) -> dict[str, float]:
     return dict(zip(FITTED_SIGNALS, weights.round(4).tolist(), strict=True))
 
 
-def fit_logistic(signals: Floats, least: Floats, most: Floats, is_right: Floats, counts: Floats) -> Floats:
-    """The likeliest w, if a hit is right with probability least + (most − least) logistic(signals @ w)."""
+def fit_logistic(
+    signals: Floats, least: Floats, most: Floats, is_right: Floats, counts: Floats
+) -> tuple[Floats, float]:
+    """The likeliest w and its loss, if P(right) = least + (most − least) logistic(signals @ w)."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logistic = scipy.special.expit(signals @ weights)
@@ -70,6 +78,5 @@ def fit_logistic(signals: Floats, least: Floats, most: Floats, is_right: Floats,
         penalty = weights @ weights / (2 * _VARIANCE)
         return float(penalty - counts @ np.log(of_outcome)), weights / _VARIANCE - slopes @ signals
 
-    return np.asarray(
-        scipy.optimize.minimize(loss, np.zeros(signals.shape[1]), jac=True, method="L-BFGS-B").x
-    )
+    fitted = scipy.optimize.minimize(loss, np.zeros(signals.shape[1]), jac=True, method="L-BFGS-B")
+    return fitted.x, float(fitted.fun)

@@ -17,16 +17,16 @@ from mkl_sop.ranking.formulas import formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Ranker, Rankers
 from mkl_sop.ranking.scoring import Hit, TermTable, compute_terms, gather_evidence, in_order
 from mkl_sop.ranking.terms import Weights, default_weights
-from mkl_sop.training.calibration import Outcome, calibrate
+from mkl_sop.training.calibration import JudgedList, calibrate
 from mkl_sop.training.queries import LabelledQuery
 from mkl_sop.training.selection import Selection, with_fitted_weights
 from mkl_sop.training.term_weights import fit_ablations
 from mkl_sop.training.validation import ValidationSet
 
 LEAST_TO_CALIBRATE = 100
-# The confidence takes it that the answer is in two lists of three.
-PRESENT_SHARE = 2 / 3
-_NOISE_COUNT = 0.5
+# The confidence takes it that the answer is in nine lists of ten, where the spectrum is no noise.
+PRESENT_SHARE = 0.9
+_NOISE_COUNT = 2.0
 # The prior's variance, for the weights of the formula score.
 _VARIANCE = 10.0
 
@@ -76,12 +76,12 @@ def tune(
         return selection
 
     rankers = {sign: ranker}
-    outcomes = [_outcome(listed, listed.answer.structure, rankers) for listed in ranked if listed.hits]
+    judged = [_judged(listed, listed.answer.structure, rankers) for listed in ranked if listed.hits]
     noise = (
         _ranked(tabulate(as_list(labelled)), sign, ranker, _NOISE_COUNT) for labelled in validation.noise
     )
-    outcomes += [_outcome(listed, None, rankers) for listed in noise]
-    return replace(selection, calibration=calibrate(outcomes))
+    judged += [_judged(listed, None, rankers) for listed in noise]
+    return replace(selection, calibration=calibrate(judged))
 
 
 def _ranked(table: TermTable, sign: int, ranker: Ranker, count: float) -> _RankedList:
@@ -103,5 +103,7 @@ def _fit_formula_weights(ranked: Sequence[_RankedList], rankers: Rankers) -> Wei
     return dict(zip(prior, fitted.round(3).tolist(), strict=True))
 
 
-def _outcome(listed: _RankedList, answer: Structure | None, rankers: Rankers) -> Outcome:
-    return Outcome.of(listed.hits, rank_formulas(listed.formulas, listed.hits, rankers), answer, listed.count)
+def _judged(listed: _RankedList, answer: Structure | None, rankers: Rankers) -> JudgedList:
+    return JudgedList.of(
+        listed.hits, rank_formulas(listed.formulas, listed.hits, rankers), answer, listed.count
+    )

@@ -33,7 +33,7 @@ def test_the_calibration_recovers_the_weights_that_drew_the_outcomes():
     least, most = rng.uniform(0, 0.1, len(signals)), rng.uniform(0.4, 1, len(signals))
     right = rng.random(len(signals)) < least + (most - least) * special.expit(signals @ weights)
     np.testing.assert_allclose(
-        fit_logistic(signals, least, most, right, np.ones(len(right))), weights, atol=0.2
+        fit_logistic(signals, least, most, right, np.ones(len(right)))[0], weights, atol=0.2
     )
 
 
