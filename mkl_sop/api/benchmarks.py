@@ -10,12 +10,14 @@ import pandas as pd
 
 from mkl_sop.api.training import open_training_candidates
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.structures import skeleton
+from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner, evaluate
-from mkl_sop.evaluation.evaluator import describe_ablations
+from mkl_sop.evaluation.classes import ClassEvaluator
+from mkl_sop.evaluation.evaluator import ExtraColumns, describe_ablations
 from mkl_sop.evaluation.folders import BenchmarkFolder
 from mkl_sop.evaluation.folds import SplitSettings, make_folds
+from mkl_sop.evaluation.library_matching import LibraryEvaluator
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import (
     BenchmarkQuery,
@@ -28,6 +30,7 @@ from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.io.provenance import versions
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.library import Library
+from mkl_sop.libraries.opening import open_library
 from mkl_sop.model.model import Model, read_model
 from mkl_sop.ranking.ranker import ion_odds_of
 from mkl_sop.report.benchmark_results import BenchmarkResults
@@ -53,6 +56,8 @@ class Benchmark:
     variants: Sequence[Variant]
     monitor: Monitor
     jobs: int | None
+    references: Sequence[Path] = ()
+    classes: Path | None = None
 
     def on_folders(
         self, paths: Sequence[Path], saved: Path | None = None, *, known_adduct: bool = False
@@ -70,13 +75,18 @@ class Benchmark:
             for folder in folders
             for feature, solution in folder.solved
         }
+        extras = self._extras(
+            definition, [solution.structure for folder in folders for _, solution in folder.solved]
+        )
         if model and saved:
             _check_is_unseen(model, saved, answers)
             databases = open_training_candidates(self.db, [definition], self.monitor, self.jobs).databases
             queries = self._queries(folders, databases, definition, ion_odds_of(model._rankers), known_adduct)
-            result = FoldResult(model, evaluate(model, queries, self.search, self.monitor, self.jobs), [])
+            result = FoldResult(
+                model, evaluate(model, queries, self.search, self.monitor, self.jobs, extras=extras), []
+            )
         else:
-            runner, library = self._runner(), self._library(set(answers))
+            runner, library = replace(self._runner(), extras=extras), self._library(set(answers))
             databases, by_sign = runner.candidates.databases, trainable(library, SilentMonitor())
             odds = {
                 ion: odds for examples in by_sign.values() for ion, odds in learn_ion_odds(examples).items()
@@ -121,6 +131,8 @@ class Benchmark:
             )
         folds, results = make_folds(library.records, split), []
         records = [record for fold in folds for record in fold.queries]
+        extras = self._extras(self.training.fingerprint, [record.structure for record in records])
+        runner = replace(runner, extras=extras)
         listed = lists and read_keyed_lists(
             lists, records, self.training.fingerprint, self.monitor, self.jobs
         )
@@ -141,6 +153,15 @@ class Benchmark:
             "models": [result.model.info for result in results],
         }
         return self._results(results, run, runner.candidates.databases)
+
+    def _extras(self, definition: FingerprintDefinition, answers: Sequence[Structure]) -> list[ExtraColumns]:
+        extras: list[ExtraColumns] = []
+        if self.references:
+            libraries = [open_library(path, None, definition, self.monitor) for path in self.references]
+            extras.append(LibraryEvaluator(libraries, self.search))
+        if self.classes:
+            extras.append(ClassEvaluator.read(self.classes, answers, self.search, self.monitor, self.jobs))
+        return extras
 
     def _runner(self) -> FoldRunner:
         methods = [self.training, *(variant.settings for variant in self.variants)]
@@ -166,6 +187,7 @@ class Benchmark:
             "version": version("mkl-sop"),
             "settings": asdict(self.search),
             "databases": databases.names,
+            "references": [path.name for path in self.references],
             "versions": versions(),
             **run,
             "variants": [*describe_ablations(results[0].model), *variants],

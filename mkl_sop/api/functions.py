@@ -5,7 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import pandas as pd
+
+from mkl_sop.api.given_structures import as_table, holds_structures
 from mkl_sop.api.identification import Identification
+from mkl_sop.api.lab_knowledge import LabKnowledge
 from mkl_sop.api.reports import open_results
 from mkl_sop.io.inputs import MetadataDefaults, read_features, spectra_of
 from mkl_sop.io.structure_tables import StructureRow
@@ -26,6 +30,7 @@ from mkl_sop.support.options import check_ranges
 from mkl_sop.training.settings import TrainingSettings
 
 FilePath: TypeAlias = str | PathLike[str]
+Structures: TypeAlias = FilePath | pd.DataFrame | Iterable[Any]
 Spectra: TypeAlias = FilePath | Spectrum | Iterable[Any]
 
 
@@ -66,7 +71,7 @@ def identify(
     *,
     out: FilePath | None = None,
     model: Model | FilePath | None = None,
-    db: FilePath | Iterable[FilePath] | None = None,
+    db: Structures | None = None,
     candidates: FilePath | None = None,
     ppm: float | None = None,
     fragment_ppm: float | None = None,
@@ -86,10 +91,18 @@ def identify(
     instrument: str | None = None,
     elements: str | Iterable[str] | None = None,
     ignore_adduct: bool = False,
+    library: FilePath | Iterable[FilePath] | None = None,
+    standards: FilePath | Iterable[FilePath] | None = None,
+    annotations: FilePath | None = None,
+    suspects: Structures | None = None,
+    rt_window: float = defaults.RT_WINDOW,
+    preset: str | None = None,
+    prior: str | None = None,
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
 
     `spectra` are paths, `Spectrum` objects or matchms spectra.
+    `db` and `suspects` also take a DataFrame, or a list of SMILES.
     With `out`, the results are also saved in that folder.
     """
     metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
@@ -104,15 +117,35 @@ def identify(
         ignore_adduct=bool(ignore_adduct),
         fast=bool(fast),
         tables_only=bool(tables_only),
+        rt_window=rt_window,
     )
-    exports, databases = choose_exports(export), _paths(db)
+    if len(listed := _tables(suspects)) > 1:
+        raise MklSopError("give the suspects as one table")
+    knowledge = LabKnowledge(
+        _paths(library),
+        _paths(standards),
+        _optional_path(annotations),
+        next(iter(listed), None),
+        preset,
+        prior,
+    )
+    exports, databases = choose_exports(export), _tables(db)
     if exports and out is None:
         raise MklSopError("exports are written to the folder `out`, which is not given")
     if resume and out is None:
         raise MklSopError("a run is resumed from the folder `out`, which is not given")
     chosen = model if isinstance(model, Model) else _optional_path(model)
     run = Identification(
-        spectra, chosen, databases, _optional_path(candidates), metadata, settings, Monitor(), jobs, scheduler
+        spectra,
+        chosen,
+        databases,
+        _optional_path(candidates),
+        metadata,
+        settings,
+        Monitor(),
+        jobs,
+        scheduler,
+        knowledge,
     )
     if out is None:
         return run.results()
@@ -164,7 +197,7 @@ def train(
     library: Spectra,
     *,
     out: FilePath | None = None,
-    db: FilePath | Iterable[FilePath] | None = None,
+    db: Structures | None = None,
     exclude: FilePath | None = None,
     annotations: FilePath | None = None,
     method: str = defaults.METHOD,
@@ -194,11 +227,11 @@ def train(
         training_candidates=training_candidates,
         memory=memory,
     )
-    tables = _optional_path(exclude), _optional_path(annotations)
+    databases, tables = _tables(db), (_optional_path(exclude), _optional_path(annotations))
     if out is not None:
-        check_training_files(_path(out), [*_paths(db), *filter(None, tables)])
+        check_training_files(_path(out), [*databases, *filter(None, tables)])
     training = run_train(
-        library, _paths(db), *tables, metadata, settings, Monitor(), jobs, from_scratch=bool(from_scratch)
+        library, databases, *tables, metadata, settings, Monitor(), jobs, from_scratch=bool(from_scratch)
     )
     if out is not None:
         save_training(training, _path(out))
@@ -213,6 +246,15 @@ def _path(path: object) -> Path:
 
 def _optional_path(path: FilePath | None) -> Path | None:
     return None if path is None else _path(path)
+
+
+def _tables(given: Structures | None) -> list[Path]:
+    """A path for each database, DataFrame and list of SMILES."""
+    is_one = isinstance(given, str | PathLike | pd.DataFrame) or not isinstance(given, Iterable)
+    items: list[Any] = [] if given is None else [given] if is_one else list(given)  # type: ignore[arg-type]
+    if not is_one and holds_structures(items):
+        items = [items]
+    return [as_table(item) if holds_structures(item) else _path(item) for item in items]
 
 
 def _paths(paths: FilePath | Iterable[FilePath] | None) -> list[Path]:

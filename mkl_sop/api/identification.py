@@ -1,15 +1,17 @@
 """The work of `identify`, from paths to results in memory or in a folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mkl_sop.api.lab_knowledge import LabKnowledge
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection
 from mkl_sop.databases.lists import CandidateLists
@@ -21,19 +23,21 @@ from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.ranking.formulas import likeliest_formulas
-from mkl_sop.ranking.ranker import ion_odds_of
+from mkl_sop.ranking.ranker import ion_odds_of, with_optional_terms
 from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
-from mkl_sop.results.columns import REJECTED_STRUCTURES, TABLES_BY_FEATURE
+from mkl_sop.results.columns import REJECTED_STRUCTURES, SUSPECT_HITS, TABLES_BY_FEATURE
 from mkl_sop.results.files import (
     check_result_folder,
     files_within,
     identify_files,
 )
+from mkl_sop.results.suspects import SuspectSearch
 from mkl_sop.results.tables import ResultTables, Tally, joined
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, ListSource
+from mkl_sop.search.suspects import read_suspects
 from mkl_sop.support.cluster import open_workers
 from mkl_sop.support.errors import MklSopError, plain_interrupts
 from mkl_sop.support.journal import Journal, journal_in
@@ -60,6 +64,7 @@ class Identification:
     monitor: Monitor
     jobs: int | None
     scheduler: str | None = None
+    knowledge: LabKnowledge = field(default_factory=LabKnowledge)
 
     def __post_init__(self) -> None:
         check_ranges(jobs=self.jobs)
@@ -67,6 +72,7 @@ class Identification:
             raise MklSopError("PubChem is asked from one process only, so it does not go with --scheduler")
         self._run: dict[str, Any] = {}
         self._rejections: dict[Rejection, None] = {}
+        self._suspect_search: SuspectSearch | None = None
 
     @plain_interrupts()
     def results(self) -> Results:
@@ -95,11 +101,16 @@ class Identification:
             with self.monitor.step(
                 "Writing the tables" if self.settings.tables_only else "Drawing the report"
             ):
-                writer.finish(self._rejected(), self.monitor.notices, self._run, self.jobs)
+                writer.finish(self._rejected(), self._suspects(), self.monitor.notices, self._run, self.jobs)
         return writer.derived.tally
 
     def results_of(self, parts: Sequence[ResultTables]) -> Results:
-        whole = replace(joined(parts), rejected_structures=self._rejected(), notices=self.monitor.notices)
+        whole = replace(
+            joined(parts),
+            rejected_structures=self._rejected(),
+            suspects=self._suspects(),
+            notices=self.monitor.notices,
+        )
         return Results(**vars(whole), _jobs=self.jobs)
 
     def _check_folder(self, folder: Path, exports: Sequence[str], force: bool) -> None:
@@ -107,12 +118,18 @@ class Identification:
         # read.
         given = self.spectra if isinstance(self.spectra, list | tuple) else [self.spectra]
         inputs = [Path(item) for item in (*given, self.model) if isinstance(item, str | PathLike)]
-        inputs += files_within(self.db)
-        written = [*identify_files(tables_only=self.settings.tables_only), *export_files(exports)]
+        inputs += files_within([*self.db, *chain(*self.knowledge.paths_by_role.values())])
+        written = [
+            *identify_files(self.knowledge.tables, tables_only=self.settings.tables_only),
+            *export_files(exports),
+        ]
         check_result_folder(folder, force, written, inputs)
 
     def _rejected(self) -> pd.DataFrame:
         return REJECTED_STRUCTURES.frame(REJECTED_STRUCTURES.rows(self._rejections))
+
+    def _suspects(self) -> pd.DataFrame:
+        return self._suspect_search.frame() if self._suspect_search else pd.DataFrame()
 
     def _parts(self, journal: Journal | None, *, resume: bool) -> Iterator[ResultTables]:
         """Do the run, and give its results some features at a time."""
@@ -125,9 +142,10 @@ class Identification:
             named = self.db if self.db or lists else [STARTER_DATABASE]
             paths = [path for path in named if not is_pubchem(path)]
             databases, asks_pubchem = (
-                open_databases(paths, model._definition, monitor, workers),
+                open_databases(paths, model._definition, monitor, workers, self.knowledge.prior),
                 len(paths) < len(named),
             )
+            self.knowledge.check_counts(databases, monitor)
             self._run = self._describe(
                 model, filter(None, inputs), paths, databases.names + ["PubChem"] * asks_pubchem
             )
@@ -135,10 +153,9 @@ class Identification:
                 if resume and (None in inputs or model._file is None):
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
                 journal.open({key: self._run[key] for key in _IDENTITY}, resume, monitor)
-            sources = self._sources(model, lists, databases, asks_pubchem)
             identifier = Identifier(
-                model._rankers,
-                Search(ion_odds_of(model._rankers), sources, self.settings, self.metadata.parsed_adducts),
+                with_optional_terms(model._rankers, self.knowledge.terms),
+                self._search(model, lists, databases, asks_pubchem),
             )
             self._rejections = dict.fromkeys(databases.rejections)
             identified = identify_features(
@@ -147,12 +164,23 @@ class Identification:
             yield from map(self._part, batches(identified, _FEATURES_PER_PART) if count else [[]])
         report_rejections(self._rejections, monitor)
 
-    def _sources(
+    def _search(
         self, model: Model, lists: CandidateLists | None, databases: DatabaseSet, asks_pubchem: bool
-    ) -> list[CandidateSource]:
-        sources: list[CandidateSource] = [ListSource(lists, model._definition)] if lists else []
-        if databases.databases:
-            sources.append(DatabaseSource(databases))
+    ) -> Search:
+        """The sources stand in the order in which they name a structure."""
+        definition, suspects = model._definition, None
+        sources: list[CandidateSource] = [ListSource(lists, definition)] if lists else []
+        if self.knowledge.suspects:
+            suspects, table = read_suspects(self.knowledge.suspects, definition, self.monitor, self.jobs)
+            self._suspect_search = SuspectSearch(table)
+            sources.append(suspects)
+        libraries = self.knowledge.open_libraries(definition, self.monitor)
+        standards = [library.structures for library in libraries if library.holds_standards]
+        others = [library.structures for library in libraries if not library.holds_standards]
+        # The starter database comes last unless the user has named it.
+        ordered = [*databases.databases, *others] if self.db else [*others, *databases.databases]
+        if standards or ordered:
+            sources.append(DatabaseSource(replace(databases, databases=[*standards, *ordered])))
         if asks_pubchem:
             # Imported only now, as the web client takes long to load.
             from mkl_sop.search.pubchem import PubChemSource
@@ -160,19 +188,23 @@ class Identification:
             sources.append(
                 PubChemSource(partial(likeliest_formulas, model._rankers), model._definition, self.jobs)
             )
-        return sources
+        odds, adducts = ion_odds_of(model._rankers), self.metadata.parsed_adducts
+        return Search(odds, sources, self.settings, adducts, libraries, suspects)
 
     def _part(self, some: list[FeatureRows]) -> ResultTables:
         def rows(name: str) -> Iterator[list[Any]]:
             return (row for feature in some for row in feature["rows"][name])
 
         self._rejections |= dict.fromkeys(Rejection(*row) for row in rows(REJECTED_STRUCTURES.name))
+        if self._suspect_search:
+            self._suspect_search.add(rows(SUSPECT_HITS.name))
         evidence = {
             one_line(feature["feature_id"]): line for feature in some if (line := feature["evidence"])
         }
         return ResultTables(
             **{table.name: table.frame(rows(table.name)) for table in TABLES_BY_FEATURE},
             rejected_structures=REJECTED_STRUCTURES.frame([]),
+            suspects=pd.DataFrame(),
             notices=[],
             _run=self._run,
             _evidence=None if self.settings.tables_only else evidence,
@@ -182,12 +214,19 @@ class Identification:
         self, model: Model, spectra: Iterable[Path], databases: list[Path], sources: list[str]
     ) -> dict[str, Any]:
         lists, given = [self.candidates] if self.candidates else [], self.model
-        read = {"spectra": spectra, "database": databases, "candidate list": lists}
+        read = {
+            "spectra": spectra,
+            "database": databases,
+            "candidate list": lists,
+            **self.knowledge.paths_by_role,
+        }
         return {
             "version": version("mkl-sop"),
             "model": given.name if isinstance(given, Path) else "given in Python" if given else "bundled",
             "candidates": [*sources, *(f"lists in {folder.resolve().name}" for folder in lists)],
-            "settings": asdict(self.settings) | self.metadata.described(),
+            "settings": asdict(self.settings) | self.metadata.described() | self.knowledge.described(),
+            "optional_terms": self.knowledge.terms,
+            "optional_tables": self.knowledge.tables,
             "versions": versions(),
             "inputs": describe_inputs(read) + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),

@@ -42,7 +42,7 @@ def rebuild(folder: Path, exports: Sequence[str], force: bool, jobs: int | None)
         if kind == RESULTS:
             results, derived = read_results(folder, run), DerivedFiles(stage, exports)
             derived.add(results)
-            derived.finish(results.notices, jobs, with_report=True)
+            derived.finish(results.suspects, results.notices, jobs, with_report=True)
         else:
             from mkl_sop.report.benchmark_results import BenchmarkResults
 

@@ -56,6 +56,19 @@ def benchmark(
     compare: Annotated[
         Path | None, Option(parser=options.path, metavar="PLAN", help="Further methods to compare, in TOML.")
     ] = None,
+    references: Annotated[
+        list[Path] | None,
+        Option(
+            parser=options.path,
+            metavar="PATH",
+            help="Also rank with this spectral library, less each query's own contributor. May be repeated.",
+            show_default="--library, with --split contributor",
+        ),
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        Option(parser=options.path, metavar="TABLE", help="Also judge the classes, by this table's labels."),
+    ] = None,
     db: options.Databases = None,
     method: options.Method = defaults.METHOD,
     mkl: options.Mkl = defaults.MKL,
@@ -110,9 +123,13 @@ def benchmark(
         if is_wrong:
             raise MklSopError(cause)
     splitting, variants = SplitSettings(**given), read_plan(compare, training) if compare else []
-    check_result_folder(out, force, BENCHMARK_FILES, [*(library or []), *files_within(db or [])])
+    references = references or (library if split == "contributor" else None) or []
+    inputs = [*(library or []), *references, *files_within(db or []), *([classes] if classes else [])]
+    check_result_folder(out, force, BENCHMARK_FILES, inputs)
     with terminal_monitor() as monitor:
-        job = Benchmark(library or [], db or [], training, search, variants, monitor, jobs)
+        job = Benchmark(
+            library or [], db or [], training, search, variants, monitor, jobs, references, classes
+        )
         results = (
             job.on_folders(folders, model, known_adduct=known_adduct)
             if folders

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from mkl_sop.cli import options, prediction, training
 from mkl_sop.cli.benchmark import benchmark
 from mkl_sop.cli.console import say, terminal_monitor
+from mkl_sop.cli.identification import identify
 from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
@@ -43,78 +44,7 @@ def _root(
     collect_garbage_rarely()
 
 
-@app.command()
-def identify(
-    spectra: Annotated[list[Path], Argument(parser=options.path, help="Spectrum files or folders.")],
-    out: Annotated[
-        Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
-    ],
-    model: Annotated[
-        Path | None, Option(parser=options.path, help="A model from `train`.", show_default="the bundled one")
-    ] = None,
-    db: options.Databases = None,
-    candidates: Annotated[
-        Path | None,
-        Option(
-            parser=options.path,
-            metavar="DIR",
-            help="A folder with one <feature_id>.csv[.gz] for each feature.",
-        ),
-    ] = None,
-    instrument: options.Instrument = None,
-    ppm: options.Ppm = None,
-    fragment_ppm: options.FragmentPpm = None,
-    elements: options.Elements = None,
-    top_k: Annotated[int, Option(help="Candidates to keep for each feature; 0 keeps all.")] = defaults.TOP_K,
-    adduct: options.Adducts = None,
-    ion_mode: options.IonMode = None,
-    precursor_mz: options.PrecursorMz = None,
-    rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
-    ignore_formula: Annotated[
-        bool, Option("--ignore-formula", help="Do not limit candidates to a formula that a spectrum states.")
-    ] = False,
-    ignore_adduct: Annotated[
-        bool, Option("--ignore-adduct", help="Take the adduct that a spectrum states as a mere hint.")
-    ] = False,
-    fast: Annotated[
-        bool, Option("--fast", help="Rank isomers by the kernel score alone: less accurate, no confidence.")
-    ] = False,
-    tables_only: Annotated[
-        bool, Option("--tables-only", help="Write no report, no peaks.tsv and no evidence.")
-    ] = False,
-    export: options.Exports = None,
-    force: options.Force = False,
-    resume: options.Resume = False,
-    jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-) -> None:
-    """Rank candidate structures for each feature."""
-    from mkl_sop.api.identification import Identification
-    from mkl_sop.cli.summaries import show_results
-    from mkl_sop.io.inputs import MetadataDefaults
-    from mkl_sop.report.exports import choose_exports
-    from mkl_sop.search.settings import SearchSettings
-
-    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
-    settings = SearchSettings.from_options(
-        instrument=instrument,
-        ppm=ppm,
-        fragment_ppm=fragment_ppm,
-        elements=elements,
-        top_k=top_k,
-        rt_tolerance=rt_tolerance,
-        ignore_formula=ignore_formula,
-        ignore_adduct=ignore_adduct,
-        fast=fast,
-        tables_only=tables_only,
-    )
-    exports = choose_exports(export or [])
-    with terminal_monitor() as monitor:
-        run = Identification(
-            spectra, model, db or [], candidates, metadata, settings, monitor, jobs, scheduler
-        )
-        tally = run.write(out, exports, force=force, resume=resume)
-    show_results(tally, out)
+app.command()(identify)
 
 
 @app.command()
@@ -212,7 +142,7 @@ def fetch(
     say(f"File: {data_set.path}")
     say(f"Licence: {data_set.licence}")
     if data_set.holds_spectra:
-        say(f"Use it with: mkl-sop train {name.lower()} --out MODEL")
+        say(f"Use it with --library {name.lower()}, or: mkl-sop train {name.lower()} --out MODEL")
     else:
         say(f"Use it with --db {name.lower()}. The first use standardises it, which takes some minutes.")
 

@@ -27,11 +27,14 @@ def show_results(tally: Tally, folder: Path) -> None:
             hit["adduct"],
             hit["n_candidates"],
             "" if hit["confidence"] is None else f"{hit['confidence']:.2f}",
+            hit["level"],
         )
         for hit in tally.first_hits
     ]
     if rows:
-        show_table(["Feature", "Best hit", "Formula", "Adduct", "Of", "Confidence"], rows, numeric=[4, 5])
+        show_table(
+            ["Feature", "Best hit", "Formula", "Adduct", "Of", "Confidence", "Level"], rows, numeric=[4, 5, 6]
+        )
     counts = tally.statuses
     if counts[RANKED] > len(rows):
         say(f"... and {counts[RANKED] - len(rows):,} more.")
@@ -41,10 +44,16 @@ def show_results(tally: Tally, folder: Path) -> None:
     )
     for reason, count in tally.reasons.most_common(_REASONS_SHOWN):
         say(f"  {count:,}: {reason}")
+    if tally.levels:
+        by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))
+        say(f"By level: {', '.join(by_level)}.")
     if removed := describe_removed(tally.removed_peaks):
         say(f"Left out of the scores: {removed}.")
     for label, name in (
         ("Rejected structures, with reasons", "rejected_structures.tsv"),
+        ("Library matches", "library_matches.tsv"),
+        ("Analogues", "analogues.tsv"),
+        ("Suspects", "suspects.tsv"),
         ("Report", "report.html"),
     ):
         if own_files(folder, [name]):
@@ -74,7 +83,7 @@ def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
         benchmark_tables.accuracy_tables(summary[summary["subset"].isin(["all", *results.headline_subsets])])
     )
     _show_tables(benchmark_tables.adduct_tables(results.adducts))
-    _show_tables([benchmark_tables.calibration_table(results.calibration)])
+    _show_tables([benchmark_tables.calibration_table(results.calibration), *results.extra_tables])
     _show_tables(
         benchmark_tables.comparison_table(title, rows, results.info) for title, rows in results.comparisons()
     )

@@ -25,6 +25,7 @@ from mkl_sop.databases.candidates import (
 )
 from mkl_sop.databases.store import Database, is_database_file, recipe, write_database
 from mkl_sop.io.catalogue import locate
+from mkl_sop.io.counts import with_counts
 from mkl_sop.io.sources import find_sources
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.io.structures import READER_VERSION, read_structures
@@ -57,6 +58,7 @@ def built_database(
     workers: Workers,
     *,
     resume: bool | None = False,
+    count_column: str | None = None,
 ) -> Iterator[Build]:
     """The database is whole on entry. Its rejected rows can be read until the block ends."""
     check_writable(out)
@@ -67,7 +69,8 @@ def built_database(
     }
     with journal_in(out.with_name(f".{out.name}.unfinished")) as journal:
         journal.open(identity, resume, monitor)
-        build, tasks = Build(journal), batches(structure_rows(paths, definition, monitor), ROWS_PER_TASK)
+        rows = structure_rows(paths, definition, monitor, count_column)
+        build, tasks = Build(journal), batches(rows, ROWS_PER_TASK)
         results = journal.results(partial(_standardise, definition), tasks, workers)
         standardised = monitor.track(_counted(results, build), f"Standardising {paths[0].name}")
         by_heavy_atoms = sorted_on_disk(standardised)
@@ -77,7 +80,9 @@ def built_database(
         with monitor.step("Merging and sorting"):
             by_mass = sorted_on_disk(_merged(chain([first], by_heavy_atoms)))
             merged = (_from_text(text) for _, text in by_mass)
-            build.structures = write_database(out, merged, definition, journal.folder)
+            build.structures = write_database(
+                out, merged, definition, journal.folder, with_counts=bool(count_column)
+            )
         yield build
 
 
@@ -100,11 +105,16 @@ def report_rejections(rejections: Iterable[Rejection], monitor: Monitor) -> None
 
 
 def structure_rows(
-    paths: Sequence[Path], definition: FingerprintDefinition, monitor: Monitor
+    paths: Sequence[Path],
+    definition: FingerprintDefinition,
+    monitor: Monitor,
+    count_column: str | None = None,
 ) -> Iterator[StructureRow]:
     for path in [locate(path) for path in paths]:
         if is_database_file(path):
             yield from Database(path, definition).stored_rows()
+        elif count_column:
+            yield from with_counts(read_structures(path, monitor, with_fields=True), count_column)
         else:
             yield from read_structures(path, monitor)
 
@@ -134,7 +144,7 @@ def _as_text(candidate: Candidate) -> str:
     structure = candidate.structure
     names = structure.smiles, structure.inchikey, structure.tautomer_key
     arrays = structure.fingerprint.bits.astype("<u4"), structure.fingerprint.counts
-    labels = candidate.id, candidate.name, candidate.altered, candidate.has_stereo
+    labels = candidate.id, candidate.name, candidate.altered, candidate.has_stereo, candidate.count
     packed = (array.tobytes().hex() for array in arrays)
     return json.dumps([*names, str(structure.formula), structure.charge, *packed, *labels])
 

@@ -16,6 +16,8 @@ from mkl_sop.support.parallel import batches, map_tasks
 ROWS_PER_TASK = 500
 # "(S)-nicotine" tells a chemist more than a systematic name without stereochemistry does.
 _LONGEST_COMMON_NAME = 30
+# A CAS number, a vendor's code such as AKOS015894, or an InChIKey.
+_CODE = re.compile(r"(?=.*[0-9]{3}|[0-9]+-[0-9]{2}-[0-9]$)[A-Z0-9 #_:.-]+|[A-Z]{14}-[A-Z]{10}-[A-Z]")
 _STEREO = re.compile(r"^InChI=.*/[bt]|^(?!InChI=)\S*[@/\\]")
 
 
@@ -28,6 +30,8 @@ class Candidate:
     """The row was a salt, an ion or labelled, so its name describes something a little different."""
     has_stereo: bool = False
     """The row was one stereoisomer, so its name says more than a spectrum can. It is not stored."""
+    count: float = 0.0
+    """From the column that `--prior` names."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def to_candidate(
         except ParseError as error:
             reasons.append(str(error))
         else:
-            return Candidate(structure, row.id, row.name, altered, bool(_STEREO.search(notation)))
+            return Candidate(structure, row.id, row.name, altered, bool(_STEREO.search(notation)), row.count)
     shown = row.notations[0][:500] if row.notations and "\n" not in row.notations[0] else ""
     return Rejection(row.source, row.line, row.id, shown, reasons[0] if reasons else "no structure is given")
 
@@ -102,15 +106,17 @@ def listed_candidates(
     return alone + merge_duplicates(doubtful), rejections
 
 
-def merge_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
+def merge_duplicates(*sources: Iterable[Candidate]) -> list[Candidate]:
     """One candidate for each InChIKey first block and its tautomers, in order of mass.
 
     The structure that stands for a group is chosen by structure alone, so that order, ids and names
-    cannot reach a score. The id and name come from the row that describes that structure best.
+    cannot reach a score. The id and name come from the earliest source that has them, and there from the
+    row that describes that structure best.
     """
+    source_of = {candidate: number for number, source in enumerate(sources) for candidate in source}
     groups: list[list[Candidate]] = []
     group_of: dict[str, list[Candidate]] = {}
-    for candidate in sorted(candidates, key=_structure_preference):
+    for candidate in sorted(source_of, key=_structure_preference):
         keys = candidate.structure.tautomer_key, candidate.structure.block
         group = group_of.get(keys[0]) or group_of.get(keys[1]) or []
         if not group:
@@ -118,7 +124,7 @@ def merge_duplicates(candidates: Iterable[Candidate]) -> list[Candidate]:
         group.append(candidate)
         for key in keys:
             group_of.setdefault(key, group)
-    merged = [_representative(group) for group in groups]
+    merged = [_representative(group, source_of) for group in groups]
     return sorted(
         merged, key=lambda candidate: (candidate.structure.formula.mass, candidate.structure.inchikey)
     )
@@ -129,16 +135,18 @@ def _structure_preference(candidate: Candidate) -> tuple[bool, int, str]:
     return structure.block != structure.tautomer_key, abs(structure.charge), structure.smiles
 
 
-def _representative(group: list[Candidate]) -> Candidate:
+def _representative(group: list[Candidate], source_of: dict[Candidate, int]) -> Candidate:
     if len(group) == 1:
         return group[0]
     structure = group[0].structure
-    labels = min(
+    first, *_ = rows = sorted(
         group,
         key=lambda candidate: (
+            source_of[candidate],
             candidate.structure.block != structure.block,
             candidate.altered,
             not candidate.name,
+            not _is_real_name(candidate.name),
             len(candidate.name) > _LONGEST_COMMON_NAME,
             candidate.has_stereo,
             len(candidate.id),
@@ -146,4 +154,13 @@ def _representative(group: list[Candidate]) -> Candidate:
             candidate.name,
         ),
     )
-    return replace(labels, structure=structure)
+    names = [row.name for row in rows if row.name]
+    name = next(filter(_is_real_name, names), "".join(names[:1]))
+    # A code that has given way to a real name is still the user's label.
+    ids = [first.id, "" if name == first.name else first.name, *(row.id for row in rows)]
+    count = max(row.count for row in rows)
+    return replace(first, structure=structure, id=next(filter(None, ids), ""), name=name, count=count)
+
+
+def _is_real_name(name: str) -> bool:
+    return not _CODE.fullmatch(name[:100])

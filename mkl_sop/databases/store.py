@@ -26,6 +26,8 @@ from mkl_sop.support.parallel import batches
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"mkl-sop-database"
+# Only a copy in the cache has this column.
+_PRIOR_COUNT = "prior_count"
 _ROWS_PER_GROUP = 2048
 _SIGNED_BYTES = 2**20
 _CACHED_GROUPS = 128
@@ -57,10 +59,15 @@ def write_database(
     candidates: Iterable[Candidate],
     definition: FingerprintDefinition | None,
     work_folder: Path | None = None,
+    *,
+    with_counts: bool = False,
 ) -> int:
     """Store and count merged candidates. A file without fingerprints is small, but slower."""
     header = {"format_version": FORMAT_VERSION, "recipe": recipe(definition)}
-    schema, count = _table([], definition).schema.with_metadata({_METADATA_KEY: json.dumps(header)}), 0
+    schema, count = (
+        _table([], definition, with_counts).schema.with_metadata({_METADATA_KEY: json.dumps(header)}),
+        0,
+    )
     # pyarrow would take some paths for addresses, and cannot encode others.
     with (
         atomic_path(path, work_folder) as unfinished,
@@ -76,12 +83,14 @@ def write_database(
         ) as writer,
     ):
         for group in batches(candidates, _ROWS_PER_GROUP):
-            writer.write_table(_table(group, definition))
+            writer.write_table(_table(group, definition, with_counts))
             count += len(group)
     return count
 
 
-def _table(candidates: Sequence[Candidate], definition: FingerprintDefinition | None) -> Any:
+def _table(
+    candidates: Sequence[Candidate], definition: FingerprintDefinition | None, with_counts: bool
+) -> Any:
     structures = [candidate.structure for candidate in candidates]
     columns = {
         "mass": pa.array([structure.formula.mass for structure in structures], pa.float64()),
@@ -101,6 +110,8 @@ def _table(candidates: Sequence[Candidate], definition: FingerprintDefinition | 
                 [structure.fingerprint.counts for structure in structures], pa.list_(pa.uint8())
             ),
         }
+    if with_counts:
+        columns[_PRIOR_COUNT] = pa.array([candidate.count for candidate in candidates], pa.float64())
     return pa.table(columns)
 
 
@@ -127,7 +138,8 @@ class _Group:
         structure = Structure(
             smiles, inchikey, tautomer_key, parse_formula(formula), int(self.charges[offset]), fingerprint
         )
-        return Candidate(structure, row_id, name, altered)
+        (count,) = self.cells(offset, _PRIOR_COUNT) if _PRIOR_COUNT in self._columns else (0.0,)
+        return Candidate(structure, row_id, name, altered, count=count)
 
 
 class Database:
@@ -170,6 +182,13 @@ class Database:
     def formulas(self) -> list[str]:
         with _reading(self.path):
             return list(self._file.read(["formula"], use_threads=False)["formula"].to_pylist())
+
+    def has_counts(self) -> bool:
+        """Whether any structure has a count above 0."""
+        with _reading(self.path):
+            if _PRIOR_COUNT not in self._file.schema_arrow.names:
+                return False
+            return bool(self._file.read([_PRIOR_COUNT], use_threads=False)[0].to_numpy().any())
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
         """The structures in a range of masses that have this charge, if one is given."""
@@ -225,7 +244,8 @@ class Database:
 
     def _check_footer(self, rows: int) -> None:
         """The pages have checksums, but the footer that describes them has none."""
-        expected = _table([], self.definition if self.has_fingerprints else None).schema
+        has_counts = _PRIOR_COUNT in self._file.schema_arrow.names
+        expected = _table([], self.definition if self.has_fingerprints else None, has_counts).schema
         if self._file.schema_arrow.names != expected.names or rows != self._file.metadata.num_rows:
             raise ValueError("its footer is inconsistent")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mkl_sop.evaluation.evaluator import Evaluator, ablations_of, rank_of
+from mkl_sop.evaluation.evaluator import Evaluator, ExtraColumns, ablations_of, rank_of
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.libraries.library import Library
@@ -47,6 +47,7 @@ class FoldRunner:
     candidates: TrainingCandidates
     monitor: Monitor
     jobs: int | None
+    extras: Sequence[ExtraColumns] = ()
 
     def run(
         self, name: str, library: Library, queries: Sequence[BenchmarkQuery], excluded: Iterable[str] = ()
@@ -72,7 +73,7 @@ class FoldRunner:
             after_polarity,
         )
         model._benchmark = BenchmarkParts(control, frozenset(map(stable_hash, excluded)))
-        ranks = evaluate(model, queries, self.search, self.monitor, self.jobs, name)
+        ranks = evaluate(model, queries, self.search, self.monitor, self.jobs, name, self.extras)
         ranks = ranks.assign(
             **{column: pd.array(values, "Int64") for column, values in comparison.columns.items()}
         )
@@ -86,10 +87,11 @@ def evaluate(
     monitor: Monitor,
     jobs: int | None,
     fold: str = "",
+    extras: Sequence[ExtraColumns] = (),
 ) -> pd.DataFrame:
     """The table of ranks, for a model that a benchmark trained."""
     control = model._benchmark.control if model._benchmark else {}
-    evaluator = Evaluator(model._rankers, control, ablations_of(model), search)
+    evaluator = Evaluator(model._rankers, control, ablations_of(model), search, extras)
     rows = (row for batch in map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), jobs) for row in batch)
     description = f"Fold {fold}: ranking candidates" if fold else "Ranking candidates"
     ranks = pd.DataFrame(list(monitor.track(rows, description, len(queries)))).assign(fold=fold)

@@ -35,6 +35,11 @@ def reliability(confidence: Floats, right: Floats) -> tuple[Floats, Floats, Floa
     return sizes[filled], stated, found
 
 
+def calibration_error(confidence: Floats, right: Floats) -> float:
+    sizes, stated, found = reliability(confidence, right)
+    return float(sizes @ np.abs(stated - found) / sizes.sum())
+
+
 def describe_calibration(ranks: pd.DataFrame) -> pd.DataFrame:
     rows = []
     rare = ranks[~ranks["adduct"].isin(_COMMON_ADDUCTS)] if "adduct" in ranks else ranks[:0]
@@ -46,8 +51,7 @@ def describe_calibration(ranks: pd.DataFrame) -> pd.DataFrame:
         ("rare adducts", rare),
     ]:
         for lists, confidence, right in first_hits(queries):
-            sizes, stated, found = reliability(confidence, right)
-            error = sizes @ np.abs(stated - found) / sizes.sum()
+            error = calibration_error(confidence, right)
             rows.append((subset, lists, len(right), confidence.mean(), right.mean(), error))
     columns = ["subset", "lists", "queries", "mean_confidence", "accuracy", "calibration_error"]
     return pd.DataFrame(rows, columns=columns).round(4)

@@ -1,8 +1,8 @@
 """Ranks a benchmark's queries as `identify` does, and only then looks at their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,8 +18,11 @@ from mkl_sop.ranking.terms import Weights, fast_weights
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.hashing import stable_hash
+from mkl_sop.training.queries import LabelledQuery
 
 ABLATION = "Ablation"
+ExtraColumns: TypeAlias = Callable[[LabelledQuery, Ranking, Rankers], dict[str, Any]]
+"""Further columns of ranks.tsv, from a query and its ranking."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Evaluator:
     ablations: dict[str, dict[int, Weights]]
     """Score weights by label and sign."""
     settings: SearchSettings
+    extras: Sequence[ExtraColumns] = ()
 
     def __call__(self, batch: list[BenchmarkQuery]) -> list[dict[str, Any]]:
         """The row of ranks.tsv for each query."""
@@ -72,6 +76,11 @@ class Evaluator:
                 (int(hit.is_shortlisted) for hit in ranking.hits if hit.structure.is_same_compound(answer)),
                 None,
             ),
+            **{
+                name: value
+                for extra in self.extras
+                for name, value in extra(replace(labelled, query=query), ranking, self.rankers).items()
+            },
         }
 
     def _formula_rank(self, answer: Structure, ranking: Ranking) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Splitting a library into training spectra and queries that share no structure."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from mkl_sop.support.errors import InputError, MklSopError, quoted
 from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.options import check_choice, check_ranges
 
-_MASSBANK_ACCESSION = re.compile(r"MSBNK-(\w+)-")
 _GIVEN_FOLDS = ("train", "val", "test")
 
 
@@ -92,8 +90,6 @@ def _one_spectrum_for_each_ion(records: Iterable[Record]) -> list[Record]:
 def _contributor(record: Record) -> str:
     if record.contributor:
         return record.contributor
-    if accession := _MASSBANK_ACCESSION.match(record.id):
-        return accession[1]
     cause = "a split by contributor needs a CONTRIBUTOR field or a MassBank accession"
     raise InputError(record.source, cause, record.line)
 

@@ -20,6 +20,7 @@ from mkl_sop.identification.search import Search
 from mkl_sop.io.sources import Source
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.io.structures import keyed_lists
+from mkl_sop.libraries.compounds import contributor_of
 from mkl_sop.libraries.library import Record
 from mkl_sop.search.ions import match_listed, search_by_mass
 from mkl_sop.search.query import Query, first_known
@@ -70,7 +71,12 @@ def _from_feature(search: Search, benchmark: str, solved: tuple[Feature, Solutio
         query = replace(query, precursor_is_measured=False, singly_charged=single)
     polarity = first_known(spectrum.polarity for spectrum in feature.spectra)
     adduct = solution.adduct or first_known(spectrum.adduct for spectrum in feature.spectra)
-    labelled = LabelledQuery(query, result.found.candidates, solution.structure)
+    labelled = LabelledQuery(
+        query,
+        result.found.candidates,
+        solution.structure,
+        contributor=contributor_of(feature.blocks[0].spectrum),
+    )
     return BenchmarkQuery(
         labelled, feature.id, polarity or "unknown", str(adduct or "unknown"), result.reason, benchmark
     )
@@ -97,7 +103,10 @@ def query_from_record(
         query = replace(query, formula=answer.formula)
         candidates = [ion for ion in candidates if ion.candidate.structure.formula == answer.formula]
     return BenchmarkQuery(
-        LabelledQuery(query, candidates, answer), record.id, polarity_of(adduct.sign), str(adduct)
+        LabelledQuery(query, candidates, answer, contributor=record.contributor),
+        record.id,
+        polarity_of(adduct.sign),
+        str(adduct),
     )
 
 

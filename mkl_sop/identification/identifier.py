@@ -6,11 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from mkl_sop.identification.search import Search
+from mkl_sop.ranking.classes import classify
 from mkl_sop.ranking.explanation import explain
+from mkl_sop.ranking.levels import doubts_about_matches
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.ranking import doubts_about, rank
+from mkl_sop.ranking.suspect_hits import doubts_about_suspects, locate_suspects
 from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.results.rows import rows_of
+from mkl_sop.search.library_search import analogues_of
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.support.journal import Journal
 from mkl_sop.support.monitor import Monitor
@@ -56,8 +60,20 @@ class Identifier:
     def _ranked(self, result: FeatureResult) -> FeatureResult:
         if result.query is None:
             return result
-        ranking = rank(result.query, result.found.candidates, self.rankers, self.search.settings)
-        return replace(result, query=ranking.query, ranking=ranking, doubts=doubts_about(ranking))
+        search = self.search
+        ranking = rank(result.query, result.found.candidates, self.rankers, search.settings)
+        query = ranking.query or result.query
+        ions = search.suspects.ions_for(query) if search.suspects else ()
+        suspects = locate_suspects(ions, query, ranking.hits, search.settings.rt_window)
+        return replace(
+            result,
+            query=query,
+            ranking=ranking,
+            doubts=[*doubts_about(ranking), *doubts_about_matches(ranking), *doubts_about_suspects(suspects)],
+            classes=classify(ranking),
+            analogues=analogues_of(query, search.libraries) if search.libraries else [],
+            suspects=suspects,
+        )
 
     def _as_rows(self, result: FeatureResult) -> FeatureRows:
         feature, settings, evidence = result.feature, self.search.settings, None

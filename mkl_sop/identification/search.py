@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.libraries.opening import SpectralLibrary
 from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.search.building import build_query
 from mkl_sop.search.ions import IonOdds
+from mkl_sop.search.library_search import with_matches
 from mkl_sop.search.query import Unrankable
 from mkl_sop.search.retrieval import retrieve
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, Found
+from mkl_sop.search.suspects import SuspectList
 from mkl_sop.spectra.spectrum import Feature
 
 
@@ -21,16 +24,20 @@ class Search:
     settings: SearchSettings
     named_adducts: Sequence[Adduct] = ()
     """The user's choice of ions for features whose adduct is unknown."""
+    libraries: Sequence[SpectralLibrary] = ()
+    suspects: SuspectList | None = None
 
     @property
     def is_quick(self) -> bool:
         """Whether finding a feature's candidates takes far less time than handing out a task."""
-        return all(isinstance(source, DatabaseSource) for source in self.sources)
+        return all(isinstance(source, DatabaseSource | SuspectList) for source in self.sources)
 
     def find(self, feature: Feature) -> FeatureResult:
         """The feature's result, not yet ranked."""
         try:
             query = build_query(feature, self.ion_odds, self.named_adducts, self.settings)
+            if self.libraries:
+                query = with_matches(query, self.libraries, self.settings.rt_window)
             return FeatureResult(feature, query, retrieve(query, self.sources, self.settings))
         except Unrankable as why:
             return FeatureResult(feature, None, Found(why_empty=str(why)))

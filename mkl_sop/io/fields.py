@@ -182,8 +182,8 @@ class Record:
         return next(filter(None, (self._read([key], parse) for key in PRECURSOR_KEYS)), None)
 
     def _retention_time(self) -> float | None:
-        seconds = self._read(SECONDS_KEYS, lambda text: _parse_time(text, 1.0))
-        return self._read(MINUTES_KEYS, lambda text: _parse_time(text, 60.0)) if seconds is None else seconds
+        seconds = self._read(SECONDS_KEYS, lambda text: parse_time(text, 1.0))
+        return self._read(MINUTES_KEYS, lambda text: parse_time(text, 60.0)) if seconds is None else seconds
 
     def _ms_level(self) -> int | None:
         for key in LEVEL_KEYS:
@@ -245,7 +245,7 @@ def _mode_sign(text: str) -> int | None:
     return None if not match else 1 if match[1][0] in "p+" else -1
 
 
-def _parse_time(text: str, seconds_per_unit: float) -> float | None:
+def parse_time(text: str, seconds_per_unit: float) -> float | None:
     if re.fullmatch(r"-1(?:[.,]0*)?", text):
         return None
     match = _TIME.fullmatch(text[:100])

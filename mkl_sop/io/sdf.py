@@ -17,12 +17,12 @@ def recognises(head: str) -> bool:
     return re.search(r"^M  END|^[ 0-9]{6}.{0,80}V[23]000[ \t]*$", head, re.M) is not None
 
 
-def read(source: Source) -> Iterator[StructureRow]:
+def read(source: Source, with_fields: bool = False) -> Iterator[StructureRow]:
     lines: list[str] = []
     first = 1
     for number, line in source.lines():
         if line.startswith("$$$$"):
-            yield _row(str(source), first, lines)
+            yield _row(str(source), first, lines, with_fields)
             lines, first = [], number + 1
         elif len(lines) < limits.LINES_PER_MOLECULE:
             lines.append(line)
@@ -31,19 +31,20 @@ def read(source: Source) -> Iterator[StructureRow]:
                 str(source), f"a record has more than {limits.LINES_PER_MOLECULE:,} lines", first
             )
     if any(map(str.strip, lines)):
-        yield _row(str(source), first, lines)
+        yield _row(str(source), first, lines, with_fields)
 
 
-def _row(source: str, first: int, lines: list[str]) -> StructureRow:
+def _row(source: str, first: int, lines: list[str], with_fields: bool) -> StructureRow:
     # The header's three lines may be blank, and editors add or drop blank lines, so count from here.
     counts = next((index for index, line in enumerate(lines) if _COUNTS_LINE.fullmatch(line)), None)
     ends = [index for index, line in enumerate(lines) if line.startswith("M  END")]
-    tags: dict[str, str] = {}
+    tags, fields = dict[str, str](), dict[str, str]()
     for index, line in enumerate(lines):
         if tag := _TAG.match(line):
             value = next(filter(None, map(str.strip, lines[index + 1 : index + 3])), "")
             if not is_blank(value) and not _TAG.match(value):
                 tags.setdefault(plain_key(tag[1]), value)
+                fields.setdefault(tag[1], value)
     title = lines[max(counts - 3, 0)].strip() if counts else ""
     title = title if title.upper() != "UNNAMED" and not re.search(r"[0-9 ]{10}[23]D", title) else ""
     notations = [tags[key] for key in STRUCTURE_KEYS if key in tags]
@@ -58,4 +59,6 @@ def _row(source: str, first: int, lines: list[str]) -> StructureRow:
         problem = "the record is cut short, or is not a molfile"
     row_id = next((tags[key] for key in ID_KEYS if key in tags), title)
     name = next((tags[key] for key in NAME_KEYS if key in tags), title)
-    return StructureRow(source, first, row_id, name, tuple(notations), problem)
+    return StructureRow(
+        source, first, row_id, name, tuple(notations), problem, fields=fields if with_fields else {}
+    )

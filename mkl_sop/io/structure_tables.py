@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mkl_sop.chem.structures import is_structure
 from mkl_sop.io.sources import Source
@@ -45,6 +45,9 @@ class StructureRow:
     problem: str | None = None
     feature_id: str = ""
     """In a table of annotations, the spectra that the row is about."""
+    fields: dict[str, str] = field(default_factory=dict)
+    """All its cells by their headers, if the reader was asked for them."""
+    count: float = 0.0
 
 
 def structure_columns(table: Table) -> list[int]:
@@ -65,7 +68,10 @@ def find_structure_table(source: Source) -> Table | None:
     return find_table(source, names_a_structure_column) or _table_by_content(source)
 
 
-def read_structure_table(source: Source, table: Table, monitor: Monitor) -> Iterator[StructureRow]:
+def read_structure_table(
+    source: Source, table: Table, monitor: Monitor, with_fields: bool = False
+) -> Iterator[StructureRow]:
+    headers = _distinct(table.header)
     structures = structure_columns(table)
     labels = [table.columns(keys) for keys in (ID_KEYS, NAME_KEYS, FEATURE_ID_KEYS)]
     for row in table.rows:
@@ -78,7 +84,16 @@ def read_structure_table(source: Source, table: Table, monitor: Monitor) -> Iter
             monitor.notice(f"{place(str(source), row.line)}: {text}.", kind="short rows")
         notations = tuple(filled_cells(row, structures))
         row_id, name, feature_id = (next(filled_cells(row, columns), "") for columns in labels)
-        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem, feature_id)
+        fields = {name: row.cell(column) for column, name in enumerate(headers)} if with_fields else {}
+        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem, feature_id, fields)
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    """A blank or repeated header gets the number of its column."""
+    return [
+        name if name and name not in header[:column] else f"{name} (column {column + 1})".strip()
+        for column, name in enumerate(header)
+    ]
 
 
 def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:

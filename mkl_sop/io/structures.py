@@ -17,24 +17,25 @@ from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
 # Part of the key of cached databases: raise it when a file may be read differently.
-READER_VERSION = 2
+READER_VERSION = 3
 
 
-def read_structures(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
-    return read_each(path, lambda source: _rows(source, monitor), "structures", monitor)
+def read_structures(path: Path, monitor: Monitor, *, with_fields: bool = False) -> Iterator[StructureRow]:
+    return read_each(path, lambda source: rows_of(source, monitor, with_fields), "structures", monitor)
 
 
-def _rows(source: Source, monitor: Monitor) -> Iterator[StructureRow]:
+def rows_of(source: Source, monitor: Monitor, with_fields: bool) -> Iterator[StructureRow]:
     head = "" if source.is_workbook else source.head()
     # A table may have a column of molfiles.
     if sdf.recognises(head) and not opens_with_header(head):
-        return sdf.read(source)
+        return sdf.read(source, with_fields)
     if opens_json(head) and spectrum_reader(source) is None:
         return _candidate_json(source)
     if table := find_structure_table(source):
-        return read_structure_table(source, table, monitor)
-    kind = "holds spectra, not structures" if spectrum_reader(source) else "has no column of SMILES or InChI"
-    raise InputError(str(source), kind)
+        return read_structure_table(source, table, monitor, with_fields)
+    if spectrum_reader(source):
+        raise InputError(str(source), "holds spectra, not structures; identify takes those as --library")
+    raise InputError(str(source), "has no column of SMILES or InChI")
 
 
 def _candidate_json(source: Source) -> Iterator[StructureRow]:

@@ -41,6 +41,7 @@ class Annotations:
             if spectrum.structure is None and block.ms_level == 2:
                 if found := self._by_name(spectrum) or self._by_id(spectrum):
                     spectrum.structure = found.structure.smiles
+                    spectrum.name = spectrum.name or found.name or None
                 else:
                     label = quoted(spectrum.name or spectrum.id or spectrum.feature_id or "")
                     self._monitor.notice(f"{self._path} has no structure for {label}.", kind="annotations")

@@ -17,10 +17,11 @@ _SAMPLES = 2
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """One cleaned spectrum, and its ion."""
+    """One cleaned spectrum, its ion and its laboratory."""
 
     spectrum: CleanSpectrum
     adduct: Adduct
+    contributor: str = ""
 
     @property
     def peaks(self) -> Peaks:
@@ -39,10 +40,13 @@ class Record:
     fits_formula: bool
     """Whether its peaks are accurate, even if they are no fragments, such as a dimer's monomer."""
     id: str
-    contributor: str
     fold: str
     source: str
     line: int | None
+
+    @property
+    def contributor(self) -> str:
+        return self.measurement.contributor
 
 
 @dataclass(frozen=True, eq=False)

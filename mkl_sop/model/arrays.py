@@ -67,6 +67,7 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
         "score_weights": ranker.score_weights,
         "formula_weights": ranker.formula_weights,
         "calibration": ranker.calibration and vars(ranker.calibration),
+        "optional_weights": ranker.optional_weights,
     }
     return described, arrays
 
@@ -101,6 +102,7 @@ def unpack_ranker(
         _named_weights(described["score_weights"], [term.name for term in TERMS]),
         _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
         described["calibration"] and _unpack_calibration(**described["calibration"]),
+        _named_weights(described.get("optional_weights", {}), [term.name for term in TERMS]),
     )
 
 

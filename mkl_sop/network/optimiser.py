@@ -1,6 +1,7 @@
 """Gradient steps: Muon (Jordan et al., 2024) for the hidden matrices, and AdamW for the other weights."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,8 +18,8 @@ _NEWTON_SCHULZ_STEPS, _NEWTON_SCHULZ = 4, (3.4445, -4.7750, 2.0315)
 class Optimiser:
     """Changes the weights in place."""
 
-    def __init__(self, weights: NetworkWeights) -> None:
-        self._weights, self._steps = weights, 0
+    def __init__(self, weights: NetworkWeights, is_hidden: Callable[[str], bool] = is_hidden_matrix) -> None:
+        self._weights, self._is_hidden, self._steps = weights, is_hidden, 0
         self._momenta = {name: np.zeros_like(array) for name, array in weights.items()}
         self._squares = {name: np.zeros_like(array) for name, array in weights.items()}
 
@@ -30,7 +31,7 @@ class Optimiser:
         unbiased = math.sqrt(1 - _ADAM_MEMORY**self._steps) / (1 - _ADAM_MOMENTUM**self._steps)
         for name, weights in self._weights.items():
             gradient, momentum = gradients[name] * clipping, self._momenta[name]
-            if is_hidden_matrix(name):
+            if self._is_hidden(name):
                 momentum *= _MUON_MOMENTUM
                 momentum += gradient
                 rate = pace * _MUON_RATE

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import Formula
 from mkl_sop.network.network import FragmentedIon
 from mkl_sop.predictors.fingerprint import FingerprintScores
@@ -105,3 +106,5 @@ class Evidence:
 
     listed: CandidateList
     fingerprints: FingerprintScores
+    definition: FingerprintDefinition
+    """Of the candidates' own fingerprints."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.ranking.evidence import Hypothesis
 
 
@@ -28,6 +29,12 @@ class FormulaTerm:
     compute: Callable[[FormulaCandidate, float | None], float]
     """From the formula, and the support of its best structure if it has one."""
     default_weight: float
+    is_optional: bool = False
+    """It counts only together with the score's term of the same name."""
+
+
+def _natural_product_prior(formula: FormulaCandidate, _: float | None) -> float:
+    return float(bundled_classes().formula_prior([formula.hypothesis.formula])[0])
 
 
 FORMULA_TERMS = [
@@ -40,8 +47,9 @@ FORMULA_TERMS = [
     FormulaTerm("has_candidates", lambda _, support: float(support is not None), -1.0),
     FormulaTerm("structure", lambda _, support: support or 0.0, 0.3),
     FormulaTerm("ion_evidence", lambda formula, _: formula.ion_evidence, 1.0),
+    FormulaTerm("biological", _natural_product_prior, 1.0, is_optional=True),
 ]
 
 
 def default_formula_weights() -> dict[str, float]:
-    return {term.name: term.default_weight for term in FORMULA_TERMS}
+    return {term.name: term.default_weight for term in FORMULA_TERMS if not term.is_optional}

@@ -1,12 +1,14 @@
 """All that a model holds for one polarity."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import TypeAlias
 
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.shared import Predictors
-from mkl_sop.ranking.terms import Weights, fast_weights
+from mkl_sop.ranking.formula_terms import FORMULA_TERMS
+from mkl_sop.ranking.terms import TERMS, Weights, fast_weights
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 
@@ -31,6 +33,8 @@ class Ranker:
     formula_weights: Weights
     calibration: Calibration | None = None
     """`None` if the library was too small to calibrate."""
+    optional_weights: Weights = field(default_factory=dict)
+    """Those that training could fit for optional terms."""
 
 
 Rankers: TypeAlias = dict[int, Ranker]
@@ -54,6 +58,21 @@ def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Ranker
             for sign, ranker in rankers.items()
         }
     return rankers
+
+
+def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
+    """The rankers with these terms too, each with the model's own weight or else the default."""
+    defaults = {term.name: term.default_weight for term in TERMS if term.name in names}
+    of_formulas = {term.name: term.default_weight for term in FORMULA_TERMS if term.name in names}
+    extended = {}
+    for sign, ranker in rankers.items():
+        own = {name: ranker.optional_weights.get(name, weight) for name, weight in defaults.items()}
+        extended[sign] = replace(
+            ranker,
+            score_weights={**ranker.score_weights, **own},
+            formula_weights={**ranker.formula_weights, **of_formulas},
+        )
+    return extended
 
 
 def _mean(weights: list[Weights]) -> Weights:

@@ -14,7 +14,7 @@ from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 # Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
-_POOR_FIT = 0.4
+POOR_FIT = 0.4
 _LIKELY = 0.5
 
 
@@ -87,11 +87,11 @@ def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
         return []
     best, warnings = ranking.hits[0].hypothesis, []
     for formula in ranking.formulas[:1]:
-        fits = formula.hypothesis.annotation.fit >= _POOR_FIT
+        fits = formula.hypothesis.annotation.fit >= POOR_FIT
         if fits and not formula.structures and formula.probability > _LIKELY:
             text = "the likeliest formula has no candidate, so the compound may be missing"
             warnings.append(FeatureWarning(WarningKind.MISSING_COMPOUND, text))
-    if len(best.query.peaks) and best.annotation.fit < _POOR_FIT:
+    if len(best.query.peaks) and best.annotation.fit < POOR_FIT:
         causes = "low resolution, noise, or the compound is not a candidate"
         text = f"the best formula explains little of the spectrum ({causes})"
         warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))

@@ -78,7 +78,11 @@ class TermTable:
 def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> Evidence:
     """Predict a fingerprint under each hypothesis, and compare the candidates' with it."""
     own = CandidateFingerprints(predictor.output, [structure.fingerprint for structure in listed.structures])
-    return Evidence(listed, own.compare(predictor.predict(listed.spectra), listed.hypothesis_of))
+    return Evidence(
+        listed,
+        own.compare(predictor.predict(listed.spectra), listed.hypothesis_of),
+        predictor.output.definition,
+    )
 
 
 def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:

@@ -11,6 +11,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
+from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.fragmentation import peak_scale
 from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
 from mkl_sop.ranking.ion_evidence import ion_evidence
@@ -18,6 +20,7 @@ from mkl_sop.support.arrays import Floats, Integers
 
 Weights: TypeAlias = Mapping[str, float]
 Compute: TypeAlias = Callable[[Evidence, Integers], Floats]
+_SIMILARITY_POWER, _TELLING_PEAKS = 2, 3
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Term:
     is_in_fast: bool = True
     is_retired: bool = False
     """Only earlier models have a weight for it."""
+    is_optional: bool = False
+    """It counts only in a run that asks for it, with any model."""
     shortlist: Callable[[CandidateList], int] | None = None
     """For a costly term: how many candidates get it, the best by the terms without a shortlist."""
     supports_formula: bool = False
@@ -73,6 +78,35 @@ def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
 def _ion_evidence(evidence: Evidence, rows: Integers) -> Floats:
     model = evidence.listed.predictors.ions
     return evidence.listed.by_hypothesis(lambda hypothesis: ion_evidence(hypothesis, model))[rows]
+
+
+def _of_matches(value: Callable[[list[LibraryMatch]], float]) -> Callable[[Evidence, Integers], Floats]:
+    """A term that follows from the matches with a candidate's own references, and is 0 without any."""
+
+    def compute(evidence: Evidence, rows: Integers) -> Floats:
+        ions, matches = evidence.listed.candidates, evidence.listed.query.matches
+        own = (
+            matches_of(ions[row].candidate.structure, ions[row].ion.adduct, matches) for row in rows.tolist()
+        )
+        return np.array([value(some) if some else 0.0 for some in own])
+
+    return compute
+
+
+def library_evidence(own: list[LibraryMatch]) -> float:
+    """From 0 to 1. A weak match says little, as isomers share peaks, and so does one of very few peaks."""
+    if elutes_in_time(own) is False:
+        return 0.0
+    return max(match.similarity**_SIMILARITY_POWER * min(match.peaks / _TELLING_PEAKS, 1) for match in own)
+
+
+def _natural_product_prior(evidence: Evidence, rows: Integers) -> Floats:
+    structures = [evidence.listed.structures[row] for row in rows.tolist()]
+    return bundled_classes().structure_prior(structures, evidence.definition)
+
+
+def _standard_time(own: list[LibraryMatch]) -> float:
+    return {True: 1.0, False: -1.0, None: 0.0}[elutes_in_time(own)]
 
 
 TERMS = [
@@ -149,11 +183,54 @@ TERMS = [
         short_name="ion evidence",
         description="the spectrum's evidence for that adduct",
     ),
+    Term(
+        "library",
+        _of_matches(library_evidence),
+        # As fitted for the bundled model. It serves models whose library had one laboratory.
+        default_weight=8.0,
+        label="Library match",
+        short_name="the library match",
+        description="the entropy similarity (Li et al., Nat. Methods 18, 2021) to references of the same ion",
+        is_optional=True,
+        supports_formula=True,
+    ),
+    Term(
+        "standard_time",
+        _of_matches(_standard_time),
+        default_weight=3.0,
+        label="Time of its standard",
+        short_name="the standard's time",
+        description="the retention time of a standard",
+        is_fitted=False,
+        is_optional=True,
+    ),
+    Term(
+        "count",
+        lambda evidence, rows: np.log1p(
+            [evidence.listed.candidates[row].candidate.count for row in rows.tolist()]
+        ),
+        default_weight=0.5,
+        label="Count in the database",
+        short_name="the count",
+        description="a prior from the logarithm of a count in the database",
+        is_fitted=False,
+        is_optional=True,
+    ),
+    Term(
+        "biological",
+        _natural_product_prior,
+        default_weight=1.0,
+        label="Likeness to natural products",
+        short_name="the biological prior",
+        description="a prior for formulas and structures like those of natural products",
+        is_fitted=False,
+        is_optional=True,
+    ),
 ]
 
 
 def default_weights() -> dict[str, float]:
-    return {term.name: term.default_weight for term in TERMS if not term.is_retired}
+    return {term.name: term.default_weight for term in TERMS if not term.is_retired and not term.is_optional}
 
 
 def terms_of(weights: Weights) -> list[Term]:

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 
 from mkl_sop.evaluation import accuracy
 from mkl_sop.evaluation.calibration import LISTS, describe_calibration
+from mkl_sop.evaluation.classes import CLASS_COLUMNS, describe_classes
+from mkl_sop.evaluation.library_matching import LIBRARY_COLUMNS, describe_library_matching
 from mkl_sop.model.formats import completed_info
 from mkl_sop.model.model import Model
 from mkl_sop.report import benchmark_tables, model_card
@@ -38,6 +40,8 @@ class BenchmarkResults:
         later = [
             "rank_of_formula",
             "formula_is_known",
+            *LIBRARY_COLUMNS,
+            *CLASS_COLUMNS,
             *("rank_of_ion", "right_formula", "right_ion", "shortlisted"),
             *(name + ending for name in ("confidence", "right") for ending in LISTS.values()),
         ]
@@ -90,6 +94,23 @@ class BenchmarkResults:
         return describe_calibration(self.ranks)
 
     @cached_property
+    def library_matching(self) -> pd.DataFrame:
+        return describe_library_matching(self.ranks)
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        return describe_classes(self.ranks)
+
+    @property
+    def extra_tables(self) -> list[model_card.Table]:
+        """Those that only `--references` and `--classes` give."""
+        tables = (
+            benchmark_tables.library_table(self.library_matching),
+            benchmark_tables.class_table(self.classes),
+        )
+        return [table for table in tables if table.rows]
+
+    @cached_property
     def contested_subset(self) -> tuple[str, pd.DataFrame]:
         """The name and queries of the subset where methods can differ: the answer is listed among others."""
         subsets = dict(accuracy.subsets(self.ranks, in_detail=self.is_cross_validation))
@@ -125,6 +146,8 @@ class BenchmarkResults:
             ("comparison.tsv", self.comparison),
             ("calibration.tsv", self.calibration),
             ("adducts.tsv", self.adducts),
+            ("library_matching.tsv", self.library_matching),
+            ("class_accuracy.tsv", self.classes),
         ):
             if len(table):
                 write_table(table, folder / name)
@@ -144,7 +167,7 @@ class BenchmarkResults:
                 data_address(curves_figure(queries, self.info["method"], name))
                 for name, queries in self.headline_subsets.items()
             ],
-            adducts=benchmark_tables.adduct_tables(self.adducts),
+            details=[*benchmark_tables.adduct_tables(self.adducts), *self.extra_tables],
             lists=benchmark_tables.list_table(self.without_adducts(self.lists)),
             comparisons=comparisons,
             calibration=benchmark_tables.calibration_table(self.calibration),

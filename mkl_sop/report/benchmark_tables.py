@@ -83,6 +83,41 @@ def calibration_table(calibration: pd.DataFrame) -> Table:
     return Table("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
 
 
+def library_table(matching: pd.DataFrame) -> Table:
+    counts = (
+        "queries",
+        "top_1_without_library",
+        "top_1_by_similarity",
+        "top_1",
+        "level_2a",
+        "level_2a_right",
+    )
+    rows = [
+        [row["subset"], row["library"], *(f"{row[name]:,}" for name in counts)]
+        for row in matching.to_dict("records")
+    ]
+    headers = ["Subset", "The library", "Queries", "Without it", "Similarity", "With it", "Level 2a", "Right"]
+    note = (
+        "First hits without the library, by similarity alone, and with the library. Then how many first hits "
+        "have level 2a, and how many of those are right. No reference is from a query's stated contributor."
+    )
+    return Table("With a spectral library", headers, rows, 2, [note])
+
+
+def class_table(classes: pd.DataFrame) -> Table:
+    rows = [
+        [
+            row["level"],
+            row["case"],
+            *(f"{row[name]:,}" for name in ("queries", "hits", "hits_of_commonest")),
+            *(f"{row[name]:.3f}" for name in ("mean_probability", "calibration_error")),
+        ]
+        for row in classes.to_dict("records")
+    ]
+    headers = ["Level", "Ranked", "Queries", "Right", "Commonest", "Probability", "Error"]
+    return Table("Classes", headers, rows, 2, ["The control always names the answers' commonest class."])
+
+
 def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any]) -> Table:
     """The table of one comparison on one subset. `info` is the model's."""
     has_refitted_weights = all("ablation_weights" in fit for fit in info["polarities"].values())

@@ -40,9 +40,11 @@ class DerivedFiles:
         if part._evidence is not None:
             append_table(tables.peaks(part), self._stage / columns.PEAKS.file)
 
-    def finish(self, notices: list[str], jobs: int | None, *, with_report: bool) -> None:
+    def finish(
+        self, suspects: pd.DataFrame, notices: list[str], jobs: int | None, *, with_report: bool
+    ) -> None:
         if self._exports or with_report:
-            kept = replace(tables.joined(self._kept), notices=notices)
+            kept = replace(tables.joined(self._kept), suspects=suspects, notices=notices)
             write_exports(kept, self._stage, self._exports)
         if with_report:
             from mkl_sop.report.html import write_report
@@ -60,8 +62,9 @@ class FolderWriter:
 
     def add(self, part: ResultTables) -> None:
         for table in columns.TABLES_BY_FEATURE:
-            append_table(getattr(part, table.name), self._stage / table.file)
-            self._rows[table.name] += len(getattr(part, table.name))
+            if not table.is_optional or table.name in part._run.get("optional_tables", ()):
+                append_table(getattr(part, table.name), self._stage / table.file)
+                self._rows[table.name] += len(getattr(part, table.name))
         if part._evidence is not None:
             lines = "".join(f"{line}\n" for line in tables.evidence_by_row(part) if line)
             with writing(path := self._stage / EVIDENCE_FILE), path.open("ab") as file:
@@ -69,12 +72,19 @@ class FolderWriter:
         self.derived.add(part)
 
     def finish(
-        self, rejected: pd.DataFrame, notices: list[str], run: dict[str, Any], jobs: int | None
+        self,
+        rejected: pd.DataFrame,
+        suspects: pd.DataFrame,
+        notices: list[str],
+        run: dict[str, Any],
+        jobs: int | None,
     ) -> None:
         if len(rejected):
             write_table(rejected, self._stage / columns.REJECTED_STRUCTURES.file)
+        if columns.SUSPECT_HITS.name in run.get("optional_tables", ()):
+            write_table(suspects, self._stage / columns.SUSPECT_HITS.file)
         write_run(self._stage, RESULTS, run | {"notices": notices, "rows": dict(self._rows)})
-        self.derived.finish(notices, jobs, with_report=not run["settings"].get("tables_only"))
+        self.derived.finish(suspects, notices, jobs, with_report=not run["settings"].get("tables_only"))
 
 
 @contextmanager

@@ -32,6 +32,7 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         )
     if lists:
         sentences.append("Each feature's own list of candidate structures was ranked.")
+    sentences += _about_references(settings)
     if settings.get("elements"):
         sentences.append(
             f"Candidates and formulas were limited to the elements {', '.join(settings['elements'])}."
@@ -62,7 +63,8 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         terms = [
             term
             for term in TERMS
-            if term.name in info["terms"] and (term.is_in_fast or not settings.get("fast"))
+            if term.name in (*info["terms"], *run.get("optional_terms", ()))
+            and (term.is_in_fast or not settings.get("fast"))
         ]
         *firsts, last = (term.description for term in terms)
         sentences.append(
@@ -74,14 +76,34 @@ def methods_paragraph(run: dict[str, Any]) -> str:
             start = ", starting from mkl-sop's bundled one" * info["network"]["starts_from_bundled"]
             sentences.append(f"Fragmentation was learned by a graph neural network{start}.")
         sentences.append(f"Candidates were scored by {', '.join(firsts)}{', and ' * bool(firsts)}{last}.")
+        if settings.get("prior"):
+            sentences.append(f"That count was the column {settings['prior']}.")
         if settings.get("fast"):
             sentences.append("Isomers were ranked by the predicted fingerprint alone (the option --fast).")
         if not settings.get("fast") and any(fit.get("calibrated") for fit in info["polarities"].values()):
             sentences.append("Confidences were calibrated on library compounds held out from training.")
+    # Earlier releases had no such setting, and gave no levels or classes.
+    if "rt_window" in settings:
+        if not settings["fast"]:
+            sentences.append(
+                "Classes were predicted in NPClassifier's ontology (Kim et al., J. Nat. Prod. 84, 2021)."
+            )
+        sentences.append("Confidence levels follow Schymanski et al. (Environ. Sci. Technol. 48, 2014).")
+    hits = "Hits other than those of level 1" if settings.get("standards") else "Hits"
     sentences.append(
-        "Hits are putative annotations of 2D structures, not confirmed with reference standards."
+        f"{hits} are putative annotations of 2D structures, not confirmed with reference standards."
     )
     return " ".join(sentences)
+
+
+def _about_references(settings: dict[str, Any]) -> list[str]:
+    window = f"within {settings.get('rt_window', 0):g} s"
+    texts = {
+        "library": "Spectra were compared with the references in {}, whose structures joined the candidates.",
+        "standards": f"Spectra and retention times ({window}) were compared with the standards in {{}}.",
+        "suspects": "The suspects in {} were looked for, and being listed did not affect a score.",
+    }
+    return [text.format(settings[name]) for name, text in texts.items() if settings.get(name)]
 
 
 def _about_ions(settings: dict[str, Any], info: dict[str, Any] | None) -> str:

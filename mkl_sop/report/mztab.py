@@ -30,7 +30,7 @@ _MEASURES = {
     "confidence_close": "[, , mkl-sop confidence in this structure or a close isomer, ]",
 }
 _NO_ABUNDANCE = "[, , not quantified, ]"
-# Levels of Schymanski et al. (Environ. Sci. Technol. 48, 2014).
+# Levels of Schymanski et al. (Environ. Sci. Technol. 48, 2014), for results that state none.
 _TENTATIVE_CANDIDATE, _EXACT_MASS = 3, 5
 _MOLECULE_COLUMNS = ["database_identifier", "chemical_formula", "smiles", "inchi", "chemical_name", "uri"]
 _SECTIONS = (
@@ -158,7 +158,8 @@ def _summary(number: int, feature: Row, tied: list[Row]) -> Row:
         "SML_ID": number,
         "SMF_ID_REFS": number,
         "adduct_ions": tied and tied[0]["adduct"],
-        "reliability": _TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS,
+        "reliability": feature.get("level")
+        or (_TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS),
         "best_id_confidence_measure": tied and _MEASURES["score"],
         "best_id_confidence_value": tied and tied[0]["score"],
         "opt_global_feature_id": feature["feature_id"],

@@ -48,11 +48,13 @@ class Results(ResultTables):
         Earlier results are replaced only with `force`.
         """
         folder, exports = path_from(folder), choose_exports(export)
-        names = identify_files(tables_only=bool(self._run["settings"].get("tables_only")))
+        names = identify_files(
+            self._run.get("optional_tables", ()), tables_only=bool(self._run["settings"].get("tables_only"))
+        )
         check_result_folder(folder, force, [*names, *export_files(exports)])
         with folder_writer(folder, exports, Monitor()) as writer:
             writer.add(self)
-            writer.finish(self.rejected_structures, self.notices, self._run, self._jobs)
+            writer.finish(self.rejected_structures, self.suspects, self.notices, self._run, self._jobs)
 
     def plot(self, feature_id: str, top_k: int = 3) -> "Figure":
         """A feature's spectrum, with the best hit's peak formulas, over its leading candidates."""

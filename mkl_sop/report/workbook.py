@@ -23,12 +23,18 @@ def write_workbook(results: ResultTables, path: Path) -> None:
     from openpyxl import Workbook
 
     about = pd.DataFrame({"about": [methods_paragraph(results._run), *results.notices]})
+    optional = {
+        "Suspects": results.suspects,
+        "Library matches": results.library_matches,
+        "Analogues": results.analogues,
+    }
     sheets = {
         "Best hits": best_hits(results),
         "Candidates": results.identifications,
         "Features": results.features,
         "Formulas": results.formulas,
         "Peaks": peaks(results),
+        **{title: table for title, table in optional.items() if len(table)},
         "About": about,
     }
     workbook = Workbook(write_only=True)

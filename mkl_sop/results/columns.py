@@ -5,15 +5,19 @@ They are a promise to users: add columns at the end, and never rename one. docs/
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
 from mkl_sop.databases.candidates import Rejection
+from mkl_sop.libraries.analogues import Analogue
 from mkl_sop.libraries.library import DroppedSpectrum
+from mkl_sop.libraries.matches import LibraryMatch
 from mkl_sop.ranking.formulas import RankedFormula
 from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit
+from mkl_sop.ranking.suspect_hits import SuspectHit
 from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.search.query import first_known
@@ -34,12 +38,14 @@ class Column(Generic[Item]):
     """The first result format that has it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table(Generic[Item]):
     """A table with one row for each item."""
 
     name: str
     columns: Sequence[Column[Item]]
+    is_optional: bool = False
+    """Its file is written only by a run that has the input for it."""
 
     @property
     def file(self) -> str:
@@ -72,6 +78,17 @@ class RankedHit:
     confidence: float | None
     confidence_close: float | None
     hit: Hit
+    level: str
+    match: LibraryMatch | None
+    suspect: str
+
+
+@dataclass(frozen=True)
+class SuspectOfFeature:
+    result: FeatureResult
+    located: SuspectHit
+    first: RankedHit | None
+    """Its best hit."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +132,44 @@ def _removed_by(step: str) -> Callable[[FeatureResult], int]:
     return lambda result: result.query.spectrum.removed[step] if result.query else 0
 
 
+def _reading(path: str) -> Callable[[Any], Any]:
+    """Reads attributes such as "match.reference.id", and gives `None` as soon as one of them is."""
+    return lambda item: reduce(
+        lambda value, name: None if value is None else getattr(value, name), path.split("."), item
+    )
+
+
+def _of_pair(path: str) -> Callable[[tuple[str, Any]], Any]:
+    """For rows that are a feature's id and an item."""
+    return lambda row: attrgetter(path)(row[1])
+
+
+_LIBRARY_COLUMNS: list[Column[Any]] = [
+    Column("library_similarity", float, _reading("match.similarity"), since=3),
+    Column("library_peaks", OPTIONAL_INT, _reading("match.peaks"), since=3),
+    Column("library_id", str, _reading("match.reference.id"), since=3),
+]
+_REFERENCE_COLUMNS: list[Column[Any]] = [
+    Column("library_id", str, _of_pair("reference.id")),
+    *(Column(name, str, _of_pair(f"reference.{name}")) for name in ("name", "formula", "adduct")),
+    Column("precursor_mz", float, lambda row: round(row[1].reference.precursor_mz, 5)),
+    *(Column(name, str, _of_pair(f"reference.{name}")) for name in ("smiles", "inchikey")),
+    Column("predicted", str, lambda row: "yes" if row[1].reference.is_predicted else "no"),
+]
+_SIMILARITY_COLUMNS: list[Column[Any]] = [
+    Column("feature_id", str, lambda row: row[0]),
+    Column("similarity", float, _of_pair("similarity")),
+    Column("peaks", int, _of_pair("peaks")),
+]
+_CLASS_COLUMNS: list[Column[Any]] = [
+    column
+    for name, field in (("pathway", "pathway"), ("superclass", "superclass"), ("class", "narrow_class"))
+    for column in (
+        Column(name, str, _reading(f"classes.{field}.name"), since=3),
+        Column(f"{name}_probability", float, _reading(f"classes.{field}.probability"), since=3),
+    )
+]
+
 IDENTIFICATIONS = Table[RankedHit](
     "identifications",
     [
@@ -134,6 +189,9 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("confidence", float, since=2),
         Column("fragment_score", float, lambda row: _rounded(row.hit.terms.get("fragments"), 3), since=2),
         Column("confidence_close", float, since=3),
+        Column("level", str, since=3),
+        *_LIBRARY_COLUMNS,
+        Column("suspect", str, since=3),
     ],
 )
 FEATURES = Table[FeatureResult](
@@ -162,6 +220,11 @@ FEATURES = Table[FeatureResult](
         Column("n_noise", int, _removed_by(cleaning.NOISE), since=3),
         Column("file_format", str, lambda row: row.feature.blocks[0].file_format, since=3),
         Column("native_ids", str, _native_ids, since=3),
+        Column("level", str, since=3),
+        *_LIBRARY_COLUMNS,
+        Column("suspect", str, lambda row: row.suspects_at(0), since=3),
+        Column("library_name", str, _reading("match.reference.name"), since=3),
+        *_CLASS_COLUMNS,
     ],
 )
 FORMULAS = Table[FormulaOfFeature](
@@ -186,6 +249,42 @@ WARNINGS = Table[tuple[str, FeatureWarning]](
         Column("kind", str, lambda row: row[1].kind.value),
         Column("warning", str, lambda row: row[1].text),
     ],
+)
+LIBRARY_MATCHES = Table[tuple[str, LibraryMatch]](
+    "library_matches",
+    [*_SIMILARITY_COLUMNS, *_REFERENCE_COLUMNS, Column("rt_error", float, _of_pair("rt_error"))],
+    is_optional=True,
+)
+ANALOGUES = Table[tuple[str, Analogue]](
+    "analogues",
+    [
+        *_SIMILARITY_COLUMNS,
+        Column("mass_shift", float, _of_pair("mass_shift")),
+        Column("shift_formula", str, _of_pair("shift_formula")),
+        *_REFERENCE_COLUMNS,
+    ],
+    is_optional=True,
+)
+# suspects.tsv has the best of these rows for each suspect, after the list's own columns.
+SUSPECT_HITS = Table[SuspectOfFeature](
+    "suspects",
+    [
+        Column("number", int, _reading("located.ion.suspect.number")),
+        Column("is_in_time", bool, _reading("located.is_in_time")),
+        Column("feature_id", str, _reading("result.feature.id")),
+        Column(
+            "adduct",
+            str,
+            lambda row: str((row.first.hit.hypothesis.ion if row.first else row.located.ion).adduct or ""),
+        ),
+        Column("ppm_error", float, lambda row: _rounded(row.located.ion.ppm_error, 2)),
+        Column("rt_error", float, _reading("located.rt_error")),
+        Column("rank", OPTIONAL_INT, _reading("first.rank")),
+        Column("n_candidates", OPTIONAL_INT, lambda row: len(row.result.ranking.hits)),
+        Column("confidence", float, _reading("first.confidence")),
+        Column("level", str, _reading("first.level")),
+    ],
+    is_optional=True,
 )
 REJECTED_STRUCTURES = Table[Rejection](
     "rejected_structures",
@@ -224,5 +323,14 @@ PEAKS = Table[Any](
 # best_hits.tsv has these columns of features.tsv, and then those of the first hit.
 BEST_HITS_FILE = "best_hits.tsv"
 BEST_HITS_FEATURE_COLUMNS = ["feature_id", "precursor_mz", "retention_time", "status", "n_candidates"]
+# These follow, or replace the first hit's. Unlike those, they are also known for a feature without hits.
+BEST_HITS_LAST_COLUMNS = list(FEATURES.dtypes)[list(FEATURES.dtypes).index("level") :]
 
-TABLES_BY_FEATURE: list[Table[Any]] = [IDENTIFICATIONS, FEATURES, FORMULAS, WARNINGS]
+TABLES_BY_FEATURE: list[Table[Any]] = [
+    IDENTIFICATIONS,
+    FEATURES,
+    FORMULAS,
+    WARNINGS,
+    LIBRARY_MATCHES,
+    ANALOGUES,
+]

@@ -1,8 +1,15 @@
 """All that is known about one feature after its search and ranking."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from mkl_sop.libraries.analogues import Analogue
+from mkl_sop.libraries.matches import LibraryMatch
+from mkl_sop.predictors.classes import NO_CLASS
+from mkl_sop.ranking.classes import FeatureClasses
+from mkl_sop.ranking.levels import level_of_feature, reported_match
 from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.ranking.suspect_hits import SuspectHit
 from mkl_sop.search.query import Query
 from mkl_sop.search.sources import Found
 from mkl_sop.spectra.spectrum import Feature
@@ -20,6 +27,27 @@ class FeatureResult:
     ranking: Ranking = field(default_factory=Ranking)
     doubts: list[FeatureWarning] = field(default_factory=list)
     """About the ranking."""
+    classes: FeatureClasses | None = None
+    analogues: list[Analogue] = field(default_factory=list)
+    suspects: list[SuspectHit] = field(default_factory=list)
+
+    @property
+    def level(self) -> str | None:
+        if self.query is None:
+            return None
+        is_named = self.classes and self.classes.superclass.name != NO_CLASS
+        return level_of_feature(
+            self.ranking, self.classes.superclass.probability if self.classes and is_named else 0
+        )
+
+    @cached_property
+    def match(self) -> LibraryMatch | None:
+        return reported_match(self.ranking)
+
+    def suspects_at(self, place: int) -> str:
+        """The labels of the suspects that this hit may be or, without any hit, the feature."""
+        marked = (suspect for suspect in self.suspects if place in suspect.places or not self.ranking.hits)
+        return " | ".join(sorted({suspect.ion.suspect.label for suspect in marked}))
 
     @property
     def status(self) -> str:

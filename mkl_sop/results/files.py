@@ -12,6 +12,7 @@ from mkl_sop.io.sources import Source, find_sources
 from mkl_sop.model.model import is_model_file
 from mkl_sop.results import columns
 from mkl_sop.results.runs import RUN_FILE
+from mkl_sop.results.suspects import SUSPECT_DTYPES
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import check_replaceable, check_writable, leading_bytes
 
@@ -44,7 +45,8 @@ def _is_workbook(path: Path) -> bool:
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
         sheets = re.findall(rb'<sheet [^>]*?name="([^"]*)"', archive.read("xl/workbook.xml"))
         # A sheet that the user has added makes the workbook theirs.
-        own = rb"(Best hits|Candidates|Features|Formulas|Peaks|About)( [0-9]+)?"
+        titles = b"Best hits|Candidates|Features|Formulas|Peaks|Suspects|Library matches|Analogues|About"
+        own = rb"(%b)( [0-9]+)?" % titles
         return b"Best hits" in sheets and all(re.fullmatch(own, sheet) for sheet in sheets)
     return False
 
@@ -60,6 +62,7 @@ _OF_IDENTIFY: Recognisers = {
         for table in (*columns.TABLES_BY_FEATURE, columns.REJECTED_STRUCTURES, columns.PEAKS)
     },
     columns.BEST_HITS_FILE: partial(has_columns, columns.BEST_HITS_FEATURE_COLUMNS),
+    columns.SUSPECT_HITS.file: partial(has_columns, SUSPECT_DTYPES),
     EVIDENCE_FILE: _is_evidence,
 }
 _OF_BENCHMARK: Recognisers = {
@@ -70,6 +73,8 @@ _OF_BENCHMARK: Recognisers = {
     "comparison.tsv": partial(has_columns, ["subset", "comparison", "variant"]),
     "calibration.tsv": partial(has_columns, ["subset", "calibration_error"]),
     "adducts.tsv": partial(has_columns, ["benchmark", "adduct", "top_1"]),
+    "library_matching.tsv": partial(has_columns, ["subset", "library", "level_2a"]),
+    "class_accuracy.tsv": partial(has_columns, ["level", "case", "hits_of_commonest"]),
     BENCHMARK_MODEL: is_model_file,
 }
 _EXPORTS: Recognisers = {
@@ -90,9 +95,12 @@ def has_evidence(run: dict[str, Any]) -> bool:
     return "model_info" in run and not run["settings"].get("tables_only")
 
 
-def identify_files(*, tables_only: bool) -> list[str]:
+def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> list[str]:
     """The files that `identify` may write, without the exports."""
-    return [name for name in IDENTIFY_FILES if not (tables_only and name in NOT_WITH_TABLES_ONLY)]
+    tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS)
+    left_out = [table.file for table in tables if table.is_optional and table.name not in optional_tables]
+    left_out += NOT_WITH_TABLES_ONLY if tables_only else ()
+    return [name for name in IDENTIFY_FILES if name not in left_out]
 
 
 def own_files(folder: Path, names: Iterable[str]) -> list[str]:

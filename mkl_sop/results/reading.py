@@ -12,6 +12,7 @@ from mkl_sop.results import columns
 from mkl_sop.results.columns import Table
 from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
+from mkl_sop.results.suspects import SUSPECT_DTYPES
 from mkl_sop.results.tables import ResultTables
 from mkl_sop.results.tsv import read_table
 from mkl_sop.spectra.warnings import WarningKind
@@ -47,8 +48,25 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
             folder / columns.FEATURES.file, f"has been changed: it lacks the feature {min(strays)!r}"
         )
     described = {key: value for key, value in run.items() if key != "notices"}
+    matches, analogues = (
+        read(table, is_there=table.name in counts) for table in (columns.LIBRARY_MATCHES, columns.ANALOGUES)
+    )
+    suspects = pd.DataFrame()
+    if columns.SUSPECT_HITS.name in run.get("optional_tables", ()):
+        suspects = read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
+    notices = list(run["notices"])
     return ResultTables(
-        hits, features, rejected, list(run["notices"]), formulas, warnings, described, evidence
+        hits,
+        features,
+        rejected,
+        notices,
+        formulas,
+        warnings,
+        matches,
+        analogues,
+        suspects,
+        described,
+        evidence,
     )
 
 

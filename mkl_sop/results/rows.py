@@ -1,39 +1,56 @@
 """A feature's result as rows of the tables."""
 
-from collections.abc import Iterator
-from itertools import groupby, islice
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import Any
 
+from mkl_sop.ranking.levels import deciding_match, level_of_hit
 from mkl_sop.results import columns
-from mkl_sop.results.columns import FormulaOfFeature, RankedHit
+from mkl_sop.results.columns import FormulaOfFeature, RankedHit, SuspectOfFeature
 from mkl_sop.results.feature_result import FeatureResult
 
-_FORMULAS_KEPT = 5
+_FORMULAS_KEPT, _MATCHES_KEPT = 5, 10
 
 
 def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
     """The rows by table name, in JSON types. A `top_k` of 0 keeps all hits."""
-    warnings = ((result.feature.id, warning) for warning in result.warnings)
-    return {
-        columns.IDENTIFICATIONS.name: columns.IDENTIFICATIONS.rows(
-            islice(_ranked_hits(result), top_k or None)
-        ),
-        columns.FEATURES.name: columns.FEATURES.rows([result]),
-        columns.FORMULAS.name: columns.FORMULAS.rows(_kept_formulas(result)),
-        columns.WARNINGS.name: columns.WARNINGS.rows(warnings),
-        columns.REJECTED_STRUCTURES.name: columns.REJECTED_STRUCTURES.rows(result.found.rejections),
+    kept = range(len(result.ranking.hits))[: top_k or None]
+    matches = [match for match in result.query.matches if match.peaks] if result.query else []
+    suspects = (
+        SuspectOfFeature(result, suspect, next(_ranked_hits(result, suspect.places), None))
+        for suspect in result.suspects
+    )
+    items: dict[columns.Table[Any], Iterable[Any]] = {
+        columns.IDENTIFICATIONS: _ranked_hits(result, kept),
+        columns.FEATURES: [result],
+        columns.FORMULAS: _kept_formulas(result),
+        columns.WARNINGS: zip(repeat(result.feature.id), result.warnings),
+        columns.LIBRARY_MATCHES: zip(repeat(result.feature.id), matches[:_MATCHES_KEPT]),
+        columns.ANALOGUES: zip(repeat(result.feature.id), result.analogues),
+        columns.SUSPECT_HITS: suspects,
+        columns.REJECTED_STRUCTURES: result.found.rejections,
     }
+    return {table.name: table.rows(own) for table, own in items.items()}
 
 
-def _ranked_hits(result: FeatureResult) -> Iterator[RankedHit]:
+def _ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[RankedHit]:
     """Equal scores share the best rank."""
-    ranking, rank = result.ranking, 1
-    for _, group in groupby(enumerate(ranking.hits), key=lambda pair: pair[1].score):
-        tied = list(group)
-        for place, hit in tied:
-            confidences = ranking.confidence(place), ranking.confidence_close(place)
-            yield RankedHit(result.feature.id, rank, len(tied), *confidences, hit)
-        rank += len(tied)
+    ranking = result.ranking
+    descending = [-hit.score for hit in ranking.hits]
+    for place in places:
+        hit, better = ranking.hits[place], bisect_left(descending, descending[place])
+        yield RankedHit(
+            result.feature.id,
+            better + 1,
+            bisect_right(descending, descending[place]) - better,
+            ranking.confidence(place),
+            ranking.confidence_close(place),
+            hit,
+            level_of_hit(ranking, place),
+            deciding_match(hit),
+            result.suspects_at(place),
+        )
 
 
 def _kept_formulas(result: FeatureResult) -> Iterator[FormulaOfFeature]:

@@ -28,6 +28,9 @@ class ResultTables:
     notices: list[str]
     formulas: pd.DataFrame
     warnings: pd.DataFrame
+    library_matches: pd.DataFrame
+    analogues: pd.DataFrame
+    suspects: pd.DataFrame
     _run: dict[str, Any]
     """What run.json says about the inputs, the settings and the model."""
     _evidence: dict[str, str] | None
@@ -60,9 +63,11 @@ def tidied(results: ResultTables) -> ResultTables:
 def best_hits(results: ResultTables) -> pd.DataFrame:
     """A row for every feature, with its first hit. `results` must be tidied."""
     best = results.identifications.drop_duplicates("feature_id").drop(columns="rank")
+    last = [name for name in columns.BEST_HITS_LAST_COLUMNS if name in results.features]
+    best = best.drop(columns=last, errors="ignore")
     merged = results.features[columns.BEST_HITS_FEATURE_COLUMNS].merge(best, on="feature_id", how="left")
     texts = {name: "" for name, dtype in columns.IDENTIFICATIONS.dtypes.items() if dtype is str}
-    return merged.astype({"n_tied": columns.OPTIONAL_INT}).fillna(texts)
+    return merged.astype({"n_tied": columns.OPTIONAL_INT}).fillna(texts).join(results.features[last])
 
 
 def peaks(results: ResultTables) -> pd.DataFrame:
@@ -121,6 +126,7 @@ class Tally:
     """Why features were not ranked."""
     removed_peaks: Counter[str] = field(default_factory=Counter)
     """By the step of cleaning that took them."""
+    levels: Counter[str] = field(default_factory=Counter)
     first_hits: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, part: ResultTables) -> None:
@@ -128,6 +134,7 @@ class Tally:
         self.reasons.update(
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]
         )
+        self.levels.update(filter(None, part.features.get("level", ())))
         for step in CLEANING_STEPS:
             if f"n_{step}" in part.features:
                 self.removed_peaks[step] += int(part.features[f"n_{step}"].sum())

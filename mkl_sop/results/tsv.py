@@ -51,7 +51,7 @@ def _as_text(table: pd.DataFrame, *, with_header: bool) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     if with_header:
-        writer.writerow(table.columns)
+        writer.writerow(inert(str(name)) for name in table.columns)
     writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
     return text.getvalue()
 
@@ -74,7 +74,7 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
 def read_table(path: Path, dtypes: Mapping[str, Any], required: Collection[str]) -> pd.DataFrame:
     """Read a table that `write_table` wrote. An empty number is NaN, and a user's own column is text."""
     cells = _read_cells(path)
-    header = cells.iloc[0].tolist()
+    header = [_unescaped(name) if name.startswith("'") else name for name in cells.iloc[0]]
     if missing := [name for name in required if name not in header]:
         raise _changed(path, f"the column {quoted(missing[0])} is missing", 1)
     by_name = {name: cells.iloc[1:, place] for place, name in enumerate(header)}

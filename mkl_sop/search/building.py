@@ -52,6 +52,7 @@ def build_query(
         isotopologue=precursor.isotopologue,
         precursor_is_measured=precursor.is_measured,
         expected_ppm=settings.expected_ppm,
+        retention_time=first_known(block.spectrum.retention_time for block in feature.blocks),
         warnings=(
             *of_reader,
             *precursor.warnings,

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.structures import Structure
+from mkl_sop.libraries.matches import LibraryMatch
 from mkl_sop.search.ions import Ion
 from mkl_sop.spectra.cleaning import CleanSpectrum
 from mkl_sop.spectra.isotopes import Pattern
@@ -42,6 +43,9 @@ class Query:
     expected_ppm: float | None = None
     singly_charged: "Query | None" = None
     """Where a stated charge above 1 is in doubt: the query as it would be without that charge."""
+    retention_time: float | None = None
+    matches: tuple[LibraryMatch, ...] = ()
+    """With spectral libraries, best first."""
     warnings: tuple[FeatureWarning, ...] = ()
 
     @property
@@ -63,7 +67,7 @@ class Query:
 
     def without_peaks(self) -> "Query":
         """The query as the no-peaks control sees it."""
-        return replace(self, spectrum=CleanSpectrum())
+        return replace(self, spectrum=CleanSpectrum(), matches=())
 
 
 def first_known(values: Iterable[T | None]) -> T | None:

@@ -14,9 +14,9 @@ def retrieve(query: Query, sources: Sequence[CandidateSource], settings: SearchS
     answers = [source.find(query, settings) for source in sources]
     candidates = [ion for found in answers for ion in found.candidates]
     if sum(bool(found.candidates) for found in answers) > 1:
-        merged = merge_duplicates(ion.candidate for ion in candidates)
+        merged = merge_duplicates(*([ion.candidate for ion in found.candidates] for found in answers))
         candidates = match_listed(merged, query.ions, query.precursor_mz, query.ppm)
-    why_empty = ", and ".join(found.why_empty for found in answers)
+    why_empty = ", and ".join(dict.fromkeys(found.why_empty for found in answers if found.why_empty))
     allowed = [ion for ion in candidates if query.allows_elements(ion.candidate.structure.formula)]
     admitted = [ion for ion in allowed if query.allows_formula_of(ion.candidate.structure)]
     if candidates and not allowed:

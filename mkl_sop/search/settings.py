@@ -32,10 +32,12 @@ class SearchSettings:
     """The standard deviation of a precursor's error, by default a third of the fragments' tolerance."""
     elements: tuple[str, ...] | None = None
     ignore_adduct: bool = False
+    rt_window: float = defaults.RT_WINDOW
+    """By how many seconds a feature may miss the time of a standard or suspect."""
 
     def __post_init__(self) -> None:
         check_ranges(ppm=self.ppm, fragment_ppm=self.fragment_ppm)
-        check_ranges(top_k=self.top_k, rt_tolerance=self.rt_tolerance)
+        check_ranges(top_k=self.top_k, rt_tolerance=self.rt_tolerance, rt_window=self.rt_window)
 
     @classmethod
     def from_options(

@@ -49,12 +49,12 @@ def pool(spectra: Sequence[Peaks]) -> Peaks:
     return Peaks(mz, intensity).select(np.argsort(mz, kind="stable")).strongest(PEAKS_PER_FEATURE)
 
 
-def sum_repeats(peaks: Peaks) -> Peaks:
+def sum_repeats(peaks: Peaks, within_da: float = _SAME_ION_DA) -> Peaks:
     """Join each run of nearly equal m/z values into one peak, at their weighted mean.
 
     `peaks` are in order.
     """
-    is_apart = np.diff(peaks.mz) > np.maximum(_SAME_ION_DA, peaks.mz[1:] * _SAME_ION_PPM * 1e-6)
+    is_apart = np.diff(peaks.mz) > np.maximum(within_da, peaks.mz[1:] * _SAME_ION_PPM * 1e-6)
     if is_apart.all():
         return peaks
     starts = np.flatnonzero(np.append(True, is_apart))

@@ -25,6 +25,9 @@ class WarningKind(StrEnum):
     MISSING_COMPOUND = auto()
     POOR_FIT = auto()
     MASS_ERROR = auto()
+    OTHER_MATCH = auto()
+    STANDARD_TIME = auto()
+    SUSPECT_TIME = auto()
 
 
 # A notice for each feature that has one of these would bury the other notices.
@@ -35,12 +38,13 @@ _COMMON = {
     WarningKind.STATED_FORMULA,
     WarningKind.MISSING_COMPOUND,
 }
-# The summary or the reader tells of these.
+# The summary, the reader or the tables tell of these.
 _WITHOUT_NOTICE = {
     WarningKind.NOT_RANKED,
     WarningKind.PUBCHEM_FORMULAS,
     WarningKind.SEVERAL_PRECURSORS,
     WarningKind.ISOLATION_TARGET,
+    WarningKind.OTHER_MATCH,
 }
 
 

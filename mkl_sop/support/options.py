@@ -13,6 +13,7 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "folds": (Integral, 2, 100),
     "jobs": (Integral, 1, 1024),
     "rt_tolerance": (Real, 0, 10**6),
+    "rt_window": (Real, 0, 10**6),
     "precursor_mz": (Real, 1, limits.PRECURSOR_MZ),
 }
 

@@ -49,7 +49,8 @@ class _Batch:
         for predicted in fit.predict(self._spectra, ridges):
             scores = self._latest[output].compare(predicted, self._spectrum_of)
             yield [
-                Evidence(listed, scores[rows]) for listed, rows in zip(self._lists, self._rows, strict=True)
+                Evidence(listed, scores[rows], fit.cache.candidates.definition)
+                for listed, rows in zip(self._lists, self._rows, strict=True)
             ]
 
 

@@ -60,6 +60,7 @@ def describe_polarity(
         "alignment": {kernel.name: alignment for kernel, alignment in alignments},
         "held_out": held_out,
         "score_weights": ranker.score_weights,
+        "optional_weights": ranker.optional_weights,
         "ion_odds": {str(adduct): odds for adduct, odds in ranker.predictors.ions.odds.items()},
         "ablation_weights": main.ablations,
         "calibrated": ranker.calibration is not None,

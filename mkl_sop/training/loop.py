@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
+from mkl_sop.libraries.index import ReferenceIndex
 from mkl_sop.libraries.library import Example, Library
 from mkl_sop.model.model import Model
 from mkl_sop.network.network import Network
@@ -22,6 +23,7 @@ from mkl_sop.training.description import describe_model, describe_polarity
 from mkl_sop.training.fitting import Fit
 from mkl_sop.training.ions import fit_ion_model, learn_ion_odds
 from mkl_sop.training.kernel_cache import KernelCache
+from mkl_sop.training.library_weight import index_of
 from mkl_sop.training.memory import most_network_ions, within_memory
 from mkl_sop.training.methods import fit_method
 from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
@@ -59,7 +61,7 @@ class PolarityTraining:
     def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
         weights = selection.score_weights, selection.formula_weights, selection.calibration
         predictors = _without_peaks(self.predictors) if selection is self.control else self.predictors
-        return Ranker(fit.predictor(ridge), predictors, *weights)
+        return Ranker(fit.predictor(ridge), predictors, *weights, selection.optional_weights)
 
 
 def train_model(
@@ -89,12 +91,12 @@ def train_model(
     networks = NetworkTraining(ions, held_out, start, monitor)
     # Before the kernel matrices take up the memory.
     network, unbiased = networks.final, networks.for_validation
-    rankers, described = {}, {}
+    rankers, described, references = {}, {}, index_of(library.records)
     for sign, examples in by_sign.items():
         name, ion_odds = polarity_of(sign), learn_ion_odds(examples)
         with monitor.step(f"Selecting settings on held-out {name} ions"):
             control, main, *others = _select(
-                examples, held_out, planned[sign], candidates, unbiased, ion_odds, threads
+                examples, held_out, planned[sign], candidates, unbiased, ion_odds, references, threads
             )
         _report_defaults(main, name, monitor)
         with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):
@@ -136,6 +138,7 @@ def _select(
     candidates: TrainingCandidates,
     network: Network,
     ion_odds: IonOdds,
+    references: ReferenceIndex | None,
     threads: int,
 ) -> list[Selection]:
     """A selection for the first method's no-peaks control, then one for each method. The first is tuned."""
@@ -164,7 +167,7 @@ def _select(
     selection = select_ridge(fit, lists, validation)
     predictor = fit.predictor(selection.ridge or fit.ridges()[0])
     del fit
-    selections.append(tune(selection, predictor, lists.lists, validation))
+    selections.append(tune(selection, predictor, lists.lists, validation, references))
     return selections + [select(method, lists) for method in methods[1:]]
 
 

@@ -21,6 +21,7 @@ class LabelledQuery:
     answer: Structure
     count: float = 1.0
     """How much it counts in a fit."""
+    contributor: str = ""
 
     @cached_property
     def place_of_answer(self) -> int | None:
@@ -56,4 +57,4 @@ def labelled_query(
     found = search_by_mass(databases, query.ions, query.precursor_mz, query.ppm)
     others = [ion for ion in found if not ion.candidate.structure.is_same_compound(structure)]
     answer = match_listed([Candidate(structure)], query.ions, query.precursor_mz, query.ppm)[0]
-    return LabelledQuery(query, [answer, *others], structure)
+    return LabelledQuery(query, [answer, *others], structure, contributor=measurement.contributor)

@@ -38,6 +38,7 @@ class Selection:
     ablations: dict[str, Weights] = field(default_factory=lambda: fit_ablations([]))
     formula_weights: Weights = field(default_factory=default_formula_weights)
     calibration: Calibration | None = None
+    optional_weights: Weights = field(default_factory=dict)
 
 
 def select_ridge(fit: Fit, lists: BatchedLists, validation: ValidationSet) -> Selection:

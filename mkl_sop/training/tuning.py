@@ -10,6 +10,7 @@ import numpy as np
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.learn.listwise import fit_listwise
+from mkl_sop.libraries.index import ReferenceIndex
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.formula_terms import FormulaCandidate, default_formula_weights
@@ -18,6 +19,7 @@ from mkl_sop.ranking.ranker import Ranker, Rankers
 from mkl_sop.ranking.scoring import Hit, TermTable, compute_terms, gather_evidence, in_order
 from mkl_sop.ranking.terms import Weights, default_weights
 from mkl_sop.training.calibration import JudgedList, calibrate
+from mkl_sop.training.library_weight import fit_library_weight
 from mkl_sop.training.queries import LabelledQuery
 from mkl_sop.training.selection import Selection, with_fitted_weights
 from mkl_sop.training.term_weights import fit_ablations
@@ -47,6 +49,7 @@ def tune(
     predictor: FingerprintPredictor,
     lists: Sequence[CandidateList],
     validation: ValidationSet,
+    references: ReferenceIndex | None,
 ) -> Selection:
     """Complete a selection with all the weights that a stored model needs."""
 
@@ -60,9 +63,13 @@ def tune(
         return CandidateList(labelled.query, labelled.candidates, predictors, fragment_ppm)
 
     tables = list(map(tabulate, [*lists, *map(as_list, validation.unknown_adducts)]))
-    counts = [labelled.count for labelled in (*validation.queries, *validation.unknown_adducts)]
+    queries = [*validation.queries, *validation.unknown_adducts]
+    counts = [labelled.count for labelled in queries]
     selection, _ = with_fitted_weights(selection, tables, validation, counts)
     selection = replace(selection, ablations=fit_ablations(tables, counts))
+    if references:
+        of_library = fit_library_weight(queries, tables, selection.score_weights, references)
+        selection = replace(selection, optional_weights=of_library)
     ranker = Ranker(predictor, predictors, selection.score_weights, default_formula_weights())
 
     ranked = []

@@ -70,6 +70,8 @@ function cardsView(hits, chosen, choose) {
       html("div", { class: "name", title: hitName(hit) }, hitName(hit)),
       html("div", { class: "quiet" },
         hit.confidence != null && [html("b", {}, `confidence ${hit.confidence.toFixed(2)}`), html("br", {})],
+        hit.library_similarity != null && [`library match ${hit.library_similarity.toFixed(2)}`, html("br", {})],
+        hit.suspect && [`suspect: ${hit.suspect}`, html("br", {})],
         hit.confidence_close != null && [`${hit.confidence_close.toFixed(2)} with close isomers`, html("br", {})],
         `${chemical(hit.formula)} ${hit.adduct}`, html("br", {}), `${signed(hit.ppm_error, 1)} ppm`,
         hit.link && [" · ", html("a", { href: hit.link[1], title: hit.database_id, target: "_blank", rel: "noreferrer" }, hit.link[0])],

@@ -14,6 +14,8 @@ function featureFacts(feature) {
     `${counted(feature.n_peaks, "peak", "peaks")} in ${counted(feature.n_spectra, "spectrum", "spectra")}`,
     removed.length > 0 && `left out: ${removed.join(", ")}`,
     counted(feature.n_candidates, "candidate", "candidates"),
+    feature.level && `level ${feature.level}`,
+    feature.superclass && feature.superclass !== "none" && `${feature.superclass} (${feature.superclass_probability.toFixed(2)})`,
     feature.title !== feature.feature_id && feature.title,
   ].filter(Boolean).join(" · ");
 }

@@ -1,0 +1,116 @@
+"""The command that ranks candidates. It imports what it needs when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mkl_sop.cli import options
+from mkl_sop.cli.console import terminal_monitor
+from mkl_sop.support import defaults
+
+
+def identify(
+    spectra: Annotated[list[Path], Argument(parser=options.path, help="Spectrum files or folders.")],
+    out: Annotated[
+        Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
+    ],
+    model: Annotated[
+        Path | None, Option(parser=options.path, help="A model from `train`.", show_default="the bundled one")
+    ] = None,
+    db: options.Databases = None,
+    candidates: Annotated[
+        Path | None,
+        Option(
+            parser=options.path,
+            metavar="DIR",
+            help="A folder with one <feature_id>.csv[.gz] for each feature.",
+        ),
+    ] = None,
+    library: Annotated[
+        list[Path] | None,
+        Option(
+            parser=options.path, metavar="PATH", help="Reference spectra, or a fetched name. May be repeated."
+        ),
+    ] = None,
+    standards: Annotated[
+        list[Path] | None,
+        Option(
+            parser=options.path, metavar="PATH", help="A library from your own method, whose times count."
+        ),
+    ] = None,
+    annotations: Annotated[
+        Path | None,
+        Option(parser=options.path, metavar="TABLE", help="Structures for references that have only names."),
+    ] = None,
+    suspects: Annotated[
+        Path | None,
+        Option(parser=options.path, metavar="TABLE", help="Structures, formulas or masses to look for."),
+    ] = None,
+    rt_window: Annotated[
+        float, Option(help="Seconds by which a feature may miss the time of a standard or suspect.")
+    ] = defaults.RT_WINDOW,
+    preset: Annotated[
+        str | None, Option(metavar="biological", help="Favour formulas and structures like natural products.")
+    ] = None,
+    prior: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Favour high counts in this column of --db, such as PubMed_Count."),
+    ] = None,
+    instrument: options.Instrument = None,
+    ppm: options.Ppm = None,
+    fragment_ppm: options.FragmentPpm = None,
+    elements: options.Elements = None,
+    top_k: Annotated[int, Option(help="Candidates to keep for each feature; 0 keeps all.")] = defaults.TOP_K,
+    adduct: options.Adducts = None,
+    ion_mode: options.IonMode = None,
+    precursor_mz: options.PrecursorMz = None,
+    rt_tolerance: options.RtTolerance = defaults.RT_TOLERANCE,
+    ignore_formula: Annotated[
+        bool, Option("--ignore-formula", help="Do not limit candidates to a formula that a spectrum states.")
+    ] = False,
+    ignore_adduct: Annotated[
+        bool, Option("--ignore-adduct", help="Take the adduct that a spectrum states as a mere hint.")
+    ] = False,
+    fast: Annotated[
+        bool, Option("--fast", help="Rank isomers by the kernel score alone: less accurate, no confidence.")
+    ] = False,
+    tables_only: Annotated[
+        bool, Option("--tables-only", help="Write no report, no peaks.tsv and no evidence.")
+    ] = False,
+    export: options.Exports = None,
+    force: options.Force = False,
+    resume: options.Resume = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Rank candidate structures for each feature."""
+    from mkl_sop.api.identification import Identification
+    from mkl_sop.api.lab_knowledge import LabKnowledge
+    from mkl_sop.cli.summaries import show_results
+    from mkl_sop.io.inputs import MetadataDefaults
+    from mkl_sop.report.exports import choose_exports
+    from mkl_sop.search.settings import SearchSettings
+
+    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
+    settings = SearchSettings.from_options(
+        instrument=instrument,
+        ppm=ppm,
+        fragment_ppm=fragment_ppm,
+        elements=elements,
+        top_k=top_k,
+        rt_tolerance=rt_tolerance,
+        ignore_formula=ignore_formula,
+        ignore_adduct=ignore_adduct,
+        fast=fast,
+        tables_only=tables_only,
+        rt_window=rt_window,
+    )
+    knowledge = LabKnowledge(library or [], standards or [], annotations, suspects, preset, prior)
+    exports = choose_exports(export or [])
+    with terminal_monitor() as monitor:
+        run = Identification(
+            spectra, model, db or [], candidates, metadata, settings, monitor, jobs, scheduler, knowledge
+        )
+        tally = run.write(out, exports, force=force, resume=resume)
+    show_results(tally, out)

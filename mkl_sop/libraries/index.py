@@ -1,0 +1,117 @@
+"""References in order of precursor m/z, and their peaks in order of m/z and of loss.
+
+Both are Arrow tables. Their files are mapped into memory, so a search reads only what it looks at.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from mkl_sop.libraries.references import Reference
+from mkl_sop.libraries.similarity import TOLERANCE_DA, entropy_similarity, pair_similarity
+from mkl_sop.spectra.peaks import Peaks
+from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.compiled import compiled
+from mkl_sop.support.files import atomic_path
+
+_FIELDS = [column.name for column in fields(Reference)]
+
+
+class ReferenceIndex:
+    def __init__(self, references: Any, peaks: Any, files: Sequence[Path] = ()) -> None:
+        self._references, self._peaks, self._files = references, peaks, files
+        self.precursors, self.signs = (references[name].to_numpy() for name in ("precursor_mz", "sign"))
+        self._starts = references["mz"].offsets.to_numpy()
+        self._mz, self._weights = (references[name].values.to_numpy() for name in ("mz", "weights"))
+        self._texts = references.select(_FIELDS)
+        self._by_fragment, self._by_loss = (
+            tuple(peaks[f"{kind}_{name}"].to_numpy() for name in ("mz", "row", "weight"))
+            for kind in ("fragment", "loss")
+        )
+
+    @classmethod
+    def of(cls, spectra: Sequence[tuple[Reference, Peaks]]) -> "ReferenceIndex":
+        """From at least one reference with its `weighted` peaks, in any order."""
+        ordered = sorted(spectra, key=lambda pair: (pair[0].precursor_mz, pair[0].id))
+        columns = {name: [getattr(reference, name) for reference, _ in ordered] for name in _FIELDS}
+        sizes = [len(peaks) for _, peaks in ordered]
+        starts, rows = np.cumsum([0, *sizes]), np.repeat(np.arange(len(ordered), dtype=np.int32), sizes)
+        mz = np.concatenate([peaks.mz for _, peaks in ordered], dtype=np.float32)
+        weights = np.concatenate([peaks.intensity for _, peaks in ordered], dtype=np.float32)
+        lists = {"mz": pa.LargeListArray.from_arrays(starts, mz)}
+        lists["weights"] = pa.LargeListArray.from_arrays(starts, weights)
+        postings: dict[str, np.ndarray] = {}
+        losses = np.array(columns["precursor_mz"], np.float32)[rows] - mz
+        for kind, values in (("fragment", mz), ("loss", losses)):
+            order = np.argsort(values, kind="stable")
+            postings |= {
+                f"{kind}_mz": values[order],
+                f"{kind}_row": rows[order],
+                f"{kind}_weight": weights[order],
+            }
+        return cls(pa.record_batch(columns | lists), pa.record_batch(postings))
+
+    @classmethod
+    def read(cls, files: Sequence[Path]) -> "ReferenceIndex":
+        references, peaks = (
+            pa.ipc.open_file(pa.memory_map(os.fsencode(file))).get_batch(0) for file in files
+        )
+        return cls(references, peaks, files)
+
+    def write(self, files: Sequence[Path]) -> None:
+        for file, table in zip(files, (self._references, self._peaks), strict=True):
+            with (
+                atomic_path(file) as partial,
+                partial.open("wb") as stream,
+                pa.ipc.new_file(stream, table.schema) as writer,
+            ):
+                writer.write_batch(table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (self.read, (self._files,)) if self._files else (type(self), (self._references, self._peaks))
+
+    def __len__(self) -> int:
+        return len(self.precursors)
+
+    def window(self, low: float, high: float) -> Integers:
+        """The rows whose precursor lies in this range."""
+        return np.arange(self.precursors.searchsorted(low), self.precursors.searchsorted(high, "right"))
+
+    def references(self, rows: Integers) -> list[Reference]:
+        return [Reference(**row) for row in self._texts.take(rows).to_pylist()] if len(rows) else []
+
+    def compare(self, peaks: Peaks, row: int, shift: float = 0.0) -> tuple[float, int]:
+        """The similarity of `weighted` peaks to one reference, and how many of them match."""
+        own = slice(self._starts[row], self._starts[row + 1])
+        return entropy_similarity(peaks.mz, peaks.intensity, self._mz[own], self._weights[own], shift)
+
+    def shifted_bounds(self, peaks: Peaks, precursor_mz: float) -> Floats:
+        """For each reference, a bound from above on the similarity with the shift between the precursors."""
+        return _bounds(peaks.mz, peaks.intensity, precursor_mz, self._by_fragment, self._by_loss, len(self))
+
+
+@compiled
+def _bounds(
+    mz: Floats,
+    weights: Floats,
+    precursor_mz: float,
+    by_fragment: tuple[Floats, Integers, Floats],
+    by_loss: tuple[Floats, Integers, Floats],
+    count: int,
+) -> Floats:
+    """Add up every pair of peaks that share their m/z or their loss, even if a peak is in two pairs."""
+    bounds = np.zeros(count)
+    for peak in range(len(mz)):
+        for wanted, (values, rows, other_weights) in (
+            (mz[peak], by_fragment),
+            (precursor_mz - mz[peak], by_loss),
+        ):
+            first = np.searchsorted(values, wanted - TOLERANCE_DA)
+            for posting in range(first, np.searchsorted(values, wanted + TOLERANCE_DA)):
+                bounds[rows[posting]] += pair_similarity(weights[peak], other_weights[posting])
+    return bounds

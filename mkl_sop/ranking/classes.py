@@ -1,0 +1,75 @@
+"""A feature's classes, from its candidates and its predicted fingerprint together."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from mkl_sop.kernels.outputs import ExplicitOutput
+from mkl_sop.predictors.classes import MORGAN, bundled_classes
+from mkl_sop.ranking.confidence import softmax_of
+from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.support.arrays import Floats
+
+_VOTING_HITS, _VOTING_FORMULAS = 20, 3
+_SHARPNESS = 1.0
+
+
+@dataclass(frozen=True)
+class NamedClass:
+    name: str
+    probability: float
+
+
+class FeatureClasses(NamedTuple):
+    pathway: NamedClass
+    superclass: NamedClass
+    narrow_class: NamedClass
+
+
+def classify(ranking: Ranking) -> FeatureClasses | None:
+    """`None` without fragments or ranked formulas."""
+    if not ranking.query or not len(ranking.query.peaks) or not ranking.formulas:
+        return None
+    of_hits, of_spectrum = by_candidates(ranking), by_predicted_fingerprint(ranking)
+    if of_hits is None or of_spectrum is None:
+        leaves = of_spectrum if of_hits is None else of_hits
+    else:
+        leaves = 0.7 * of_hits + 0.3 * of_spectrum
+    return None if leaves is None else _named(leaves)
+
+
+def by_candidates(ranking: Ranking) -> Floats | None:
+    """The leaves' probabilities if the answer is among the hits."""
+    if not (hits := ranking.hits[:_VOTING_HITS]):
+        return None
+    definition = ranking.rankers[hits[0].hypothesis.ion.adduct.sign].fingerprint.output.definition
+    return softmax_of(hits) @ bundled_classes().of_structures([hit.structure for hit in hits], definition)
+
+
+def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:
+    """The leaves' probabilities under the likeliest formulas. `None` for a model of another fingerprint."""
+    formulas, rows = ranking.formulas[:_VOTING_FORMULAS], []
+    for hypothesis in (formula.hypothesis for formula in formulas):
+        predictor = ranking.rankers[hypothesis.ion.adduct.sign].fingerprint
+        if not isinstance(predictor.output, ExplicitOutput) or predictor.output.definition != MORGAN:
+            return None
+        predicted = predictor.predict([hypothesis.annotation.fragments])
+        rows.append(
+            bundled_classes().logits_of_predictions(predicted, predictor.output, [hypothesis.formula])[0]
+        )
+    leaves = scipy.special.softmax(_SHARPNESS * np.array(rows), axis=1)
+    return np.asarray(np.average(leaves, axis=0, weights=[formula.probability for formula in formulas]))
+
+
+def _named(leaves: Floats) -> FeatureClasses:
+    """The likeliest superclass, and the likeliest pathway and class that go with it."""
+    levels = bundled_classes().levels
+    superclass_of = levels[1][1]
+    within = leaves * (superclass_of == np.bincount(superclass_of, leaves).argmax())
+    named = []
+    for names, place_of in levels:
+        place = np.bincount(place_of, within).argmax()
+        named.append(NamedClass(str(names[place]), round(float(leaves[place_of == place].sum()), 4)))
+    return FeatureClasses(*named)

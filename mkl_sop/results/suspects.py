@@ -1,0 +1,56 @@
+"""suspects.tsv: the user's list, with the feature in which each suspect does best."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from mkl_sop.results.columns import SUSPECT_HITS
+from mkl_sop.search.suspects import SuspectTable
+
+_OF_BEST_FEATURE = list(SUSPECT_HITS.dtypes)[2:]
+SUSPECT_DTYPES = {"found": str} | {name: SUSPECT_HITS.dtypes[name] for name in _OF_BEST_FEATURE}
+SUSPECT_DTYPES |= {"n_features": int, "note": str}
+
+
+class SuspectSearch:
+    """Keeps one row for each suspect, however many features there are."""
+
+    def __init__(self, table: SuspectTable) -> None:
+        self._table, self._best, self._counts = table, dict[int, dict[str, Any]](), Counter[int]()
+
+    def add(self, rows: Iterable[list[Any]]) -> None:
+        """`rows` are those of `SUSPECT_HITS`."""
+        for row in (dict(zip(SUSPECT_HITS.dtypes, cells, strict=True)) for cells in rows):
+            number = row["number"]
+            self._best[number] = min(self._best.get(number, row), row, key=_preference)
+            self._counts[number] += row["is_in_time"]
+
+    def frame(self) -> pd.DataFrame:
+        """A column of the list that has the name of one of ours gets the prefix listed_."""
+        listed = pd.DataFrame(self._table.rows, range(len(self._table.rows))).fillna("").astype(str)
+        listed = listed.rename(columns=lambda name: f"listed_{name}" if name in SUSPECT_DTYPES else name)
+        own = pd.DataFrame(map(self._row, listed.index), columns=list(SUSPECT_DTYPES))
+        texts = {name: "" for name, dtype in SUSPECT_DTYPES.items() if dtype is str}
+        return pd.concat([listed, own.fillna(texts).astype(SUSPECT_DTYPES)], axis=1)
+
+    def _row(self, number: int) -> dict[str, Any]:
+        best = self._best.get(number, {})
+        if not best:
+            note = self._table.faults.get(number, "no feature has its mass")
+        elif not best["is_in_time"]:
+            note = "only at another time"
+        else:
+            note = {None: "by mass alone", 1: ""}.get(best["rank"], "another candidate ranks higher")
+        return best | {
+            "found": "yes" if self._counts[number] else "no",
+            "n_features": self._counts[number],
+            "note": note,
+        }
+
+
+def _preference(row: dict[str, Any]) -> tuple[Any, ...]:
+    """In time, then a level 1 or 2a, then the first rank, then the highest confidence."""
+    level, rank = row["level"] if row["level"] in ("1", "2a") else "3", row["rank"] or float("inf")
+    return not row["is_in_time"], level, rank > 1, -(row["confidence"] or 0), rank, abs(row["ppm_error"])
