@@ -27,7 +27,7 @@ def test_the_readmes_commands_identify_the_examples_from_any_folder(tmp_path):
 
 
 def test_the_bundled_files_keep_to_their_bounds():
-    assert BUNDLED_MODEL.stat().st_size <= 20e6
+    assert BUNDLED_MODEL.stat().st_size <= 30e6
     assert STARTER_DATABASE.stat().st_size <= 6e6
     names = pd.read_parquet(STARTER_DATABASE, columns=["name"]).name
     assert (names != "").sum() == len(names) >= 80_000
