@@ -26,7 +26,9 @@ from tests.training.test_train import cleaned
 CHOICES = [
     *(
         {"method": method, "mkl": mkl}
-        for method, mkl in zip(METHODS, ["uniform", "align", "alignf", "align"], strict=True)
+        for method, mkl in zip(
+            METHODS, ["uniform", "align", "alignf", "align", "alignf", "uniform"], strict=True
+        )
     ),
     {"kernels": "all,NI:gaussian,CSC:poly", "mkl": "uniform"},
     {"fingerprint_kernel": "minmax", "training_candidates": "similar:4"},
