@@ -10,9 +10,8 @@ from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.text import plain_label
 
 STANDARD, LIBRARY_MATCH, TENTATIVE, FORMULA, MASS = "1", "2a", "3", "4", "5"
-LEAST_SIMILARITY = 0.7
-# A standard's time makes up for one peak.
-_LEAST_PEAKS, _LEAST_PEAKS_OF_STANDARD = 3, 2
+# The least similarity and matching peaks. Where a standard's time agrees, the spectrum has less to prove.
+_GOOD_MATCH, _GOOD_MATCH_IN_TIME = (0.8, 4), (0.7, 2)
 # Another compound's reference that comes this near counts as equal.
 _MARGIN = 0.1
 _SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
@@ -142,8 +141,8 @@ def _is_measured(match: LibraryMatch, compound: str) -> bool:
 
 
 def _is_good(match: LibraryMatch) -> bool:
-    least_peaks = _LEAST_PEAKS_OF_STANDARD if match.is_in_time else _LEAST_PEAKS
-    return match.similarity >= LEAST_SIMILARITY and match.peaks >= least_peaks
+    similarity, peaks = _GOOD_MATCH_IN_TIME if match.is_in_time else _GOOD_MATCH
+    return match.similarity >= similarity and match.peaks >= peaks
 
 
 def _is_sure(formula: RankedFormula) -> bool:

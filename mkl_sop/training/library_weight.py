@@ -14,7 +14,7 @@ from mkl_sop.ranking.terms import TERMS, Weights, library_evidence
 from mkl_sop.search.library_search import matches_in
 from mkl_sop.training.queries import LabelledQuery
 
-_LEAST_MATCHED_QUERIES = 50
+_LEAST_QUERIES = 50
 
 
 def index_of(records: Sequence[Record]) -> ReferenceIndex | None:
@@ -27,30 +27,25 @@ def index_of(records: Sequence[Record]) -> ReferenceIndex | None:
 def fit_library_weight(
     queries: Sequence[LabelledQuery], tables: Sequence[TermTable], weights: Weights, index: ReferenceIndex
 ) -> Weights:
-    """The weight by name, or none if too few answers have a reference. The other `weights` stay.
+    """The weight by name, or none if too few answers have, or lack, a reference. The other `weights` stay.
 
-    A query whose answer has a reference counts half as it is, and half as if the library lacked it.
+    The queries whose answer has a reference count as much together as the others, as if a user's library
+    held half of the answers.
     """
-    lists, counts, matched = [], [], 0
+    lists, counts, is_held = [], [], []
     for labelled, table in zip(queries, tables, strict=True):
         if labelled.contributor:
             found = matches_in(index, labelled.query)
-            matches = best_of_each(
-                match for match in found if match.reference.contributor != labelled.contributor
-            )
-            own = [
-                matches_of(ion.candidate.structure, ion.ion.adduct, matches) for ion in labelled.candidates
-            ]
-            values = np.array([library_evidence(some) if some else 0.0 for some in own])
-            is_answer = [
-                ion.candidate.structure.is_same_compound(labelled.answer) for ion in labelled.candidates
-            ]
-            cases = [values, np.where(is_answer, 0, values)] if own[0] else [values]
-            lists += [np.column_stack([table.scores(weights), case]) for case in cases]
-            counts += [labelled.count / len(cases)] * len(cases)
-            matched += bool(own[0])
-    if matched < _LEAST_MATCHED_QUERIES:
+            matches = best_of_each(match for match in found if match.reference.contributor != labelled.contributor)
+            own = [matches_of(ion.candidate.structure, ion.ion.adduct, matches) for ion in labelled.candidates]
+            values = [library_evidence(some) if some else 0.0 for some in own]
+            lists.append(np.column_stack([table.scores(weights), values]))
+            counts.append(labelled.count)
+            is_held.append(bool(own[0]))
+    held, lacked = sum(is_held), len(is_held) - sum(is_held)
+    if min(held, lacked) < _LEAST_QUERIES:
         return {}
+    counts = (counts * np.where(is_held, lacked / held, 1)).tolist()
     (default,) = (term.default_weight for term in TERMS if term.name == "library")
     prior, spread = np.array([1, default]), np.array([0, default])
     fitted, _ = fit_listwise(lists, [0] * len(lists), prior, spread, counts=counts, lowest=0)

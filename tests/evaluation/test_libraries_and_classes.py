@@ -21,7 +21,7 @@ def measured_by(contributor, molecules):
 
 
 def test_the_weight_of_a_match_is_fitted_only_between_laboratories(world, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(library_weight, "_LEAST_MATCHED_QUERIES", 5)
+    monkeypatch.setattr(library_weight, "_LEAST_QUERIES", 5)
     weights = []
     for second in ("A", "B"):
         library = write("a.mgf", measured_by("A", composed.SEEN) + measured_by(second, composed.SEEN[::2]))

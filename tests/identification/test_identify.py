@@ -260,7 +260,7 @@ def test_spectra_may_be_made_from_a_dataframes_values(model, write):
     )
     assert "'foo' is not an adduct" in features.reason[2]
     with pytest.raises(mkl_sop.MklSopError, match="not a DataFrame"):
-        mkl_sop.identify(spectra, model=model, db=pd.DataFrame({"smiles": ["CCO"]}))
+        mkl_sop.identify(spectra, model=model, library=pd.DataFrame({"smiles": ["CCO"]}))
 
 
 def test_a_stated_formula_that_shortens_a_list_says_so(model, write, tmp_path):

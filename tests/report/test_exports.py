@@ -81,7 +81,7 @@ def test_mztab_is_read_by_pyteomics_and_its_references_hold(results, tmp_path):
         )
     )
     assert [row["SMF_ID_REFS"] for row in molecules] == [row["SMF_ID"] for row in features] == [2, 3, 4]
-    assert [row["reliability"] for row in molecules] == [3, 3, 5]
+    assert [row["reliability"] for row in molecules] == [3, 5, 5]
     assert [(row["SME_ID_REFS"], row["SME_ID_REF_ambiguity_code"]) for row in features] == [
         ("1|2|3", 1),
         (4, None),

@@ -27,9 +27,10 @@ def identify(cli, write, world, model, tmp_path):
 
 
 @pytest.mark.parametrize("name", [*IDENTIFY_FILES, *EXPORTS])
-def test_force_does_not_replace_a_users_file_of_a_results_name(identify, write, tmp_path, name):
+def test_force_does_not_replace_a_users_file_of_a_results_name(identify, world, write, tmp_path, name):
     write(f"out/{name}", "feature_id\tmine\n")
-    before, run = files_of(tmp_path / "out"), identify("--force", "--export", "all")
+    known = "--library", world / "library.mgf", "--suspects", world / "structures.tsv"
+    before, run = files_of(tmp_path / "out"), identify("--force", "--export", "all", *known)
     assert (run.code, f"{name}: was not written by mkl-sop" in run.err) == (2, True)
     assert files_of(tmp_path / "out") == before
 
@@ -150,7 +151,8 @@ def test_a_forced_cross_validation_leaves_nothing_of_an_earlier_benchmark(cli, w
     library = write("a.mgf", composed.library_text(composed.SEEN[:8], ["[M+H]+"]))
     options = "--db", world / "structures.tsv", "--folds", 2, "--jobs", 1, "--force"
     assert cli("benchmark", "--library", library, *options, "--out", out).code == 0
-    assert set(files_of(out)) == set(BENCHMARK_FILES) - {"benchmark.model", "calibration.tsv"}
+    unwritten = {"benchmark.model", "calibration.tsv", "library_matching.tsv", "class_accuracy.tsv"}
+    assert set(files_of(out)) == set(BENCHMARK_FILES) - unwritten
 
 
 def test_candidate_lists_may_lie_in_the_output_folder(cli, write, world, model, tmp_path):
