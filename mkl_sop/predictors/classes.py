@@ -42,6 +42,9 @@ FORMULA_FEATURES = sum(map(len, _LADDERS.values()))
 _FORMULA_SCALE = 0.2
 # Biological samples hold drugs and contaminants too, so clear evidence must be able to outweigh the prior.
 _FLOOR = 0.03
+# A predicted fingerprint is a blur of many structures, which looks synthetic to a model of real ones. So it
+# is cut to the size of a real one, and trusted less. The values suit held-out library compounds.
+_PREDICTED_BITS, _PREDICTED_SHARPNESS, _PREDICTED_NONE = 60, 0.6, -2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,16 +95,17 @@ class ClassModel:
         logits = self._logits(encoded, [structure.formula for structure in structures])
         return np.asarray(scipy.special.softmax(logits, axis=1))
 
-    def logits_of_predictions(
-        self, predicted: Floats, output: ExplicitOutput, formulas: Sequence[Formula]
-    ) -> Floats:
-        """The leaves' logits for each predicted Morgan fingerprint, which is in the units of `output`."""
+    def of_prediction(self, predicted: Floats, output: ExplicitOutput, formula: Formula) -> Floats:
+        """The leaves' probabilities for a predicted Morgan fingerprint, which is in the units of `output`."""
         places, is_shared = _shared_bits(self, output)
-        values = (predicted / output.scales[:-1])[:, is_shared].clip(min=0) * self.scales[places]
-        values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-9
-        encoded = np.zeros((len(values), len(self.bits)), np.float32)
-        encoded[:, places] = values
-        return self._logits(sparse.csr_array(encoded), formulas)
+        counts = (predicted / output.scales[:-1])[is_shared].clip(min=0)
+        strongest = np.argsort(-counts, kind="stable")[:_PREDICTED_BITS]
+        encoded = np.zeros((1, len(self.bits)), np.float32)
+        encoded[0, places[strongest]] = counts[strongest] * self.scales[places[strongest]]
+        encoded /= np.linalg.norm(encoded) + 1e-9
+        logits = _PREDICTED_SHARPNESS * self._logits(sparse.csr_array(encoded), [formula])[0]
+        logits[0] += _PREDICTED_NONE
+        return np.asarray(scipy.special.softmax(logits))
 
     def formula_prior(self, formulas: Sequence[Formula]) -> Floats:
         """The log odds that each formula loses for being unlike a natural product's."""

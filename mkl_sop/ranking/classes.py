@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.predictors.classes import MORGAN, bundled_classes
@@ -13,7 +12,8 @@ from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.support.arrays import Floats
 
 _VOTING_HITS, _VOTING_FORMULAS = 20, 3
-_SHARPNESS = 1.0
+# For a model without a calibration.
+_HOLDS_ANSWER = 0.7
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def classify(ranking: Ranking) -> FeatureClasses | None:
     if of_hits is None or of_spectrum is None:
         leaves = of_spectrum if of_hits is None else of_hits
     else:
-        leaves = 0.7 * of_hits + 0.3 * of_spectrum
+        holds_answer = ranking.confidences.holds_answer if ranking.confidences else _HOLDS_ANSWER
+        leaves = holds_answer * of_hits + (1 - holds_answer) * of_spectrum
     return None if leaves is None else _named(leaves)
 
 
@@ -56,11 +57,8 @@ def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:
         if not isinstance(predictor.output, ExplicitOutput) or predictor.output.definition != MORGAN:
             return None
         predicted = predictor.predict([hypothesis.annotation.fragments])
-        rows.append(
-            bundled_classes().logits_of_predictions(predicted, predictor.output, [hypothesis.formula])[0]
-        )
-    leaves = scipy.special.softmax(_SHARPNESS * np.array(rows), axis=1)
-    return np.asarray(np.average(leaves, axis=0, weights=[formula.probability for formula in formulas]))
+        rows.append(bundled_classes().of_prediction(predicted[0], predictor.output, hypothesis.formula))
+    return np.asarray(np.average(rows, axis=0, weights=[formula.probability for formula in formulas]))
 
 
 def _named(leaves: Floats) -> FeatureClasses:

@@ -75,13 +75,13 @@ class Confidences:
             )
         # A listed candidate far from the precursor is no answer, even where it is the only one.
         fits_precursor = math.exp(first.hit.mass_penalty)
-        self._holds_answer, self._holds_either = holds_answer * fits_precursor, None
+        self.holds_answer, self._holds_either = holds_answer * fits_precursor, None
         if calibration.holds_close_isomer:
             holds_isomer = (1 - holds_answer) * _logistic(first, calibration.holds_close_isomer)
             self._holds_either = (holds_answer + holds_isomer) * fits_precursor
 
     def exact(self, place: int) -> float:
-        return round(float(self._holds_answer * self._softmax[place]), _DECIMALS)
+        return round(float(self.holds_answer * self._softmax[place]), _DECIMALS)
 
     def close(self, place: int) -> float | None:
         """That the answer is this hit or a close isomer of it."""

@@ -36,8 +36,12 @@ def fit_library_weight(
     for labelled, table in zip(queries, tables, strict=True):
         if labelled.contributor:
             found = matches_in(index, labelled.query)
-            matches = best_of_each(match for match in found if match.reference.contributor != labelled.contributor)
-            own = [matches_of(ion.candidate.structure, ion.ion.adduct, matches) for ion in labelled.candidates]
+            matches = best_of_each(
+                match for match in found if match.reference.contributor != labelled.contributor
+            )
+            own = [
+                matches_of(ion.candidate.structure, ion.ion.adduct, matches) for ion in labelled.candidates
+            ]
             values = [library_evidence(some) if some else 0.0 for some in own]
             lists.append(np.column_stack([table.scores(weights), values]))
             counts.append(labelled.count)
@@ -45,7 +49,7 @@ def fit_library_weight(
     held, lacked = sum(is_held), len(is_held) - sum(is_held)
     if min(held, lacked) < _LEAST_QUERIES:
         return {}
-    counts = (counts * np.where(is_held, lacked / held, 1)).tolist()
+    counts = [count * (lacked / held if has else 1) for count, has in zip(counts, is_held, strict=True)]
     (default,) = (term.default_weight for term in TERMS if term.name == "library")
     prior, spread = np.array([1, default]), np.array([0, default])
     fitted, _ = fit_listwise(lists, [0] * len(lists), prior, spread, counts=counts, lowest=0)

@@ -103,7 +103,9 @@ def test_an_unpruned_fit_gives_the_evidence_that_a_stored_model_would(
     for example in cleaned(library).examples[60:]:
         labelled = labelled_query(example.samples[0], example.structure, cache.candidates.databases)
         lists.append(
-            CandidateList(labelled.query, labelled.candidates, Predictors(FormulaPrior.of(["CH4"]), IonModel({})), 15)
+            CandidateList(
+                labelled.query, labelled.candidates, Predictors(FormulaPrior.of(["CH4"]), IonModel({})), 15
+            )
         )
     for ridge, batched in zip((0.3, 3), batches.BatchedLists(lists).evidence(fit, [0.3, 3]), strict=True):
         predictor = fit.predictor(ridge)
