@@ -187,7 +187,7 @@ TERMS = [
         "library",
         _of_matches(library_evidence),
         # As fitted for the bundled model. It serves models whose library had one laboratory.
-        default_weight=8.0,
+        default_weight=6.6,
         label="Library match",
         short_name="the library match",
         description="the entropy similarity (Li et al., Nat. Methods 18, 2021) to references of the same ion",
