@@ -87,8 +87,9 @@ class DaskCluster:
             try:
                 return future.result(_RECOUNT_SECONDS)
             except TimeoutError:
+                # The task may have failed with a timeout of its own, or in another way since the wait ended.
                 if future.status == "error":
-                    raise
+                    return future.result()
                 self._ahead()
 
     def _ahead(self) -> int:
