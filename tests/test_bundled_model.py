@@ -35,10 +35,10 @@ def first_hits(shared, tmp_path_factory):
 def test_the_whole_score_finds_structures_and_formulas_and_knows_when(first_hits):
     hits = first_hits()
     confidence = hits.groupby("is_right").confidence.mean()
-    assert hits.is_right.sum() >= 33
-    assert hits.has_formula.sum() >= 68
+    assert hits.is_right.sum() >= 42
+    assert hits.has_formula.sum() >= 69
     assert confidence[True] > 1.5 * confidence[False]
 
 
 def test_the_kernel_score_alone_finds_structures(first_hits):
-    assert first_hits(fast=True).is_right.sum() >= 18
+    assert first_hits(fast=True).is_right.sum() >= 25

@@ -81,7 +81,13 @@ def test_a_feature_gets_its_classes_or_none(write, db):
     assert (
         1 > best.pathway_probability[0] >= best.superclass_probability[0] >= best.class_probability[0] > 0.1
     )
-    assert best.level[1:].tolist() == ["3" if len(db) > 1 else "4", "5"]
+
+
+def test_a_formula_gives_level_4_only_if_it_has_no_rival(write):
+    spectra = write("a.mgf", block(ATRAZINE_PEAKS, pepmass=216.101, adduct="M+H"))
+    # C7H14N5OP explains the same peaks.
+    assert mkl_sop.identify(spectra, db=["CCO"]).best_hits.level.item() == "5"
+    assert mkl_sop.identify(spectra, db=["CCO"], elements="CHNOCl").best_hits.level.item() == "4"
 
 
 def test_a_hit_that_explains_no_peak_has_only_its_mass(write):
