@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from mkl_sop.identification.search import Search
 from mkl_sop.ranking.classes import classify
 from mkl_sop.ranking.explanation import explain
+from mkl_sop.ranking.halogens import has_unfounded_halogen, without_halogens
 from mkl_sop.ranking.levels import doubts_about_matches
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.ranking import doubts_about, rank
@@ -65,6 +66,8 @@ class Identifier:
         query = ranking.query or result.query
         ions = search.suspects.ions_for(query) if search.suspects else ()
         suspects = locate_suspects(ions, query, ranking.hits, search.settings.rt_window)
+        if has_unfounded_halogen(ranking, suspects):
+            return self._ranked(replace(result, found=without_halogens(result.found, ranking)))
         return replace(
             result,
             query=query,

@@ -146,7 +146,9 @@ def _is_good(match: LibraryMatch) -> bool:
 
 
 def _is_sure(formula: RankedFormula) -> bool:
-    """Likely, and supported by fragments or isotopes and not by the mass alone."""
-    hypothesis = formula.hypothesis
-    is_supported = hypothesis.annotation.fit >= POOR_FIT or hypothesis.isotope_fit is not None
-    return formula.probability >= _SURE_FORMULA and is_supported
+    return formula.probability >= _SURE_FORMULA and is_supported(formula)
+
+
+def is_supported(formula: RankedFormula) -> bool:
+    """Whether fragments or isotopes speak for it, and not the mass alone."""
+    return formula.hypothesis.annotation.fit >= POOR_FIT or formula.hypothesis.isotope_fit is not None

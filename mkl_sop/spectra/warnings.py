@@ -28,6 +28,7 @@ class WarningKind(StrEnum):
     OTHER_MATCH = auto()
     STANDARD_TIME = auto()
     SUSPECT_TIME = auto()
+    HALOGENS_SET_ASIDE = auto()
 
 
 # A notice for each feature that has one of these would bury the other notices.
@@ -45,6 +46,7 @@ _WITHOUT_NOTICE = {
     WarningKind.SEVERAL_PRECURSORS,
     WarningKind.ISOLATION_TARGET,
     WarningKind.OTHER_MATCH,
+    WarningKind.HALOGENS_SET_ASIDE,
 }
 
 
