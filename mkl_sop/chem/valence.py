@@ -7,10 +7,11 @@ import numpy as np
 from mkl_sop.chem.formula import ATOM_MASS
 from mkl_sop.support.arrays import Floats, Integers
 
+HALOGENS = ("F", "Cl", "Br", "I")
 ALKALI_METALS = ("Li", "Na", "K")
 ADDUCT_METALS = (*ALKALI_METALS, "Mg", "Ca", "Al", "Mn", "Fe", "Co", "Ni", "Cu", "Zn", "Ga", "Ag")
 _VALENCES = {"C": 4, "Si": 4, "Sn": 4, "N": 3, "P": 3, "B": 3, "As": 3}
-_VALENCES |= dict.fromkeys(("H", "F", "Cl", "Br", "I", *ALKALI_METALS), 1)
+_VALENCES |= dict.fromkeys(("H", *HALOGENS, *ALKALI_METALS), 1)
 
 
 @cache

@@ -13,6 +13,7 @@ from scipy import sparse
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.structures import Structure, fingerprinted_form
+from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.kernels.vectors import look_up
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
@@ -144,7 +145,7 @@ def formula_features(formulas: Sequence[Formula]) -> Floats:
 @lru_cache(maxsize=4096)
 def _formula_features(formula: Formula) -> Floats:
     counts, carbon = dict(formula.atoms), max(formula["C"], 1)
-    monovalent = sum(counts.get(symbol, 0) for symbol in ("H", "F", "Cl", "Br", "I"))
+    monovalent = sum(counts.get(symbol, 0) for symbol in ("H", *HALOGENS))
     values = counts | {
         "other": len(counts.keys() - {"H", *_LADDERS}),
         "unsaturation": 1 + formula["C"] + (formula["N"] + formula["P"] - monovalent) / 2,

@@ -15,7 +15,7 @@ import numpy as np
 import scipy
 
 from mkl_sop.chem.close_isomers import are_close
-from mkl_sop.ranking.formulas import RankedFormula
+from mkl_sop.ranking.formulas import RankedFormula, formula_of
 from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.ranking.scoring import Hit
 from mkl_sop.ranking.terms import Weights
@@ -37,8 +37,7 @@ class FirstHit:
 
     @classmethod
     def of(cls, hits: Sequence[Hit], formulas: Sequence[RankedFormula]) -> "FirstHit":
-        formula = next(formula for formula in formulas if formula.is_of(hits[0]))
-        return cls(hits[0], float(softmax_of(hits)[0]), formula.probability)
+        return cls(hits[0], float(softmax_of(hits)[0]), formula_of(hits[0], formulas).probability)
 
 
 # A model stores their weights by name.

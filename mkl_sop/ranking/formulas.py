@@ -47,6 +47,11 @@ class RankedFormula:
         return self.hypothesis.key == hit.hypothesis.key
 
 
+def formula_of(hit: Hit, formulas: Sequence[RankedFormula]) -> RankedFormula:
+    """The hit's own among a query's ranked formulas."""
+    return next(formula for formula in formulas if formula.is_of(hit))
+
+
 def formula_candidates(
     query: Query, hits: Sequence[Hit], predictors: Mapping[int, Predictors], fragment_ppm: float
 ) -> list[FormulaCandidate]:

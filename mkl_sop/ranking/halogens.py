@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from mkl_sop.chem.structures import Structure
+from mkl_sop.chem.valence import HALOGENS
+from mkl_sop.ranking.formulas import formula_of
 from mkl_sop.ranking.levels import LIBRARY_MATCH, STANDARD, is_supported, level_of_hit
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.suspect_hits import SuspectHit
 from mkl_sop.search.sources import Found
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
-_HALOGENS = ("F", "Cl", "Br", "I")
 _LIKELY_FORMULA = 0.5
 
 
@@ -29,7 +30,7 @@ def has_unfounded_halogen(ranking: Ranking, suspects: Iterable[SuspectHit]) -> b
     suspected = (ranking.hits[place].structure for suspect in suspects for place in suspect.places)
     if ranking.query.formula or any(map(_is_halogenated, suspected)):
         return False
-    formula = next(formula for formula in ranking.formulas if formula.is_of(first))
+    formula = formula_of(first, ranking.formulas)
     is_evident = formula.probability >= _LIKELY_FORMULA and is_supported(formula)
     return not is_evident and level_of_hit(ranking, 0) not in (STANDARD, LIBRARY_MATCH)
 
@@ -50,4 +51,4 @@ def without_halogens(found: Found, ranking: Ranking) -> Found:
 
 
 def _is_halogenated(structure: Structure) -> bool:
-    return any(structure.formula[symbol] for symbol in _HALOGENS)
+    return any(structure.formula[symbol] for symbol in HALOGENS)
