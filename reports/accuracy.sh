@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Measures the figures of docs/benchmarks.md, and rebuilds accuracy/ here: reports/accuracy.sh DATA DATABASE WORK_FOLDER
+# Measures the figures of docs/benchmarks.md, but for the preset's, and rebuilds accuracy/ here:
+# reports/accuracy.sh DATA DATABASE WORK_FOLDER
 # WORK_FOLDER keeps the whole results, with each query's rank.
 set -euo pipefail
 data=$1 database=$2 work=$3 here=$(dirname "$0")
