@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import mkl_sop
 from tests import composed
+from tests.study.composed_study import ONE, ROWS, SPECTRA, mzmine_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
@@ -25,6 +28,14 @@ def test_the_python_example_writes_its_files(cli, tmp_path, monkeypatch):
     cli("example")
     run_example("commands.md")
     assert all((tmp_path / name).is_file() for name in ("first_feature.png", "python_results/results.xlsx"))
+
+
+def test_the_tutorials_merge_finds_every_row(model, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spectra, quant = write("export.mgf", "".join(SPECTRA)), write("export_quant.csv", mzmine_table(ROWS))
+    mkl_sop.identify(spectra, quant=quant, model=model, db=[ONE], out="results", tables_only=True)
+    run_example("tutorial.md")
+    assert pd.read_csv("merged.csv").feature_id.tolist() == [row[0] for row in ROWS]
 
 
 def test_the_example_kernel_trains(write, tmp_path, monkeypatch):

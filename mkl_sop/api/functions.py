@@ -11,6 +11,7 @@ from mkl_sop.api.given_structures import as_table, holds_structures
 from mkl_sop.api.identification import Identification
 from mkl_sop.api.lab_knowledge import LabKnowledge
 from mkl_sop.api.reports import open_results
+from mkl_sop.api.study_tables import StudyTables
 from mkl_sop.io.inputs import MetadataDefaults, read_features, spectra_of
 from mkl_sop.io.structure_tables import StructureRow
 from mkl_sop.io.structures import read_structures
@@ -98,6 +99,9 @@ def identify(
     rt_window: float = defaults.RT_WINDOW,
     preset: str | None = None,
     prior: str | None = None,
+    quant: FilePath | None = None,
+    metadata: FilePath | None = None,
+    study: bool = True,
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
 
@@ -105,7 +109,7 @@ def identify(
     `db` and `suspects` also take a DataFrame, or a list of SMILES.
     With `out`, the results are also saved in that folder.
     """
-    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
+    filled_in = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
     settings = SearchSettings.from_options(
         instrument=instrument,
         ppm=ppm,
@@ -118,6 +122,7 @@ def identify(
         fast=bool(fast),
         tables_only=bool(tables_only),
         rt_window=rt_window,
+        study=bool(study),
     )
     if len(listed := _tables(suspects)) > 1:
         raise MklSopError("give the suspects as one table")
@@ -140,12 +145,13 @@ def identify(
         chosen,
         databases,
         _optional_path(candidates),
-        metadata,
+        filled_in,
         settings,
         Monitor(),
         jobs,
         scheduler,
         knowledge,
+        StudyTables(_optional_path(quant), _optional_path(metadata)),
     )
     if out is None:
         return run.results()

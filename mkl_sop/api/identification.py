@@ -12,12 +12,14 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.api.lab_knowledge import LabKnowledge
+from mkl_sop.api.study_tables import StudyTables
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.sets import DatabaseSet, open_databases
-from mkl_sop.identification.identifier import FeatureRows, Identifier, identify_features
+from mkl_sop.identification.identifier import FeatureRows, Identifier
 from mkl_sop.identification.search import Search
+from mkl_sop.identification.stages import Stages
 from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
 from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
@@ -27,14 +29,20 @@ from mkl_sop.ranking.ranker import ion_odds_of, with_optional_terms
 from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
-from mkl_sop.results.columns import REJECTED_STRUCTURES, SUSPECT_HITS, TABLES_BY_FEATURE
+from mkl_sop.results.columns import (
+    COMPOUNDS,
+    QUANTITIES,
+    REJECTED_STRUCTURES,
+    SUSPECT_HITS,
+    TABLES_BY_FEATURE,
+)
 from mkl_sop.results.files import (
     check_result_folder,
     files_within,
     identify_files,
 )
 from mkl_sop.results.suspects import SuspectSearch
-from mkl_sop.results.tables import ResultTables, Tally, joined
+from mkl_sop.results.tables import ResultTables, Tally, joined, quantities_table
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, ListSource
 from mkl_sop.search.suspects import read_suspects
@@ -65,11 +73,16 @@ class Identification:
     jobs: int | None
     scheduler: str | None = None
     knowledge: LabKnowledge = field(default_factory=LabKnowledge)
+    study: StudyTables = field(default_factory=StudyTables)
 
     def __post_init__(self) -> None:
         check_ranges(jobs=self.jobs)
         if self.scheduler is not None and any(map(is_pubchem, self.db)):
             raise MklSopError("PubChem is asked from one process only, so it does not go with --scheduler")
+        # A generator must not be used up here.
+        given = self.spectra if isinstance(self.spectra, list | tuple) else [self.spectra]
+        self._given = [Path(item) if isinstance(item, str | PathLike) else item for item in given]
+        self.study = self.study.for_spectra(self._given)
         self._run: dict[str, Any] = {}
         self._rejections: dict[Rejection, None] = {}
         self._suspect_search: SuspectSearch | None = None
@@ -92,7 +105,9 @@ class Identification:
         self._check_folder(folder, exports, force)
         with (
             journal_in(folder / ".identify.unfinished") as journal,
-            folder_writer(folder, exports, self.monitor, journal.folder) as writer,
+            folder_writer(
+                folder, exports, self.monitor, journal.folder, with_report=not self.settings.tables_only
+            ) as writer,
         ):
             for part in self._parts(journal, resume=resume):
                 writer.add(part)
@@ -114,16 +129,20 @@ class Identification:
         return Results(**vars(whole), _jobs=self.jobs)
 
     def _check_folder(self, folder: Path, exports: Sequence[str], force: bool) -> None:
-        # A generator must not be used up here. A folder of spectra may hold earlier results, which are not
-        # read.
-        given = self.spectra if isinstance(self.spectra, list | tuple) else [self.spectra]
-        inputs = [Path(item) for item in (*given, self.model) if isinstance(item, str | PathLike)]
-        inputs += files_within([*self.db, *chain(*self.knowledge.paths_by_role.values())])
+        # A folder of spectra may hold earlier results, which are not read.
+        inputs = [item for item in (*self._given, self.model) if isinstance(item, Path)]
+        inputs += files_within([*self.db, *chain(*self._tables_by_role.values())])
         written = [
-            *identify_files(self.knowledge.tables, tables_only=self.settings.tables_only),
+            *identify_files(
+                [*self.knowledge.tables, *self.study.tables], tables_only=self.settings.tables_only
+            ),
             *export_files(exports),
         ]
         check_result_folder(folder, force, written, inputs)
+
+    @property
+    def _tables_by_role(self) -> dict[str, list[Path]]:
+        return self.knowledge.paths_by_role | self.study.paths_by_role
 
     def _rejected(self) -> pd.DataFrame:
         return REJECTED_STRUCTURES.frame(REJECTED_STRUCTURES.rows(self._rejections))
@@ -138,7 +157,8 @@ class Identification:
             model = self.model if isinstance(self.model, Model) else read_model(self.model or BUNDLED_MODEL)
             lists = CandidateLists(self.candidates) if self.candidates else None
             spectra = noting_inputs(self.spectra, inputs)
-            count, features = read_features(spectra, self.metadata, self.settings.rt_tolerance, monitor)
+            count, read = read_features(spectra, self.metadata, self.settings.rt_tolerance, monitor)
+            features, samples = self.study.join(read, monitor)
             named = self.db if self.db or lists else [STARTER_DATABASE]
             paths = [path for path in named if not is_pubchem(path)]
             databases, asks_pubchem = (
@@ -149,6 +169,7 @@ class Identification:
             self._run = self._describe(
                 model, filter(None, inputs), paths, databases.names + ["PubChem"] * asks_pubchem
             )
+            self._run["samples"] = list(map(asdict, samples))
             if journal:
                 if resume and (None in inputs or model._file is None):
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
@@ -158,10 +179,10 @@ class Identification:
                 self._search(model, lists, databases, asks_pubchem),
             )
             self._rejections = dict.fromkeys(databases.rejections)
-            identified = identify_features(
-                features, count, identifier, monitor, 1 if asks_pubchem else workers, journal
-            )
-            yield from map(self._part, batches(identified, _FEATURES_PER_PART) if count else [[]])
+            stages = Stages(identifier, monitor, 1 if asks_pubchem else workers, journal)
+            self._run["mass_calibration"] = stages.calibrations
+            identified = stages.rows(features, len(samples))
+            yield from map(self._part, batches(identified, _FEATURES_PER_PART) if count or samples else [[]])
         report_rejections(self._rejections, monitor)
 
     def _search(
@@ -205,6 +226,8 @@ class Identification:
             **{table.name: table.frame(rows(table.name)) for table in TABLES_BY_FEATURE},
             rejected_structures=REJECTED_STRUCTURES.frame([]),
             suspects=pd.DataFrame(),
+            compounds=COMPOUNDS.frame(rows(COMPOUNDS.name)).drop_duplicates("compound_id", ignore_index=True),
+            quantities=quantities_table(self._run).frame(rows(QUANTITIES.name)),
             notices=[],
             _run=self._run,
             _evidence=None if self.settings.tables_only else evidence,
@@ -218,7 +241,7 @@ class Identification:
             "spectra": spectra,
             "database": databases,
             "candidate list": lists,
-            **self.knowledge.paths_by_role,
+            **self._tables_by_role,
         }
         return {
             "version": version("mkl-sop"),
@@ -226,7 +249,7 @@ class Identification:
             "candidates": [*sources, *(f"lists in {folder.resolve().name}" for folder in lists)],
             "settings": asdict(self.settings) | self.metadata.described() | self.knowledge.described(),
             "optional_terms": self.knowledge.terms,
-            "optional_tables": self.knowledge.tables,
+            "optional_tables": [*self.knowledge.tables, *self.study.tables],
             "versions": versions(),
             "inputs": describe_inputs(read) + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),

@@ -1,7 +1,7 @@
 """Opening a result folder, and writing its derived files again."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,11 +38,12 @@ def rebuild(folder: Path, exports: Sequence[str], force: bool, jobs: int | None)
     kind, run = read_run(folder)
     if kind != RESULTS and exports:
         raise InputError(folder, "holds a benchmark, which has no exports")
-    with _reading(folder), staged_files(folder) as stage:
+    with _reading(folder), staged_files(folder) as stage, ExitStack() as work:
         if kind == RESULTS:
-            results, derived = read_results(folder, run), DerivedFiles(stage, exports)
+            results, derived = read_results(folder, run), DerivedFiles(stage, exports, work, with_report=True)
             derived.add(results)
-            derived.finish(results.suspects, results.notices, jobs, with_report=True)
+            derived.finish(run, results.suspects, results.notices, jobs)
+            work.close()
         else:
             from mkl_sop.report.benchmark_results import BenchmarkResults
 

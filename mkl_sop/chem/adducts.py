@@ -1,6 +1,7 @@
 """Adducts, compared by composition so that every spelling of one ion is equal."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -141,6 +142,10 @@ def _read_group(group: str, text: str) -> Formula:
         return parse_formula(_ABBREVIATIONS[group.lower()])
     if group in ATOM_MASS:
         return parse_formula(group)
+    # An in-source fragment may lose any of its molecule's elements, and is written in Hill order.
+    with suppress(ParseError):
+        if str(formula := parse_formula(group)) == group:
+            return formula
     if _ELEMENT.sub("", group):
         raise ParseError(f"the adduct {quoted(text)} has the unknown part {group}")
     return parse_formula("".join(symbol.capitalize() + count for symbol, count in _ELEMENT.findall(group)))
@@ -151,7 +156,7 @@ _CANONICAL_SPELLINGS = {
     for terms in (
         *("+NH4", "+H-H2O", "+H-2H2O", "+H-3H2O", "+H-NH3", "+HCOO", "+CH3COO", "-H-H2O", "-H-CO2", "-CH3"),
         *("+H+Na", "+H+K", "+H+NH4", "+2Na-H", "+Na-2H", "+K-2H", "+H+CH3CN", "+H+CH3OH", "+CF3COO"),
-        "+HCOO-H2O",
+        *("+HCOO-H2O", "+NH4-H2O"),
     )
 }
 

@@ -15,6 +15,16 @@ def identify(
     out: Annotated[
         Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
     ],
+    quant: Annotated[
+        Path | None,
+        Option(
+            parser=options.path, metavar="TABLE", help="The export's quantification table, for annotated.tsv."
+        ),
+    ] = None,
+    metadata: Annotated[
+        Path | None,
+        Option(parser=options.path, metavar="TABLE", help="The samples' groups, and which are blanks."),
+    ] = None,
     model: Annotated[
         Path | None, Option(parser=options.path, help="A model from `train`.", show_default="the bundled one")
     ] = None,
@@ -51,7 +61,11 @@ def identify(
         float, Option(help="Seconds by which a feature may miss the time of a standard or suspect.")
     ] = defaults.RT_WINDOW,
     preset: Annotated[
-        str | None, Option(metavar="biological", help="Favour formulas and structures like natural products.")
+        str | None,
+        Option(
+            metavar="biological",
+            help="Favour natural products, and set aside halogenated hits that lack evidence.",
+        ),
     ] = None,
     prior: Annotated[
         str | None,
@@ -72,6 +86,10 @@ def identify(
     ignore_adduct: Annotated[
         bool, Option("--ignore-adduct", help="Take the adduct that a spectrum states as a mere hint.")
     ] = False,
+    no_study: Annotated[
+        bool,
+        Option("--no-study", help="Rank each feature alone: join no related ions, and calibrate no masses."),
+    ] = False,
     fast: Annotated[
         bool, Option("--fast", help="Rank isomers by the kernel score alone: less accurate, no confidence.")
     ] = False,
@@ -87,12 +105,13 @@ def identify(
     """Rank candidate structures for each feature."""
     from mkl_sop.api.identification import Identification
     from mkl_sop.api.lab_knowledge import LabKnowledge
+    from mkl_sop.api.study_tables import StudyTables
     from mkl_sop.cli.summaries import show_results
     from mkl_sop.io.inputs import MetadataDefaults
     from mkl_sop.report.exports import choose_exports
     from mkl_sop.search.settings import SearchSettings
 
-    metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
+    filled_in = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
     settings = SearchSettings.from_options(
         instrument=instrument,
         ppm=ppm,
@@ -105,12 +124,23 @@ def identify(
         fast=fast,
         tables_only=tables_only,
         rt_window=rt_window,
+        study=not no_study,
     )
     knowledge = LabKnowledge(library or [], standards or [], annotations, suspects, preset, prior)
     exports = choose_exports(export or [])
     with terminal_monitor() as monitor:
         run = Identification(
-            spectra, model, db or [], candidates, metadata, settings, monitor, jobs, scheduler, knowledge
+            spectra,
+            model,
+            db or [],
+            candidates,
+            filled_in,
+            settings,
+            monitor,
+            jobs,
+            scheduler,
+            knowledge,
+            StudyTables(quant, metadata),
         )
         tally = run.write(out, exports, force=force, resume=resume)
     show_results(tally, out)

@@ -11,11 +11,13 @@ from mkl_sop.results.feature_result import NO_CANDIDATES, RANKED, SKIPPED
 from mkl_sop.results.files import own_files
 from mkl_sop.results.tables import Tally
 from mkl_sop.spectra.cleaning import describe_removed
+from mkl_sop.support.text import counted
 
 if TYPE_CHECKING:
     from mkl_sop.report.benchmark_results import BenchmarkResults
 
 _REASONS_SHOWN = 3
+_RELATIONS = {"adduct": "adduct", "isotopologue": "isotopologue", "fragment": "in-source fragment"}
 
 
 def show_results(tally: Tally, folder: Path) -> None:
@@ -47,6 +49,14 @@ def show_results(tally: Tally, folder: Path) -> None:
     if tally.levels:
         by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))
         say(f"By level: {', '.join(by_level)}.")
+    if joined := tally.relations.total() - tally.relations[""]:
+        kinds = (
+            counted(tally.relations[name], noun) for name, noun in _RELATIONS.items() if tally.relations[name]
+        )
+        say(f"Joined to another feature's compound: {joined:,} ({', '.join(kinds)}).")
+    say(f"Compounds: {tally.named:,} of {tally.relations['']:,} have a credible name.")
+    if tally.in_blanks:
+        say(f"The blanks explain {counted(tally.in_blanks, 'feature')}.")
     if removed := describe_removed(tally.removed_peaks):
         say(f"Left out of the scores: {removed}.")
     for label, name in (
@@ -58,7 +68,7 @@ def show_results(tally: Tally, folder: Path) -> None:
     ):
         if own_files(folder, [name]):
             say(f"{label}: {folder / name}")
-    say(f"Tables: {folder / 'identifications.tsv'}, with best_hits.tsv, features.tsv and more beside it")
+    say(f"Tables: {folder / 'annotated.tsv'}, with identifications.tsv, compounds.tsv and more beside it")
 
 
 def show_training(info: dict[str, Any]) -> None:

@@ -1,27 +1,32 @@
-"""Ranking the candidates of each feature, in workers."""
+"""The work on features that is shared out: ranking each alone, and concluding each compound."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 from mkl_sop.identification.search import Search
-from mkl_sop.ranking.classes import classify
+from mkl_sop.identification.stored_ranking import restore, store
+from mkl_sop.ranking.classes import FeatureClasses, classify
 from mkl_sop.ranking.explanation import explain
-from mkl_sop.ranking.halogens import has_unfounded_halogen, without_halogens
+from mkl_sop.ranking.halogens import has_unfounded_halogen, ranking_without_halogens, without_halogens
 from mkl_sop.ranking.levels import doubts_about_matches
-from mkl_sop.ranking.ranker import Rankers
-from mkl_sop.ranking.ranking import doubts_about, rank
-from mkl_sop.ranking.suspect_hits import doubts_about_suspects, locate_suspects
+from mkl_sop.ranking.ranker import Rankers, with_optional_terms
+from mkl_sop.ranking.ranking import Ranking, doubts_about, rank
+from mkl_sop.ranking.suspect_hits import SuspectHit, doubts_about_suspects, locate_suspects
+from mkl_sop.ranking.terms import STUDY_TERMS
+from mkl_sop.results.columns import COMPOUNDS
+from mkl_sop.results.compounds import as_compound
 from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.results.rows import rows_of
 from mkl_sop.search.library_search import analogues_of
 from mkl_sop.spectra.spectrum import Feature
-from mkl_sop.support.journal import Journal
-from mkl_sop.support.monitor import Monitor
-from mkl_sop.support.parallel import Workers, batches, map_tasks
+from mkl_sop.study.grouping import Member
+from mkl_sop.study.mass_calibration import MassCalibration, calibrated
+from mkl_sop.study.observations import Observation, observe
+from mkl_sop.study.pooling import RankedIon, pool
+from mkl_sop.study.possible_ions import possible_ions
 
-_FEATURES_PER_TASK = 50
 _CANDIDATES_PER_ROUND = 2000
 
 
@@ -35,50 +40,124 @@ class FeatureRows(TypedDict):
     """Each with its kind."""
 
 
+class RankedAlone(TypedDict):
+    """A feature on its way to the study stage."""
+
+    ranking: str
+    observation: Observation | None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Features that are one compound, each with its stored ranking."""
+
+    members: list[tuple[Member, Feature, str]]
+    calibration: MassCalibration
+
+
 @dataclass(frozen=True)
 class Identifier:
+    """Its public methods are the tasks of a worker, here or on a cluster."""
+
     rankers: Rankers
     search: Search
 
     def identify(self, features: list[Feature]) -> list[FeatureRows]:
-        """The task of a worker, here or on a cluster."""
-        rows: list[FeatureRows] = []
-        for found in self._found_in_rounds(features):
-            ranked = list(map(self._ranked, found))
-            rows += map(self._as_rows, ranked)
-        return rows
+        """Each feature as a compound of its own."""
+        return [rows for result in self._rank(features) for rows in self._as_rows([result], [Member(0)])]
 
-    def _found_in_rounds(self, features: list[Feature]) -> Iterator[list[FeatureResult]]:
+    def rank_alone(self, features: list[Feature]) -> list[RankedAlone]:
+        return [
+            RankedAlone(
+                ranking=store(result),
+                observation=observe(result.feature, result.ranking, self._as_ion(Member(0), result).ions),
+            )
+            for result in self._rank(features)
+        ]
+
+    def conclude(self, groups: list[Group]) -> list[tuple[int, FeatureRows]]:
+        """Calibrate and pool each group. Every feature's rows come with its position."""
+        rankers, concluded = with_optional_terms(self.rankers, STUDY_TERMS), list[tuple[int, FeatureRows]]()
+        for group in groups:
+            alone = {
+                member.position: self._restored(feature, stored, rankers, group.calibration)
+                for member, feature, stored in group.members
+            }
+            ions = [self._as_ion(member, alone[member.position]) for member, _, _ in group.members]
+            for compound in pool(ions, self.search.settings.fragment_ppm):
+                members = [ion.member for ion in compound]
+                results = [_with_ranking(alone[ion.member.position], ion.ranking) for ion in compound]
+                concluded += zip(
+                    (member.position for member in members), self._as_rows(results, members), strict=True
+                )
+        return concluded
+
+    def _rank(self, features: list[Feature]) -> Iterator[FeatureResult]:
         """Each step is quicker for several features in turn, as its code stays in the processor's cache."""
-        results: list[FeatureResult] = []
+        found: list[FeatureResult] = []
         for feature in features:
-            results.append(self.search.find(feature))
-            if sum(len(result.found.candidates) for result in results) > _CANDIDATES_PER_ROUND:
-                yield results
-                results = []
-        yield results
+            found.append(self.search.find(feature))
+            if (
+                feature is features[-1]
+                or sum(len(own.found.candidates) for own in found) > _CANDIDATES_PER_ROUND
+            ):
+                yield from list(map(self._ranked, found))
+                found = []
 
     def _ranked(self, result: FeatureResult) -> FeatureResult:
         if result.query is None:
             return result
-        search = self.search
-        ranking = rank(result.query, result.found.candidates, self.rankers, search.settings)
-        query = ranking.query or result.query
-        ions = search.suspects.ions_for(query) if search.suspects else ()
-        suspects = locate_suspects(ions, query, ranking.hits, search.settings.rt_window)
-        if has_unfounded_halogen(ranking, suspects):
+        ranking = rank(result.query, result.found.candidates, self.rankers, self.search.settings)
+        if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
             return self._ranked(replace(result, found=without_halogens(result.found, ranking)))
+        return replace(result, query=ranking.query, ranking=ranking)
+
+    def _restored(
+        self, feature: Feature, stored: str, rankers: Rankers, calibration: MassCalibration
+    ) -> FeatureResult:
+        result = restore(stored, feature, self.search, rankers)
+        ranking = calibrated(result.ranking, calibration)
+        if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
+            result, ranking = (
+                replace(result, found=without_halogens(result.found, ranking)),
+                ranking_without_halogens(ranking),
+            )
+        return replace(result, ranking=ranking)
+
+    def _as_ion(self, member: Member, result: FeatureResult) -> RankedIon:
+        query = result.query or self.search.query_without_peaks(result.feature)
+        return RankedIon(member, query, result.ranking, possible_ions(query, self.search.named_adducts))
+
+    def _suspects_in(self, ranking: Ranking) -> list[SuspectHit]:
+        if not (ranking.query and (suspects := self.search.suspects)):
+            return []
+        return locate_suspects(
+            suspects.ions_for(ranking.query), ranking.query, ranking.hits, self.search.settings.rt_window
+        )
+
+    def _as_rows(self, results: list[FeatureResult], members: list[Member]) -> list[FeatureRows]:
+        """For the features of one compound, of which the main one is the first."""
+        classes = classify(results[0].ranking) if results[0].query else None
+        compound, results = as_compound([self._judged(result, classes) for result in results], members)
+        return [self._feature_rows(result, compound) for result in results]
+
+    def _judged(self, result: FeatureResult, classes: FeatureClasses | None) -> FeatureResult:
+        if result.query is None:
+            return result
+        ranking, libraries, suspects = (
+            result.ranking,
+            self.search.libraries,
+            self._suspects_in(result.ranking),
+        )
         return replace(
             result,
-            query=query,
-            ranking=ranking,
             doubts=[*doubts_about(ranking), *doubts_about_matches(ranking), *doubts_about_suspects(suspects)],
-            classes=classify(ranking),
-            analogues=analogues_of(query, search.libraries) if search.libraries else [],
+            classes=classes,
+            analogues=analogues_of(result.query, libraries) if libraries else [],
             suspects=suspects,
         )
 
-    def _as_rows(self, result: FeatureResult) -> FeatureRows:
+    def _feature_rows(self, result: FeatureResult, compound: list[Any]) -> FeatureRows:
         feature, settings, evidence = result.feature, self.search.settings, None
         if result.query and not settings.tables_only:
             evidence = json.dumps(
@@ -88,28 +167,14 @@ class Identifier:
         for warning in result.warnings:
             if text := warning.notice(feature.id):
                 notices.append((text, f"the warning {warning.kind}"))
-        return FeatureRows(
-            feature_id=feature.id, rows=rows_of(result, settings.top_k), evidence=evidence, notices=notices
-        )
+        rows = rows_of(result, settings.top_k) | {COMPOUNDS.name: [compound]}
+        return FeatureRows(feature_id=feature.id, rows=rows, evidence=evidence, notices=notices)
 
 
-def identify_features(
-    features: Iterable[Feature],
-    count: int,
-    identifier: Identifier,
-    monitor: Monitor,
-    workers: Workers,
-    journal: Journal | None,
-) -> Iterator[FeatureRows]:
-    """Each feature's rows, in the features' order.
-
-    With a journal, finished tasks are kept and not repeated.
-    """
-    tasks = batches(features, _FEATURES_PER_TASK if identifier.search.is_quick else 1)
-    results = (journal.results if journal else map_tasks)(identifier.identify, tasks, workers)
-    for identified in monitor.track(
-        (rows for batch in results for rows in batch), "Ranking candidates", count
-    ):
-        for text, kind in identified["notices"]:
-            monitor.notice(text, kind)
-        yield identified
+def _with_ranking(alone: FeatureResult, ranking: Ranking) -> FeatureResult:
+    if alone.query is None:
+        return replace(alone, ranking=ranking)
+    found = replace(alone.found, candidates=[hit.candidate_ion for hit in ranking.hits])
+    if alone.ranking.hits and not ranking.hits:
+        found = replace(found, why_empty="no candidate explains its related ions too")
+    return replace(alone, found=found, ranking=ranking)

@@ -49,6 +49,7 @@ def _named(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> It
             if block.ms_level > 2:
                 monitor.notice(f"{spectrum.source}: MS3 and higher spectra are skipped.")
                 continue
+            block.own_id = block.own_id or spectrum.feature_id or spectrum.id
             is_named_by_id = spectrum.feature_id is None and not block.is_raw_scan
             if leader and _follows(block, leader, leader_id):
                 spectrum.feature_id = leader.spectrum.feature_id

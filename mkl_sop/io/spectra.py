@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mkl_sop.io import json_spectra, mgf, msp, mzml, mzxml, peak_list, sirius, spectrum_tables
+from mkl_sop.io import json_spectra, mgf, msdial_tables, msp, mzml, mzxml, peak_list, sirius, spectrum_tables
 from mkl_sop.io.sources import Source, read_each
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError
@@ -15,10 +15,13 @@ Reader = Callable[[Source, Monitor], Iterator[Block]]
 # From the most distinctive to the least.
 _FORMATS: list[tuple[Callable[[str], bool], Reader]] = [
     (module.recognises, module.read)
-    for module in (mzml, mzxml, json_spectra, mgf, sirius, spectrum_tables, msp, peak_list)
+    for module in (mzml, mzxml, json_spectra, mgf, msdial_tables, sirius, spectrum_tables, msp, peak_list)
 ]
 _FILE_FORMATS: dict[Reader, str] = {mzml.read: "mzML", mzxml.read: "mzXML", mgf.read: "MGF", msp.read: "MSP"}
-_KNOWN = "MGF, MSP, .ms, MassBank record, GNPS or MoNA JSON, MassSpecGym TSV, mzML, mzXML or a peak list"
+_KNOWN = (
+    "MGF, MSP, .ms, MassBank record, GNPS or MoNA JSON, MassSpecGym or MS-DIAL table, mzML, mzXML "
+    "or a peak list"
+)
 
 
 def spectrum_reader(source: Source) -> Reader | None:

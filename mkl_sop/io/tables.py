@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from mkl_sop.io.sources import Source
@@ -34,6 +34,8 @@ class Row:
 class Table:
     header: list[str]
     rows: Iterator[Row]
+    above: Sequence[Row] = ()
+    """The rows before the header."""
 
     def columns(self, keys: Iterable[str]) -> list[int]:
         """The columns that have one of the plain keys, in the keys' order."""
@@ -46,7 +48,7 @@ class Table:
 
 def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
     """The table under the first row whose plain keys satisfy `is_header`. Rows above it are a title."""
-    best: tuple[tuple[float, int], Row, str] | None = None
+    best: tuple[tuple[float, int], Row, str, list[Row]] | None = None
     for layout in layouts(source):
         sample = sample_rows(source, layout)
         for index, row in enumerate(sample):
@@ -57,11 +59,11 @@ def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> Ta
                 # Spaces also stand inside names, so they only count where nothing else divides the header.
                 merit = (round(agreement) - (layout == " ") / 2 + (len(row.cells) > 1), len(row.cells))
                 if best is None or merit > best[0]:
-                    best = merit, row, layout
+                    best = merit, row, layout, sample[:index]
     if best is None:
         return None
-    _, header, layout = best
-    return table_from(source, layout, header.cells, header.line + 1)
+    _, header, layout, above = best
+    return replace(table_from(source, layout, header.cells, header.line + 1), above=above)
 
 
 def layouts(source: Source) -> Sequence[str]:

@@ -27,6 +27,8 @@ _FITS, _CAPS = (0.2, 0.5), (0.1, 1.0)
 _LEAST_SOFTMAX = 1e-6
 _LEAST_PROBABILITY = 1e-3
 _DECIMALS = 4
+# The term `mass_error` at about twice the run's spread. Beyond that, a chance candidate's error is likelier.
+USUAL_MASS_ERROR = -2.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ SIGNALS: dict[str, Callable[[FirstHit], float]] = {
     "kernel": lambda first: first.hit.terms["kernel"],
     "cosine": lambda first: first.hit.cosine,
     "fragments": lambda first: math.log1p(first.hit.terms["fragments"]),
-    "formula_fit": lambda first: first.hit.hypothesis.annotation.fit,
+    "formula_fit": lambda first: first.hit.hypothesis.fit,
     "formula": lambda first: math.log(first.formula_probability + _LEAST_PROBABILITY),
     "softmax": lambda first: math.log(first.softmax_probability),
     "peaks": lambda first: math.log1p(len(first.hit.hypothesis.annotation.fragments.counts)),
@@ -67,16 +69,17 @@ class Confidences:
             softmax_of(hits, calibration.sharpness),
             FirstHit.of(hits, formulas),
         )
-        holds_answer = _logistic(first, calibration.holds_answer)
+        unusual_error = min(0.0, first.hit.terms.get("mass_error", 0.0) - USUAL_MASS_ERROR)
+        holds_answer = _logistic(first, calibration.holds_answer, unusual_error)
         if calibration.is_capped:
-            holds_answer = min(
-                holds_answer, float(np.interp(first.hit.hypothesis.annotation.fit, _FITS, _CAPS))
-            )
+            holds_answer = min(holds_answer, float(np.interp(first.hit.hypothesis.fit, _FITS, _CAPS)))
         # A listed candidate far from the precursor is no answer, even where it is the only one.
         fits_precursor = math.exp(first.hit.mass_penalty)
         self.holds_answer, self._holds_either = holds_answer * fits_precursor, None
         if calibration.holds_close_isomer:
-            holds_isomer = (1 - holds_answer) * _logistic(first, calibration.holds_close_isomer)
+            holds_isomer = (1 - holds_answer) * _logistic(
+                first, calibration.holds_close_isomer, unusual_error
+            )
             self._holds_either = (holds_answer + holds_isomer) * fits_precursor
 
     def exact(self, place: int) -> float:
@@ -96,8 +99,9 @@ def close_softmax(hits: Sequence[Hit], softmax: Floats, place: int) -> float:
     return float(likely @ are_close(hits[place].structure, [hit.structure for hit in hits[: len(likely)]]))
 
 
-def _logistic(first: FirstHit, weights: Weights) -> float:
-    return float(scipy.special.expit(sum(weight * SIGNALS[name](first) for name, weight in weights.items())))
+def _logistic(first: FirstHit, weights: Weights, log_odds: float) -> float:
+    log_odds += sum(weight * SIGNALS[name](first) for name, weight in weights.items())
+    return float(scipy.special.expit(log_odds))
 
 
 def softmax_of(hits: Sequence[Hit], sharpness: float = 1.0) -> Floats:

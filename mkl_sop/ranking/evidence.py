@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,13 @@ from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
 from mkl_sop.support.arrays import Floats
 
 
+class PeakFit(NamedTuple):
+    """As in an `Annotation`."""
+
+    fit: float
+    peak_errors: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
     """A molecular formula as one of the query's ions, with the spectrum annotated accordingly."""
@@ -27,15 +36,23 @@ class Hypothesis:
     query: Query
     formula: Formula
     ion: Ion
-    annotation: Annotation
+    fragment_ppm: float
+    known_fit: PeakFit | None = None
+    """The study stage needs no more than this of most hypotheses, and calibrates it."""
 
-    @classmethod
-    def of(cls, query: Query, formula: Formula, ion: Ion, fragment_ppm: float) -> "Hypothesis":
-        given = query.peaks, formula, ion.own_charge, ion.adduct, fragment_ppm
-        annotation = (
-            annotate_isotopologue(*given, query.isotopologue) if query.isotopologue else annotate(*given)
-        )
-        return cls(query, formula, ion, annotation)
+    @cached_property
+    def annotation(self) -> Annotation:
+        query = self.query
+        given = query.peaks, self.formula, self.ion.own_charge, self.ion.adduct, self.fragment_ppm
+        return annotate_isotopologue(*given, query.isotopologue) if query.isotopologue else annotate(*given)
+
+    @property
+    def fit(self) -> float:
+        return (self.known_fit or self.annotation).fit
+
+    @property
+    def peak_errors(self) -> Floats:
+        return (self.known_fit or self.annotation).peak_errors
 
     @property
     def key(self) -> tuple[Formula, Ion]:
@@ -60,9 +77,12 @@ class Hypothesis:
     @property
     def precursor_fit(self) -> float:
         """From 0 to 1, like one peak's part in the formula fit."""
-        if (measured := self.query.measured_mz) is None:
+        return self.fit_of_precursor(self.query.measured_mz)
+
+    def fit_of_precursor(self, measured: float | None) -> float:
+        if measured is None:
             return 0.0
-        sigma_ppm = self.query.expected_ppm or self.annotation.fragments.ppm / SIGMAS_IN_TOLERANCE
+        sigma_ppm = self.query.expected_ppm or self.fragment_ppm / SIGMAS_IN_TOLERANCE
         sigma = sigma_ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
         return math.exp(-(((measured - self.ion.adduct.mz(self.formula.mass)) / sigma) ** 2) / 2)
 
@@ -87,7 +107,7 @@ class CandidateList:
         keys = ((ion.candidate.structure.formula, ion.ion) for ion in candidates)
         self.hypothesis_of = np.array([places.setdefault(key, len(places)) for key in keys])
         """For each candidate, its place in `hypotheses`."""
-        self.hypotheses = [Hypothesis.of(query, *key, fragment_ppm) for key in places]
+        self.hypotheses = [Hypothesis(query, *key, fragment_ppm) for key in places]
         self.spectra = [hypothesis.annotation.fragments for hypothesis in self.hypotheses]
         self.costly_values: dict[str, Floats] = {}
         """The values of shortlisted terms by name, or NaN. Training scores one list many times."""

@@ -32,6 +32,7 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
     predictions: dict[Hypothesis, tuple[int, Floats]] = {}
     described, explained = [], {}
+    baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
     for hit in hits:
         hypothesis = hit.hypothesis
         ranker = ranking.rankers[hypothesis.ion.adduct.sign]
@@ -39,7 +40,10 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
             by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
             predictions[hypothesis] = len(predictions), by_kernel
             described.append(_peak_formulas_and_tree(hypothesis, shown))
-        parts = _score_parts(hit, *predictions[hypothesis], ranker, hits[0].terms["kernel"] / 2)
+        # A candidate of the compound's other ions has no score of its own to take apart.
+        parts: dict[str, Any] = {"reading": predictions[hypothesis][0]}
+        if "kernel" in hit.terms:
+            parts = _score_parts(hit, *predictions[hypothesis], ranker, baseline)
         explained[hit.structure.smiles] = parts | _fragment_structures(
             hit, ranker, shown, with_smiles=hit is hits[0]
         )
@@ -120,7 +124,7 @@ def _fragment_structures(hit: Hit, ranker: Ranker, shown: Integers, *, with_smil
         hit.structure.smiles,
         hit.hypothesis.annotation,
     )
-    if not model or "fragments" not in hit.terms:
+    if not model or "fragments" not in ranker.score_weights:
         return {}
     if not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
         return {}

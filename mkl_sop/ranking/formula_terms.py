@@ -38,7 +38,7 @@ def _natural_product_prior(formula: FormulaCandidate, _: float | None) -> float:
 
 
 FORMULA_TERMS = [
-    FormulaTerm("formula_fit", lambda formula, _: formula.hypothesis.annotation.fit, 7.0),
+    FormulaTerm("formula_fit", lambda formula, _: formula.hypothesis.fit, 7.0),
     FormulaTerm("precursor", lambda formula, _: formula.hypothesis.precursor_fit, 2.0),
     FormulaTerm("composition", lambda formula, _: formula.composition_log_odds, 0.5),
     FormulaTerm("known", lambda formula, _: float(formula.is_known), 2.0),

@@ -1,9 +1,10 @@
 """Ranking a feature's molecular formulas: its candidates', and those that only its mass suggests."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import scipy
@@ -33,6 +34,9 @@ _HEAVIEST = 1200.0
 _KNOWN_FORMULA_BONUS = 4.0
 _PERMANENT_ION_COST = 3.0
 
+ScoredFormula: TypeAlias = tuple[Hypothesis, int, dict[str, float], float]
+"""A `RankedFormula` without its probability."""
+
 
 @dataclass(frozen=True, eq=False)
 class RankedFormula:
@@ -60,7 +64,7 @@ def formula_candidates(
     suggested = plausible_formulas(query, prior)
     hit_of = {hit.hypothesis.key: hit for hit in hits}
     hypotheses = [hit.hypothesis for hit in hit_of.values()]
-    hypotheses += [Hypothesis.of(query, *key, fragment_ppm) for key in suggested if key not in hit_of]
+    hypotheses += [Hypothesis(query, *key, fragment_ppm) for key in suggested if key not in hit_of]
     candidates = []
     for candidate in describe_formulas(hypotheses, predictors):
         hit = hit_of.get(key := candidate.hypothesis.key)
@@ -78,7 +82,7 @@ def describe_formulas(
     prior, query = next(iter(predictors.values())).formula_prior, hypotheses[0].query
     formulas = [hypothesis.formula for hypothesis in hypotheses]
     compositions, known = prior.log_odds(as_counts(formulas)), prior.knows(formula_keys(formulas))
-    scale, candidates = peak_scale(query.peaks, hypotheses[0].annotation.fragments.ppm), []
+    scale, candidates = peak_scale(query.peaks, hypotheses[0].fragment_ppm), []
     for hypothesis, composition, is_known in zip(
         hypotheses, compositions.tolist(), known.tolist(), strict=True
     ):
@@ -112,7 +116,12 @@ def rank_formulas(
             }
             score = candidate.log_odds + sum(weights[name] * value for name, value in terms.items())
             rows.append((hypothesis, sizes[hypothesis.key], terms, score))
-    rows.sort(key=lambda row: (-row[3], str(row[0].formula), str(row[0].ion.adduct)))
+    return with_probabilities(rows)
+
+
+def with_probabilities(scored: Iterable[ScoredFormula]) -> list[RankedFormula]:
+    """The formulas in order, each with its softmax probability."""
+    rows = sorted(scored, key=lambda row: (-row[3], str(row[0].formula), str(row[0].ion.adduct)))
     probabilities = scipy.special.softmax([row[3] for row in rows]).tolist() if rows else []
     return [RankedFormula(*row, probability) for row, probability in zip(rows, probabilities, strict=True)]
 

@@ -50,5 +50,10 @@ def without_halogens(found: Found, ranking: Ranking) -> Found:
     )
 
 
+def ranking_without_halogens(ranking: Ranking) -> Ranking:
+    hits = [hit for hit in ranking.hits if not _is_halogenated(hit.structure)]
+    return Ranking.rated(hits, ranking.formulas, ranking.rankers, ranking.query)
+
+
 def _is_halogenated(structure: Structure) -> bool:
     return any(structure.formula[symbol] for symbol in HALOGENS)

@@ -23,12 +23,13 @@ def own_matches(hit: Hit) -> list[LibraryMatch]:
 
 
 def level_of_hit(ranking: Ranking, place: int) -> str:
+    ranking = ranking.main_ion or ranking
     hit = ranking.hits[place]
     is_sole_first = place == 0 and all(other.score < hit.score for other in ranking.hits[1:2])
     names = [hit.candidate_ion.candidate.name]
     if is_sole_first and (level := _level_of_match(own_matches(hit), hit.hypothesis.query.matches, names)):
         return level
-    if hit.hypothesis.annotation.fit >= POOR_FIT:
+    if hit.hypothesis.fit >= POOR_FIT:
         return TENTATIVE
     return (
         FORMULA if any(_is_sure(formula) and formula.is_of(hit) for formula in ranking.formulas[:1]) else MASS
@@ -37,6 +38,7 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
 
 def level_of_feature(ranking: Ranking, class_probability: float) -> str:
     """The first hit's level or, without a hit, that of a reference's name, the class or the formula."""
+    ranking = ranking.main_ion or ranking
     if ranking.hits:
         return level_of_hit(ranking, 0)
     if ranking.query and (match := reported_match(ranking)):
@@ -44,9 +46,15 @@ def level_of_feature(ranking: Ranking, class_probability: float) -> str:
         own = [other for other in matches if _is_measured(other, match.reference.compound)]
         if level := _level_of_match(own, matches, []):
             return level
+    formulas = (formula.probability for formula in ranking.formulas[:1] if is_supported(formula))
+    return level_without_structure(class_probability, next(formulas, 0.0))
+
+
+def level_without_structure(class_probability: float, formula_probability: float) -> str:
+    """Give the probability 0 for a formula that only its mass speaks for."""
     if class_probability >= _SURE_CLASS:
         return TENTATIVE
-    return FORMULA if any(map(_is_sure, ranking.formulas[:1])) else MASS
+    return FORMULA if formula_probability >= _SURE_FORMULA else MASS
 
 
 def reported_match(ranking: Ranking) -> LibraryMatch | None:
@@ -151,4 +159,4 @@ def _is_sure(formula: RankedFormula) -> bool:
 
 def is_supported(formula: RankedFormula) -> bool:
     """Whether fragments or isotopes speak for it, and not the mass alone."""
-    return formula.hypothesis.annotation.fit >= POOR_FIT or formula.hypothesis.isotope_fit is not None
+    return formula.hypothesis.fit >= POOR_FIT or formula.hypothesis.isotope_fit is not None

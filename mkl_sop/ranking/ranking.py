@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mkl_sop.ranking.confidence import Confidences
-from mkl_sop.ranking.evidence import CandidateList
+from mkl_sop.ranking.confidence import USUAL_MASS_ERROR, Confidences
+from mkl_sop.ranking.evidence import CandidateList, Hypothesis
 from mkl_sop.ranking.formulas import RankedFormula, formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Rankers, rankers_for
 from mkl_sop.ranking.scoring import Hit, compute_terms, gather_evidence, in_order
@@ -27,6 +27,23 @@ class Ranking:
     """With the weights that were applied."""
     query: Query | None = None
     """As it was ranked."""
+    main_ion: "Ranking | None" = None
+    """Of a grouped feature: the same hits for the ion that gives the compound its level and classes."""
+
+    @classmethod
+    def rated(
+        cls, hits: list[Hit], formulas: list[RankedFormula], rankers: Rankers, query: Query | None
+    ) -> "Ranking":
+        """With the confidences, where there are formulas and the model is calibrated."""
+        calibration = rankers[hits[0].hypothesis.ion.adduct.sign].calibration if hits and formulas else None
+        confidences = Confidences(hits, formulas, calibration) if calibration else None
+        return cls(hits, formulas, confidences, rankers, query)
+
+    @property
+    def hypotheses(self) -> list[Hypothesis]:
+        """Those of the hits and then the others, each once."""
+        owners: list[Hit | RankedFormula] = [*self.hits, *self.formulas]
+        return list(dict.fromkeys(owner.hypothesis for owner in owners))
 
     def confidence(self, place: int) -> float | None:
         return self.confidences.exact(place) if self.confidences else None
@@ -76,9 +93,7 @@ def _rank(
     formulas = rank_formulas(
         formula_candidates(query, hits, predictors, settings.fragment_ppm), hits, rankers
     )
-    calibration = rankers[hits[0].hypothesis.ion.adduct.sign].calibration if hits else None
-    confidences = Confidences(hits, formulas, calibration) if calibration else None
-    return Ranking(hits, formulas, confidences, rankers, query)
+    return Ranking.rated(hits, formulas, rankers, query)
 
 
 def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
@@ -87,15 +102,18 @@ def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
         return []
     best, warnings = ranking.hits[0].hypothesis, []
     for formula in ranking.formulas[:1]:
-        fits = formula.hypothesis.annotation.fit >= POOR_FIT
+        fits = formula.hypothesis.fit >= POOR_FIT
         if fits and not formula.structures and formula.probability > _LIKELY:
             text = "the likeliest formula has no candidate, so the compound may be missing"
             warnings.append(FeatureWarning(WarningKind.MISSING_COMPOUND, text))
-    if len(best.query.peaks) and best.annotation.fit < POOR_FIT:
+    if len(best.query.peaks) and best.fit < POOR_FIT:
         causes = "low resolution, noise, or the compound is not a candidate"
         text = f"the best formula explains little of the spectrum ({causes})"
         warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))
     if abs(best.ppm_error) > best.query.ppm:
         text = f"the best candidate misses the precursor by {best.ppm_error:.0f} ppm"
         warnings.append(FeatureWarning(WarningKind.MASS_ERROR, text))
+    elif ranking.hits[0].terms.get("mass_error", 0.0) < 2 * USUAL_MASS_ERROR:
+        text = f"the best candidate's error of {best.ppm_error:+.1f} ppm is unusual for this run"
+        warnings.append(FeatureWarning(WarningKind.UNUSUAL_MASS_ERROR, text))
     return warnings

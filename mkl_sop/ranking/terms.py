@@ -109,6 +109,11 @@ def _standard_time(own: list[LibraryMatch]) -> float:
     return {True: 1.0, False: -1.0, None: 0.0}[elutes_in_time(own)]
 
 
+def _before_the_study(_: Evidence, rows: Integers) -> Floats:
+    """The study stage fills these terms in, once it has seen all features."""
+    return np.zeros(len(rows))
+
+
 TERMS = [
     Term(
         "fragments",
@@ -132,7 +137,7 @@ TERMS = [
     ),
     Term(
         "formula_fit",
-        _of_hypothesis(lambda hypothesis: hypothesis.annotation.fit),
+        _of_hypothesis(lambda hypothesis: hypothesis.fit),
         default_weight=5.0,
         label="Formula fit",
         short_name="formula fit",
@@ -226,7 +231,28 @@ TERMS = [
         is_fitted=False,
         is_optional=True,
     ),
+    Term(
+        "mass_error",
+        _before_the_study,
+        default_weight=1.0,
+        label="Mass error for this run",
+        short_name="mass calibration",
+        description="the precursor's error against those of the run's confident hits",
+        is_fitted=False,
+        is_optional=True,
+    ),
+    Term(
+        "related_ions",
+        _before_the_study,
+        default_weight=1.0,
+        label="Related ions",
+        short_name="related ions",
+        description="the scores of the compound's other ions",
+        is_fitted=False,
+        is_optional=True,
+    ),
 ]
+STUDY_TERMS = [term.name for term in TERMS if term.compute is _before_the_study]
 
 
 def default_weights() -> dict[str, float]:

@@ -1,14 +1,27 @@
 """The formats that `--export` adds."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import pandas as pd
 
 from mkl_sop.results.tables import ResultTables
 from mkl_sop.support.errors import MklSopError, quoted
 
 # Each writer is imported when it is used, as some take long to load.
-EXPORTS = {"xlsx": "workbook:write_workbook", "sdf": "sdf:write_sdf", "mztab": "mztab:write_mztab"}
+EXPORTS = {"xlsx": "workbook:WorkbookExport", "sdf": "sdf:SdfExport", "mztab": "mztab:MzTabExport"}
+
+
+class Export(Protocol):
+    """Writes its file some features at a time, so that memory does not grow with their number."""
+
+    def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        """`part` is tidied. `new_compounds` are those of its compounds that no earlier part had."""
+
+    def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None: ...
 
 
 def choose_exports(names: str | Iterable[str]) -> list[str]:
@@ -26,6 +39,7 @@ def export_files(exports: Iterable[str]) -> list[str]:
     return [f"results.{name}" for name in exports]
 
 
-def write_exports(results: ResultTables, folder: Path, exports: Sequence[str]) -> None:
-    for name, file in zip(exports, export_files(exports), strict=True):
-        resolve_name(f"mkl_sop.report.{EXPORTS[name]}")(results, folder / file)
+def open_exports(folder: Path, exports: Sequence[str], work: ExitStack) -> list[Export]:
+    """Whatever they hold open is released with `work`."""
+    pairs = zip(exports, export_files(exports), strict=True)
+    return [resolve_name(f"mkl_sop.report.{EXPORTS[name]}")(folder / file, work) for name, file in pairs]

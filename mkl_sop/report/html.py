@@ -1,5 +1,6 @@
 """report.html: a table of the features, and each one's evidence."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from mkl_sop.report.details import FeatureDetails, pack_details
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
-from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, records
+from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, joined, records
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
@@ -26,6 +27,20 @@ MOST_DRAWINGS = 20_000
 _FEATURES_PER_TASK = 50
 _REASONS_SHOWN = 8
 _PREVIEWS = 100
+
+
+class Report:
+    """Holds on to no more features than the page shows."""
+
+    def __init__(self) -> None:
+        self._parts: list[ResultTables] = []
+
+    def add(self, part: ResultTables) -> None:
+        if sum(len(kept.features) for kept in self._parts) < FEATURES_IN_A_REPORT:
+            self._parts.append(part)
+
+    def write(self, path: Path, tally: Tally, notices: list[str], jobs: int | None) -> None:
+        write_report(replace(joined(self._parts), notices=notices), tally, path, jobs)
 
 
 def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | None) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 from mkl_sop.model.formats import completed_info
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
+from mkl_sop.study.pair_evidence import LEAST_SAMPLES
+from mkl_sop.study.samples import BLANK_FACTOR
 
 _IOKR = "input-output kernel regression (Brouard et al., Bioinformatics 32, 2016)"
 _MP_IOKR = "magnitude-preserving input-output kernel regression (Brouard et al., PMLR 77, 2017)"
@@ -82,6 +84,9 @@ def methods_paragraph(run: dict[str, Any]) -> str:
             sentences.append("Isomers were ranked by the predicted fingerprint alone (the option --fast).")
         if not settings.get("fast") and any(fit.get("calibrated") for fit in info["polarities"].values()):
             sentences.append("Confidences were calibrated on library compounds held out from training.")
+    if settings.get("preset") and not settings.get("fast"):
+        sentences.append("A halogenated first hit without evidence for its formula was set aside.")
+    sentences += _about_the_study(run)
     # Earlier releases had no such setting, and gave no levels or classes.
     if "rt_window" in settings:
         if not settings["fast"]:
@@ -94,6 +99,26 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         f"{hits} are putative annotations of 2D structures, not confirmed with reference standards."
     )
     return " ".join(sentences)
+
+
+def _about_the_study(run: dict[str, Any]) -> list[str]:
+    sentences, runs = [], run.get("mass_calibration", [])
+    if any(own["precursors"] or own["fragments"] for own in runs):
+        sentences.append(
+            "Mass errors were scored against the offset and spread of each run's confident hits."
+        )
+    if runs:
+        areas = ", correlated areas" * (len(run["samples"]) >= LEAST_SAMPLES)
+        sentences.append(
+            "Adducts, isotopologues and in-source fragments of one compound were grouped by co-elution, "
+            f"mass differences, shared fragments{areas} and any exported ion identities, "
+            "and annotated together."
+        )
+    if any(sample["is_blank"] for sample in run.get("samples", ())):
+        sentences.append(
+            f"Features that no sample had at {BLANK_FACTOR:g} times the blanks' mean area were flagged."
+        )
+    return sentences
 
 
 def _about_references(settings: dict[str, Any]) -> list[str]:

@@ -1,136 +1,175 @@
-"""The results as mzTab-M 2.0 (Hoffmann et al., Anal. Chem. 91, 2019). Nothing is quantified."""
+"""The results as mzTab-M 2.0 (Hoffmann et al., Anal. Chem. 91, 2019)."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePath
-from typing import Any
-from urllib.parse import quote
+import math
+import shutil
+import statistics
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 from rdkit import Chem, rdBase
 
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.report.links import link_to
-from mkl_sop.report.methods_text import methods_paragraph
+from mkl_sop.report.mztab_metadata import DATABASE_PREFIX, MEASURES, SpectrumFile, metadata, study_variables
 from mkl_sop.report.native_ids import run_formats, spectrum_ids
 from mkl_sop.results.tables import ResultTables, by_feature, records
 from mkl_sop.results.tsv import inert
-from mkl_sop.support.files import write_text
+from mkl_sop.support.files import writing
 
 Row = dict[str, Any]
-_PREFIX = "candidate"
-_POLARITIES = {
-    "positive": "[MS, MS:1000130, positive scan, ]",
-    "negative": "[MS, MS:1000129, negative scan, ]",
-}
-_MEASURES = {
-    "score": "[, , mkl-sop score, ]",
-    "kernel_score": "[, , mkl-sop kernel score, ]",
-    "confidence": "[, , mkl-sop confidence, ]",
-    "confidence_close": "[, , mkl-sop confidence in this structure or a close isomer, ]",
-}
-_NO_ABUNDANCE = "[, , not quantified, ]"
 # Levels of Schymanski et al. (Environ. Sci. Technol. 48, 2014), for results that state none.
 _TENTATIVE_CANDIDATE, _EXACT_MASS = 3, 5
 _MOLECULE_COLUMNS = ["database_identifier", "chemical_formula", "smiles", "inchi", "chemical_name", "uri"]
-_SECTIONS = (
-    (
-        "SMH",
-        "SML",
-        f"SML_ID SMF_ID_REFS {' '.join(_MOLECULE_COLUMNS)} theoretical_neutral_mass adduct_ions reliability "
-        "best_id_confidence_measure best_id_confidence_value ASSAYS abundance_study_variable[1] "
-        "abundance_variation_study_variable[1] opt_global_feature_id",
-    ),
-    (
-        "SFH",
-        "SMF",
-        "SMF_ID SME_ID_REFS SME_ID_REF_ambiguity_code adduct_ion isotopomer exp_mass_to_charge charge "
-        "retention_time_in_seconds retention_time_in_seconds_start retention_time_in_seconds_end ASSAYS "
-        "opt_global_feature_id",
-    ),
-    (
-        "SEH",
-        "SME",
-        f"SME_ID evidence_input_id {' '.join(_MOLECULE_COLUMNS)} derivatized_form adduct_ion "
-        "exp_mass_to_charge charge theoretical_mass_to_charge spectra_ref identification_method ms_level "
-        f"{' '.join(f'id_confidence_measure[{n + 1}]' for n in range(len(_MEASURES)))} rank",
-    ),
-)
+_HEADERS = {"SML": "SMH", "SMF": "SFH", "SME": "SEH"}
 
 
-def write_mztab(results: ResultTables, path: Path) -> None:
-    features = records(results.features)
-    hits_of = by_feature(results.identifications)
-    polarities: dict[str, set[str]] = {feature["source"]: set() for feature in features} or {"": set()}
-    formats = {feature["source"]: run_formats(feature) for feature in reversed(features)}
-    run_of = {source: number for number, source in enumerate(polarities, 1)}
-    assays = " ".join(f"abundance_assay[{number}]" for number in run_of.values())
-    molecules, measured, evidence = [], [], list[Row]()
-    for number, feature in enumerate(features, 1):
-        hits = [hit | _molecule(hit) for hit in hits_of[feature["feature_id"]]]
-        signs = [_polarity(hit["adduct"]) for hit in hits[:1]] or [feature["polarity"]]
-        polarities[feature["source"]] |= set(filter(None, signs))
-        references = range(len(evidence) + 1, len(evidence) + len(hits) + 1)
+def _columns(run: Row) -> dict[str, list[str]]:
+    assays = [f"abundance_assay[{n + 1}]" for n in range(len(run.get("samples", ())) or 1)]
+    variables = [
+        f"abundance_{kind}study_variable[{n + 1}]"
+        for kind in ("", "variation_")
+        for n in range(len(study_variables(run)))
+    ]
+    return {
+        "SML": [
+            *("SML_ID", "SMF_ID_REFS", *_MOLECULE_COLUMNS, "theoretical_neutral_mass", "adduct_ions"),
+            *("reliability", "best_id_confidence_measure", "best_id_confidence_value", *assays, *variables),
+            "opt_global_feature_id",
+        ],
+        "SMF": [
+            *("SMF_ID", "SME_ID_REFS", "SME_ID_REF_ambiguity_code", "adduct_ion", "isotopomer"),
+            *("exp_mass_to_charge", "charge", "retention_time_in_seconds", "retention_time_in_seconds_start"),
+            *("retention_time_in_seconds_end", *assays, "opt_global_feature_id"),
+        ],
+        "SME": [
+            *("SME_ID", "evidence_input_id", *_MOLECULE_COLUMNS, "derivatized_form", "adduct_ion"),
+            *("exp_mass_to_charge", "charge", "theoretical_mass_to_charge", "spectra_ref"),
+            *("identification_method", "ms_level"),
+            *(f"id_confidence_measure[{n + 1}]" for n in range(len(MEASURES))),
+            "rank",
+        ],
+    }
+
+
+@dataclass
+class _Compound:
+    """What its summary row needs, until all its features have been seen."""
+
+    row: Row
+    adducts: dict[int, str | None] = field(default_factory=dict)
+    """By the number of each feature."""
+    areas: list[Sequence[float | None]] = field(default_factory=list)
+    identity: Row = field(default_factory=dict)
+
+
+class MzTabExport:
+    """Its three tables grow side by side in temporary files."""
+
+    def __init__(self, path: Path, work: ExitStack) -> None:
+        self._path = path
+        with writing(path):
+            self._sections = {prefix: work.enter_context(_temporary_file(path.parent)) for prefix in _HEADERS}
+        self._counts: Counter[str] = Counter()
+        self._files: dict[str, SpectrumFile] = {}
+        self._unfinished: dict[str, _Compound] = {}
+        self._columns: dict[str, list[str]] = {}
+
+    def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        self._columns = _columns(part._run)
+        self._unfinished |= {row["compound_id"]: _Compound(row) for row in records(new_compounds)}
+        hits_of, areas_of = by_feature(part.identifications), by_feature(part.quantities)
+        for feature in records(part.features):
+            name = feature["feature_id"]
+            self._counts["SMF"] += 1
+            compound = self._unfinished[feature.get("compound_id", name)]
+            # The format has no place for a feature without an m/z.
+            if feature["precursor_mz"] is not None:
+                areas = [area for row in areas_of[name] for area in row.values()]
+                self._add_feature(feature, [hit | _molecule(hit) for hit in hits_of[name]], areas, compound)
+            if len(compound.adducts) == compound.row["n_features"]:
+                self._summarise(self._unfinished.pop(compound.row["compound_id"]), part._run)
+
+    def finish(self, run: Row, suspects: pd.DataFrame, notices: list[str]) -> None:
+        for compound in (compound for compound in self._unfinished.values() if compound.adducts):
+            self._summarise(compound, run)
+        with (
+            writing(self._path),
+            self._path.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+        ):
+            file.writelines(f"MTD\t{key}\t{_cell(value)}\n" for key, value in metadata(run, self._files))
+            for prefix, section in self._sections.items():
+                file.write("\n" + "\t".join([_HEADERS[prefix], *self._columns[prefix]]) + "\n")
+                section.seek(0)
+                shutil.copyfileobj(section, file)
+
+    def _add_feature(
+        self, feature: Row, hits: list[Row], areas: list[float | None], compound: _Compound
+    ) -> None:
+        number, before = self._counts["SMF"], self._counts["SME"]
+        file = self._files.setdefault(
+            feature["source"], SpectrumFile(len(self._files) + 1, run_formats(feature))
+        )
+        adduct = hits[0]["adduct"] if hits else feature.get("ion") or None
+        file.polarities.update(filter(None, [_polarity(adduct) if adduct else feature["polarity"]]))
+        self._counts["SME"] += len(hits)
+        references = range(before + 1, before + len(hits) + 1)
         for reference, hit in zip(references, hits, strict=True):
-            evidence.append(_evidence(reference, hit, feature, number, run_of[feature["source"]]))
-        # The format has no place for a feature without an m/z.
-        if feature["precursor_mz"] is not None:
-            measured.append(_feature(number, feature, hits, references))
-            molecules.append(_summary(number, feature, [hit for hit in hits if hit["rank"] == 1]))
-    lines = [f"MTD\t{key}\t{_cell(value)}" for key, value in _metadata(results._run, polarities, formats)]
-    for (header, prefix, columns), rows in zip(_SECTIONS, (molecules, measured, evidence), strict=True):
-        if rows or header == "SMH":
-            names = columns.replace("ASSAYS", assays).split()
-            lines += ["", "\t".join([header, *names])]
-            lines += ["\t".join([prefix, *(_cell(row.get(name)) for name in names)]) for row in rows]
-    write_text(path, "\n".join(lines) + "\n")
+            self._write("SME", _evidence(reference, hit, feature, number, file.number))
+        self._write("SMF", _feature(number, feature, adduct, references) | _assays(areas))
+        compound.adducts[number] = adduct
+        compound.areas += [areas] * bool(areas)
+        if feature["feature_id"] == compound.row["compound_id"]:
+            compound.identity = _identity(feature, [hit for hit in hits if hit["rank"] == 1], compound.row)
+
+    def _summarise(self, compound: _Compound, run: Row) -> None:
+        """A compound's abundance is the sum of its features' areas."""
+        self._counts["SML"] += 1
+        measured = (
+            [area for area in areas if area is not None] for areas in zip(*compound.areas, strict=True)
+        )
+        totals = [math.fsum(areas) if areas else None for areas in measured]
+        row = compound.identity | _assays(totals) | (_of_groups(totals, run) if totals else {})
+        row |= {
+            "SML_ID": self._counts["SML"],
+            "SMF_ID_REFS": list(compound.adducts),
+            "adduct_ions": list(dict.fromkeys(filter(None, compound.adducts.values()))),
+            "opt_global_feature_id": compound.row["compound_id"],
+        }
+        self._write("SML", row)
+
+    def _write(self, prefix: str, row: Row) -> None:
+        with writing(self._path):
+            cells = (_cell(row.get(name)) for name in self._columns[prefix])
+            self._sections[prefix].write("\t".join([prefix, *cells]) + "\n")
 
 
-def _metadata(
-    run: Row, polarities: dict[str, set[str]], formats: dict[str, dict[str, str]]
-) -> Iterator[tuple[str, object]]:
-    """In the order that the specification demands."""
-    yield "mzTab-version", "2.0.0-M"
-    yield "mzTab-ID", "mkl-sop-results"
-    yield "description", methods_paragraph(run)
-    yield "software[1]", f"[MS, MS:1000799, custom unreleased software tool, mkl-sop {run['version']}]"
-    stated = ((name, value) for name, value in run["settings"].items() if value is not None)
-    yield from (
-        (f"software[1]-setting[{n}]", f"{name} = {value}") for n, (name, value) in enumerate(stated, 1)
-    )
-    yield "quantification_method", _NO_ABUNDANCE
-    for number, (source, known) in enumerate(polarities.items(), 1):
-        yield f"ms_run[{number}]-location", _address(source)
-        yield from ((f"ms_run[{number}]-{key}", term) for key, term in formats.get(source, {}).items())
-        for place, polarity in enumerate((name for name in _POLARITIES if name in known or not known), 1):
-            yield f"ms_run[{number}]-scan_polarity[{place}]", _POLARITIES[polarity]
-    for number, source in enumerate(polarities, 1):
-        yield f"assay[{number}]", PurePath(source).name or "spectra"
-        yield f"assay[{number}]-ms_run_ref", f"ms_run[{number}]"
-    yield "study_variable[1]", "undefined"
-    yield "study_variable[1]-assay_refs", [f"assay[{number}]" for number in range(1, len(polarities) + 1)]
-    yield "study_variable[1]-description", "all spectra"
-    yield "cv[1]-label", "MS"
-    yield "cv[1]-full_name", "PSI-MS controlled vocabulary"
-    yield "cv[1]-version", "4.1.258"
-    yield "cv[1]-uri", "http://purl.obolibrary.org/obo/ms.obo"
-    yield "database[1]", "[, , candidate structures, ]"
-    yield "database[1]-prefix", _PREFIX
-    yield "database[1]-version", "Unknown"
-    yield "database[1]-uri", "urn:mkl-sop:" + quote(",".join(run["candidates"]), safe=",", errors="replace")
-    yield "small_molecule-quantification_unit", _NO_ABUNDANCE
-    yield "small_molecule_feature-quantification_unit", _NO_ABUNDANCE
-    yield (
-        "small_molecule-identification_reliability",
-        "[MS, MS:1002955, hr-ms compound identification confidence level, ]",
-    )
-    yield from ((f"id_confidence_measure[{n}]", measure) for n, measure in enumerate(_MEASURES.values(), 1))
+def _temporary_file(folder: Path) -> IO[str]:
+    return tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", newline="\n", dir=folder)
 
 
-def _address(source: str) -> str | None:
-    """A relative path stays one: where the run was started is not on record."""
-    path = Path(source)
-    return None if not source else path.as_uri() if path.is_absolute() else f"file:{quote(path.as_posix())}"
+def _assays(areas: Iterable[float | None]) -> Row:
+    return {f"abundance_assay[{number}]": area for number, area in enumerate(areas, 1)}
+
+
+def _of_groups(totals: Sequence[float | None], run: Row) -> Row:
+    """Each study variable's mean, and its coefficient of variation in percent."""
+    row = {}
+    for number, places in enumerate(study_variables(run).values(), 1):
+        if known := [total for place in places if (total := totals[place]) is not None]:
+            row[f"abundance_study_variable[{number}]"] = mean = statistics.fmean(known)
+            if mean and len(known) > 1:
+                row[f"abundance_variation_study_variable[{number}]"] = round(
+                    100 * float(np.std(known, ddof=1)) / mean, 2
+                )
+    return row
 
 
 def _polarity(adduct: str) -> str:
@@ -142,7 +181,7 @@ def _molecule(hit: Row) -> Row:
         inchi = Chem.MolToInchi(Chem.MolFromSmiles(hit["smiles"]) or Chem.Mol(), "-SNon")
     formula, link = parse_formula(hit["formula"]), link_to(hit["database_id"], hit["inchikey"])
     return {
-        "database_identifier": f"{_PREFIX}:{hit['database_id'] or hit['inchikey']}",
+        "database_identifier": f"{DATABASE_PREFIX}:{hit['database_id'] or hit['inchikey']}",
         "chemical_formula": str(formula),
         "inchi": inchi,
         "chemical_name": hit["name"],
@@ -151,30 +190,39 @@ def _molecule(hit: Row) -> Row:
     }
 
 
-def _summary(number: int, feature: Row, tied: list[Row]) -> Row:
+def _identity(feature: Row, tied: list[Row], compound: Row) -> Row:
+    """The first hits or, without any, the formula. The best measure is the confidence, where there is one."""
+    level = feature.get("level") or (_TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS)
+    if not tied:
+        formula = parse_formula(compound["formula"]) if compound["formula"] else None
+        mass = round(formula.mass, 6) if formula else None
+        return {
+            "chemical_formula": formula,
+            "chemical_name": compound["name"],
+            "theoretical_neutral_mass": mass,
+            "reliability": level,
+        }
+    measure = "score" if tied[0].get("confidence") is None else "confidence"
     return {
         name: [hit[name] for hit in tied] for name in (*_MOLECULE_COLUMNS, "theoretical_neutral_mass")
     } | {
-        "SML_ID": number,
-        "SMF_ID_REFS": number,
-        "adduct_ions": tied and tied[0]["adduct"],
-        "reliability": feature.get("level")
-        or (_TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS),
-        "best_id_confidence_measure": tied and _MEASURES["score"],
-        "best_id_confidence_value": tied and tied[0]["score"],
-        "opt_global_feature_id": feature["feature_id"],
+        "reliability": level,
+        "best_id_confidence_measure": MEASURES[measure],
+        "best_id_confidence_value": tied[0][measure],
     }
 
 
-def _feature(number: int, feature: Row, hits: list[Row], references: Iterable[int]) -> Row:
+def _feature(number: int, feature: Row, adduct: str | None, references: Sequence[int]) -> Row:
+    heavier = feature.get("isotopologue")
     return {
         "SMF_ID": number,
         "SME_ID_REFS": list(references),
-        "SME_ID_REF_ambiguity_code": 1 if len(hits) > 1 else None,
-        "adduct_ion": hits and hits[0]["adduct"],
-        "exp_mass_to_charge": feature["precursor_mz"],
+        "SME_ID_REF_ambiguity_code": 1 if len(references) > 1 else None,
+        "adduct_ion": adduct,
+        "isotopomer": f"[MS, MS:1002957, isotopomer MS peak, M{heavier:+d}]" if heavier else None,
+        "exp_mass_to_charge": feature["stated_mz"] if heavier else feature["precursor_mz"],
         # A charge is mandatory, and has no sign.
-        "charge": abs(parse_adduct(hits[0]["adduct"]).charge) if hits else 1,
+        "charge": abs(parse_adduct(adduct).charge) if adduct else 1,
         "retention_time_in_seconds": feature["retention_time"],
         "opt_global_feature_id": feature["feature_id"],
     }
@@ -191,9 +239,9 @@ def _evidence(reference: int, hit: Row, feature: Row, number: int, run: int) -> 
         "charge": abs(adduct.charge),
         "theoretical_mass_to_charge": round(adduct.mz(hit["theoretical_neutral_mass"]), 6),
         "spectra_ref": [f"ms_run[{run}]:{spectrum}" for spectrum in spectra],
-        "identification_method": "[, , mkl-sop, ]",
+        "identification_method": "[MS, MS:1001083, ms-ms search, mkl-sop]",
         "ms_level": "[MS, MS:1000511, ms level, 2]",
-        **{f"id_confidence_measure[{n}]": hit.get(name) for n, name in enumerate(_MEASURES, 1)},
+        **{f"id_confidence_measure[{n}]": hit.get(name) for n, name in enumerate(MEASURES, 1)},
     }
 
 

@@ -11,6 +11,7 @@ from rdkit import Chem
 from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.results import tables
+from mkl_sop.results.annotated import annotated
 from mkl_sop.results.files import check_result_folder, identify_files
 from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
@@ -33,6 +34,10 @@ class Results(ResultTables):
     _jobs: int | None = None
 
     @property
+    def annotated(self) -> pd.DataFrame:
+        return annotated(tables.tidied(self))
+
+    @property
     def best_hits(self) -> pd.DataFrame:
         return tables.best_hits(tables.tidied(self))
 
@@ -48,11 +53,10 @@ class Results(ResultTables):
         Earlier results are replaced only with `force`.
         """
         folder, exports = path_from(folder), choose_exports(export)
-        names = identify_files(
-            self._run.get("optional_tables", ()), tables_only=bool(self._run["settings"].get("tables_only"))
-        )
+        tables_only = bool(self._run["settings"].get("tables_only"))
+        names = identify_files(self._run.get("optional_tables", ()), tables_only=tables_only)
         check_result_folder(folder, force, [*names, *export_files(exports)])
-        with folder_writer(folder, exports, Monitor()) as writer:
+        with folder_writer(folder, exports, Monitor(), with_report=not tables_only) as writer:
             writer.add(self)
             writer.finish(self.rejected_structures, self.suspects, self.notices, self._run, self._jobs)
 

@@ -1,16 +1,24 @@
 """The tables as an Excel workbook."""
 
-import io
 import re
-from contextlib import suppress
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+from openpyxl.writer.excel import ExcelWriter
 
 from mkl_sop.report.methods_text import methods_paragraph
+from mkl_sop.results.annotated import annotated
+from mkl_sop.results.files import SHEETS
 from mkl_sop.results.tables import ResultTables, best_hits, peaks, records
-from mkl_sop.support.files import atomic_path
+from mkl_sop.support.files import writing
 from mkl_sop.support.scratch import unusable_temporary_folder
 from mkl_sop.support.text import one_line
 
@@ -19,73 +27,101 @@ _CHARACTERS_PER_CELL = 32_767
 _WIDEST_COLUMN = 45
 
 
-def write_workbook(results: ResultTables, path: Path) -> None:
-    from openpyxl import Workbook
+class WorkbookExport:
+    def __init__(self, path: Path, work: ExitStack) -> None:
+        self._path, self._workbook = path, Workbook(write_only=True)
+        self._sheets: dict[str, list[Any]] = {title: [] for title in SHEETS}
+        self._rows = dict.fromkeys(SHEETS, 0)
+        work.callback(self._abandon)
 
-    about = pd.DataFrame({"about": [methods_paragraph(results._run), *results.notices]})
-    optional = {
-        "Suspects": results.suspects,
-        "Library matches": results.library_matches,
-        "Analogues": results.analogues,
-    }
-    sheets = {
-        "Best hits": best_hits(results),
-        "Candidates": results.identifications,
-        "Features": results.features,
-        "Formulas": results.formulas,
-        "Peaks": peaks(results),
-        **{title: table for title, table in optional.items() if len(table)},
-        "About": about,
-    }
-    workbook = Workbook(write_only=True)
-    try:
-        for title, table in sheets.items():
-            for number, start in enumerate(range(0, max(len(table), 1), ROWS_PER_SHEET), 1):
-                sheet = workbook.create_sheet(title if number == 1 else f"{title} {number}")
-                _fill(sheet, table.iloc[start : start + ROWS_PER_SHEET])
+    def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        self._append("Annotated", annotated(part))
+        self._append("Compounds", new_compounds)
+        self._append("Best hits", best_hits(part))
+        self._append("Candidates", part.identifications)
+        self._append("Features", part.features)
+        self._append("Formulas", part.formulas)
+        self._append("Peaks", peaks(part))
+        self._append_any({"Library matches": part.library_matches, "Analogues": part.analogues})
+
+    def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
+        samples = [
+            {
+                "sample": sample["name"],
+                "group": sample["group"],
+                "is_blank": "yes" if sample["is_blank"] else "no",
+            }
+            | {f"metadata: {title}": text for title, text in sample["attributes"].items()}
+            for sample in run.get("samples", ())
+        ]
+        self._append_any({"Samples": pd.DataFrame(samples), "Suspects": suspects})
+        self._append("About", pd.DataFrame({"about": [methods_paragraph(run), *notices]}))
+        with _temporary_files():
+            for place, sheet in enumerate(sheet for sheets in self._sheets.values() for sheet in sheets):
+                self._workbook.move_sheet(sheet.title, place - self._workbook.index(sheet))
                 sheet.close()
+        # The archive is ours to close, as one that openpyxl leaves open prints a traceback.
+        with writing(self._path), zipfile.ZipFile(self._path, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(self._workbook, archive).write_data()
+
+    def _append_any(self, tables: dict[str, pd.DataFrame]) -> None:
+        for title, table in tables.items():
+            if len(table):
+                self._append(title, table)
+
+    def _append(self, title: str, table: pd.DataFrame) -> None:
+        sheets = self._sheets[title]
+        with _temporary_files():
+            if not sheets:
+                sheets.append(self._new_sheet(title, table))
+            for row in records(table):
+                if self._rows[title] == ROWS_PER_SHEET:
+                    sheets.append(self._new_sheet(f"{title} {len(sheets) + 1}", table))
+                    self._rows[title] = 0
+                cells = row.values()
+                sheets[-1].append(
+                    [_text_cell(sheets[-1], cell) if isinstance(cell, str) else cell for cell in cells]
+                )
+                self._rows[title] += 1
+            sheets[-1].auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{self._rows[title] + 1}"
+
+    def _new_sheet(self, title: str, table: pd.DataFrame) -> Any:
+        sheet = self._workbook.create_sheet(title)
+        for number, name in enumerate(table.columns, 1):
+            longest = max(map(len, map(str, [name, *table[name].head(200)])))
+            sheet.column_dimensions[get_column_letter(number)].width = min(longest + 3, _WIDEST_COLUMN)
+        sheet.freeze_panes = "B2"
+        sheet.auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{ROWS_PER_SHEET + 1}"
+        sheet.append([_text_cell(sheet, name, Font(bold=True)) for name in table.columns])
+        return sheet
+
+    def _abandon(self) -> None:
+        """Close unfinished sheets' streams, which would print tracebacks when they are collected."""
+        for sheet in self._workbook.worksheets:
+            for stream in (sheet._rows, sheet._writer):
+                with suppress(Exception):
+                    stream.close()
+
+
+@contextmanager
+def _temporary_files() -> Iterator[None]:
+    """openpyxl keeps each sheet in one. With lxml, a failed write is no OSError."""
+    try:
+        yield
     except Exception as error:
-        # openpyxl keeps each sheet in a temporary file. With lxml, a failed write is no OSError.
         if not isinstance(error, OSError) and type(error).__name__ != "SerialisationError":
             raise
-        _abandon(workbook)
         raise unusable_temporary_folder(error) from error
-    # In memory first, as an archive that cannot be written prints a traceback when it is collected.
-    workbook.save(packed := io.BytesIO())
-    with atomic_path(path) as partial:
-        partial.write_bytes(packed.getbuffer())
 
 
-def _abandon(workbook: Any) -> None:
-    """Close an unfinished sheet's streams, which would otherwise print tracebacks when they are collected."""
-    for sheet in workbook.worksheets:
-        for stream in (sheet._rows, sheet._writer):
-            with suppress(Exception):
-                stream.close()
-
-
-def _fill(sheet: Any, table: pd.DataFrame) -> None:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-
-    def text_cell(text: str, font: Any = None) -> Any:
-        # XML cannot hold the two non-characters, and Excel reads _x0041_ as a letter.
-        text = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", re.sub("[\ufffe\uffff]", "?", one_line(text)))
-        cell = WriteOnlyCell(sheet, text[:_CHARACTERS_PER_CELL])
-        # Left to itself, openpyxl takes "=…" for a formula, and "#N/A" for an error.
-        cell.data_type = "s"
-        if font:
-            cell.font = font
-        return cell
-
-    for number, name in enumerate(table.columns, 1):
-        longest = max(map(len, map(str, [name, *table[name].head(200)])))
-        sheet.column_dimensions[get_column_letter(number)].width = min(longest + 3, _WIDEST_COLUMN)
-    sheet.freeze_panes = "B2"
-    sheet.auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{len(table) + 1}"
-    sheet.append([text_cell(name, Font(bold=True)) for name in table.columns])
-    for row in records(table):
-        sheet.append(
-            [(text_cell(cell) if cell else None) if isinstance(cell, str) else cell for cell in row.values()]
-        )
+def _text_cell(sheet: Any, text: str, font: Any = None) -> Any:
+    if not text:
+        return None
+    # XML cannot hold the two non-characters, and Excel reads _x0041_ as a letter.
+    text = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", re.sub("[\ufffe\uffff]", "?", one_line(text)))
+    cell = WriteOnlyCell(sheet, text[:_CHARACTERS_PER_CELL])
+    # Left to itself, openpyxl takes "=…" for a formula, and "#N/A" for an error.
+    cell.data_type = "s"
+    if font:
+        cell.font = font
+    return cell

@@ -4,9 +4,9 @@ They are a promise to users: add columns at the end, and never rename one. docs/
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -59,6 +59,9 @@ class Table(Generic[Item]):
     def oldest_columns(self) -> list[str]:
         """The names that every format has."""
         return [column.name for column in self.columns if column.since == 1]
+
+    def with_numbers(self, names: Iterable[str]) -> "Table[Item]":
+        return replace(self, columns=[*self.columns, *(Column[Item](name, float) for name in names)])
 
     def rows(self, items: Iterable[Item]) -> list[list[Any]]:
         getters = [column.value or attrgetter(column.name) for column in self.columns]
@@ -176,7 +179,7 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("feature_id", str),
         Column("rank", int),
         Column("score", float, lambda row: row.hit.score),
-        Column("kernel_score", float, lambda row: round(row.hit.terms["kernel"], SCORE_DECIMALS)),
+        Column("kernel_score", float, lambda row: _rounded(row.hit.terms.get("kernel"), SCORE_DECIMALS)),
         Column("name", str, lambda row: row.hit.candidate_ion.candidate.name),
         Column("formula", str, lambda row: row.hit.structure.formula_text),
         Column("adduct", str, lambda row: str(row.hit.hypothesis.ion.adduct)),
@@ -184,7 +187,7 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("smiles", str, lambda row: row.hit.structure.smiles),
         Column("inchikey", str, lambda row: row.hit.structure.inchikey),
         Column("database_id", str, lambda row: row.hit.candidate_ion.candidate.id),
-        Column("formula_fit", float, lambda row: round(row.hit.hypothesis.annotation.fit, 3)),
+        Column("formula_fit", float, lambda row: round(row.hit.hypothesis.fit, 3)),
         Column("n_tied", int),
         Column("confidence", float, since=2),
         Column("fragment_score", float, lambda row: _rounded(row.hit.terms.get("fragments"), 3), since=2),
@@ -225,8 +228,45 @@ FEATURES = Table[FeatureResult](
         Column("suspect", str, lambda row: row.suspects_at(0), since=3),
         Column("library_name", str, _reading("match.reference.name"), since=3),
         *_CLASS_COLUMNS,
+        Column("stated_mz", float, lambda row: stated_precursor(row.feature), since=4),
+        *(
+            Column(
+                name, OPTIONAL_INT if name == "isotopologue" else str, _reading(f"membership.{name}"), since=4
+            )
+            for name in ("compound_id", "ion", "isotopologue", "relation", "joined_by")
+        ),
     ],
 )
+# What annotated.tsv says about each feature of a compound.
+ANSWER_DTYPES = {
+    **dict.fromkeys(("name", "formula", "level"), str),
+    **dict.fromkeys(("confidence", "confidence_close"), float),
+    **dict.fromkeys(("runner_up", "class", "superclass", "smiles", "inchikey"), str),
+    **dict.fromkeys(("formula_probability", "class_probability"), float),
+}
+COMPOUNDS = Table[dict[str, Any]](
+    "compounds",
+    [
+        Column(name, dtype, itemgetter(name))
+        for name, dtype in {
+            "compound_id": str,
+            "neutral_mass": float,
+            "rt_min": float,
+            "n_features": int,
+            "feature_ids": str,
+            "ions": str,
+            **ANSWER_DTYPES,
+        }.items()
+    ],
+)
+# A column of areas for each sample follows these.
+QUANTITIES = Table[Any]("quantities", [Column("feature_id", str)], is_optional=True)
+ANNOTATED_FILE = "annotated.tsv"
+ANNOTATED_COLUMNS = [
+    *("feature_id", "mz", "rt_min", "compound_id", "name", "formula", "adduct", "level", "confidence"),
+    *("confidence_close", "runner_up", "class", "superclass", "smiles", "inchikey", "formula_probability"),
+    *("class_probability", "flags"),
+]
 FORMULAS = Table[FormulaOfFeature](
     "formulas",
     [
@@ -237,7 +277,7 @@ FORMULAS = Table[FormulaOfFeature](
         Column("score", float, lambda row: round(row.ranked.score, 3)),
         Column("probability", float, lambda row: round(row.ranked.probability, 4)),
         Column("ppm_error", float, lambda row: round(row.ranked.hypothesis.ppm_error, 2)),
-        Column("formula_fit", float, lambda row: round(row.ranked.hypothesis.annotation.fit, 3)),
+        Column("formula_fit", float, lambda row: round(row.ranked.hypothesis.fit, 3)),
         Column("isotope_fit", float, lambda row: _rounded(row.ranked.hypothesis.isotope_fit, 2)),
         Column("n_candidates", int, lambda row: row.ranked.structures),
     ],

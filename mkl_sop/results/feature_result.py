@@ -18,6 +18,20 @@ from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 RANKED, NO_CANDIDATES, SKIPPED = "ranked", "no_candidates", "skipped"
 
 
+@dataclass(frozen=True)
+class Membership:
+    """A feature's place in its compound."""
+
+    compound_id: str
+    """The id of the compound's main feature."""
+    ion: str = ""
+    """The adduct as which the compound's answer gives this feature."""
+    isotopologue: int = 0
+    """By how many daltons it is heavier than that ion."""
+    relation: str = ""
+    joined_by: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureResult:
     feature: Feature
@@ -30,6 +44,7 @@ class FeatureResult:
     classes: FeatureClasses | None = None
     analogues: list[Analogue] = field(default_factory=list)
     suspects: list[SuspectHit] = field(default_factory=list)
+    membership: Membership | None = None
 
     @property
     def level(self) -> str | None:
@@ -59,7 +74,8 @@ class FeatureResult:
         cause = (
             [] if self.found.candidates else [FeatureWarning(WarningKind.NOT_RANKED, self.found.why_empty)]
         )
-        return [*cause, *(self.query.warnings if self.query else ()), *self.found.warnings, *self.doubts]
+        of_query = self.query.warnings if self.query else ()
+        return [*cause, *of_query, *self.found.warnings, *self.doubts, *self.feature.warnings]
 
     @property
     def reason(self) -> str:

@@ -11,12 +11,16 @@ from typing import Any
 from mkl_sop.io.sources import Source, find_sources
 from mkl_sop.model.model import is_model_file
 from mkl_sop.results import columns
-from mkl_sop.results.runs import RUN_FILE
+from mkl_sop.results.runs import RUN_FILE, read_run
 from mkl_sop.results.suspects import SUSPECT_DTYPES
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import check_replaceable, check_writable, leading_bytes
 
 EVIDENCE_FILE, REPORT_FILE, BENCHMARK_MODEL = "evidence.jsonl.gz", "report.html", "benchmark.model"
+SHEETS = (
+    *("Annotated", "Compounds", "Best hits", "Candidates", "Features", "Formulas", "Peaks", "Samples"),
+    *("Suspects", "Library matches", "Analogues", "About"),
+)
 _HEAD_BYTES = 2**16
 Recognisers = dict[str, Callable[[Path], bool]]
 """By file name, whether a file's content is mkl-sop's."""
@@ -41,12 +45,19 @@ def _is_evidence(path: Path) -> bool:
     return False
 
 
+def _is_quantities(path: Path) -> bool:
+    """Its columns are the user's samples, so only the run beside it can tell."""
+    with suppress(InputError):
+        _, run = read_run(path.parent)
+        return bool(run.get("samples")) and has_columns(columns.QUANTITIES.dtypes, path)
+    return False
+
+
 def _is_workbook(path: Path) -> bool:
     with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
         sheets = re.findall(rb'<sheet [^>]*?name="([^"]*)"', archive.read("xl/workbook.xml"))
         # A sheet that the user has added makes the workbook theirs.
-        titles = b"Best hits|Candidates|Features|Formulas|Peaks|Suspects|Library matches|Analogues|About"
-        own = rb"(%b)( [0-9]+)?" % titles
+        own = rb"(%b)( [0-9]+)?" % "|".join(SHEETS).encode()
         return b"Best hits" in sheets and all(re.fullmatch(own, sheet) for sheet in sheets)
     return False
 
@@ -59,8 +70,15 @@ _OF_IDENTIFY: Recognisers = {
     **_SHARED,
     **{
         table.file: partial(has_columns, table.oldest_columns)
-        for table in (*columns.TABLES_BY_FEATURE, columns.REJECTED_STRUCTURES, columns.PEAKS)
+        for table in (
+            *columns.TABLES_BY_FEATURE,
+            columns.COMPOUNDS,
+            columns.REJECTED_STRUCTURES,
+            columns.PEAKS,
+        )
     },
+    columns.QUANTITIES.file: _is_quantities,
+    columns.ANNOTATED_FILE: partial(has_columns, columns.ANNOTATED_COLUMNS),
     columns.BEST_HITS_FILE: partial(has_columns, columns.BEST_HITS_FEATURE_COLUMNS),
     columns.SUSPECT_HITS.file: partial(has_columns, SUSPECT_DTYPES),
     EVIDENCE_FILE: _is_evidence,
@@ -97,7 +115,7 @@ def has_evidence(run: dict[str, Any]) -> bool:
 
 def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> list[str]:
     """The files that `identify` may write, without the exports."""
-    tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS)
+    tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS, columns.QUANTITIES)
     left_out = [table.file for table in tables if table.is_optional and table.name not in optional_tables]
     left_out += NOT_WITH_TABLES_ONLY if tables_only else ()
     return [name for name in IDENTIFY_FILES if name not in left_out]

@@ -10,10 +10,11 @@ import pandas as pd
 
 from mkl_sop.results import columns
 from mkl_sop.results.columns import Table
+from mkl_sop.results.compounds import compounds_of_single_features
 from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
 from mkl_sop.results.suspects import SUSPECT_DTYPES
-from mkl_sop.results.tables import ResultTables
+from mkl_sop.results.tables import ResultTables, quantities_table
 from mkl_sop.results.tsv import read_table
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.errors import InputError, first_line
@@ -54,6 +55,11 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
     suspects = pd.DataFrame()
     if columns.SUSPECT_HITS.name in run.get("optional_tables", ()):
         suspects = read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
+    if columns.COMPOUNDS.name in counts:
+        compounds = read(columns.COMPOUNDS)
+    else:
+        compounds = compounds_of_single_features(features, hits, formulas)
+    quantities = read(quantities_table(run), is_there=columns.QUANTITIES.name in counts)
     notices = list(run["notices"])
     return ResultTables(
         hits,
@@ -65,6 +71,8 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
         matches,
         analogues,
         suspects,
+        compounds,
+        quantities,
         described,
         evidence,
     )

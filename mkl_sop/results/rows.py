@@ -2,10 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
 from mkl_sop.ranking.levels import deciding_match, level_of_hit
+from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.results import columns
 from mkl_sop.results.columns import FormulaOfFeature, RankedHit, SuspectOfFeature
 from mkl_sop.results.feature_result import FeatureResult
@@ -15,26 +17,32 @@ _FORMULAS_KEPT, _MATCHES_KEPT = 5, 10
 
 def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
     """The rows by table name, in JSON types. A `top_k` of 0 keeps all hits."""
+    # A feature without a spectrum may have its compound's ranking, but has no candidates of its own.
+    result = result if result.query else replace(result, ranking=Ranking())
     kept = range(len(result.ranking.hits))[: top_k or None]
     matches = [match for match in result.query.matches if match.peaks] if result.query else []
     suspects = (
-        SuspectOfFeature(result, suspect, next(_ranked_hits(result, suspect.places), None))
+        SuspectOfFeature(result, suspect, next(ranked_hits(result, suspect.places), None))
         for suspect in result.suspects
     )
     items: dict[columns.Table[Any], Iterable[Any]] = {
-        columns.IDENTIFICATIONS: _ranked_hits(result, kept),
+        columns.IDENTIFICATIONS: ranked_hits(result, kept),
         columns.FEATURES: [result],
-        columns.FORMULAS: _kept_formulas(result),
+        columns.FORMULAS: kept_formulas(result),
         columns.WARNINGS: zip(repeat(result.feature.id), result.warnings),
         columns.LIBRARY_MATCHES: zip(repeat(result.feature.id), matches[:_MATCHES_KEPT]),
         columns.ANALOGUES: zip(repeat(result.feature.id), result.analogues),
         columns.SUSPECT_HITS: suspects,
         columns.REJECTED_STRUCTURES: result.found.rejections,
     }
-    return {table.name: table.rows(own) for table, own in items.items()}
+    areas = result.feature.areas
+    quantities = [] if areas is None else [[result.feature.id, *areas.tolist()]]
+    return {table.name: table.rows(own) for table, own in items.items()} | {
+        columns.QUANTITIES.name: quantities
+    }
 
 
-def _ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[RankedHit]:
+def ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[RankedHit]:
     """Equal scores share the best rank."""
     ranking = result.ranking
     descending = [-hit.score for hit in ranking.hits]
@@ -53,7 +61,7 @@ def _ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[Ranke
         )
 
 
-def _kept_formulas(result: FeatureResult) -> Iterator[FormulaOfFeature]:
+def kept_formulas(result: FeatureResult) -> Iterator[FormulaOfFeature]:
     """The likeliest formulas, and the best hit's."""
     shown = {(hit.structure.formula_text, hit.hypothesis.ion.adduct) for hit in result.ranking.hits[:1]}
     for rank, formula in enumerate(result.ranking.formulas, 1):

@@ -31,6 +31,9 @@ class ResultTables:
     library_matches: pd.DataFrame
     analogues: pd.DataFrame
     suspects: pd.DataFrame
+    compounds: pd.DataFrame
+    """Those of these features, wherever a compound's other features are."""
+    quantities: pd.DataFrame
     _run: dict[str, Any]
     """What run.json says about the inputs, the settings and the model."""
     _evidence: dict[str, str] | None
@@ -41,8 +44,11 @@ def joined(parts: Sequence[ResultTables]) -> ResultTables:
     """The features of all parts of one run."""
     frames: dict[str, Any] = {
         table.name: pd.concat([getattr(part, table.name) for part in parts], ignore_index=True)
-        for table in TABLES_BY_FEATURE
+        for table in (*TABLES_BY_FEATURE, columns.COMPOUNDS, columns.QUANTITIES)
     }
+    frames[columns.COMPOUNDS.name] = frames[columns.COMPOUNDS.name].drop_duplicates(
+        "compound_id", ignore_index=True
+    )
     lines = {name: line for part in parts for name, line in (part._evidence or {}).items()}
     return replace(parts[0], **frames, _evidence=None if parts[0]._evidence is None else lines)
 
@@ -57,7 +63,17 @@ def tidied(results: ResultTables) -> ResultTables:
         frame = frame.assign(place=frame["feature_id"].map(order)).dropna(subset="place")
         keys = ["place", "rank"] if "rank" in frame else ["place"]
         frames[table.name] = frame.sort_values(keys, kind="stable").drop(columns="place")
+    compounds = _own_columns(results.compounds, columns.COMPOUNDS)
+    frames["compounds"] = compounds[
+        compounds["compound_id"].isin(features.get("compound_id", features["feature_id"]))
+    ]
+    quantities = _own_columns(results.quantities, quantities_table(results._run))
+    frames["quantities"] = features[["feature_id"]].merge(quantities, on="feature_id")
     return replace(results, **frames)
+
+
+def quantities_table(run: dict[str, Any]) -> Table[Any]:
+    return columns.QUANTITIES.with_numbers(sample["name"] for sample in run.get("samples", ()))
 
 
 def best_hits(results: ResultTables) -> pd.DataFrame:
@@ -67,7 +83,16 @@ def best_hits(results: ResultTables) -> pd.DataFrame:
     best = best.drop(columns=last, errors="ignore")
     merged = results.features[columns.BEST_HITS_FEATURE_COLUMNS].merge(best, on="feature_id", how="left")
     texts = {name: "" for name, dtype in columns.IDENTIFICATIONS.dtypes.items() if dtype is str}
-    return merged.astype({"n_tied": columns.OPTIONAL_INT}).fillna(texts).join(results.features[last])
+    merged = merged.astype({"n_tied": columns.OPTIONAL_INT}).fillna(texts).join(results.features[last])
+    likeliest = (
+        results.formulas.drop_duplicates("feature_id").set_index("feature_id").reindex(merged["feature_id"])
+    )
+    return merged.assign(
+        likeliest_formula=likeliest["formula"].fillna("").array,
+        likeliest_adduct=likeliest["adduct"].fillna("").array,
+        likeliest_probability=likeliest["probability"].array,
+        warnings=results.features["reason"],
+    )
 
 
 def peaks(results: ResultTables) -> pd.DataFrame:
@@ -127,6 +152,11 @@ class Tally:
     removed_peaks: Counter[str] = field(default_factory=Counter)
     """By the step of cleaning that took them."""
     levels: Counter[str] = field(default_factory=Counter)
+    relations: Counter[str] = field(default_factory=Counter)
+    """How features joined their compounds. Each compound's main feature counts under ""."""
+    named: int = 0
+    """The compounds that have a credible name."""
+    in_blanks: int = 0
     first_hits: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, part: ResultTables) -> None:
@@ -135,6 +165,10 @@ class Tally:
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]
         )
         self.levels.update(filter(None, part.features.get("level", ())))
+        self.relations.update(part.features.get("relation", [""] * len(part.features)))
+        own = part.compounds[part.compounds["compound_id"].isin(part.features["feature_id"])]
+        self.named += int((own["name"] != "").sum())
+        self.in_blanks += int((part.warnings["kind"] == WarningKind.IN_BLANKS.value).sum())
         for step in CLEANING_STEPS:
             if f"n_{step}" in part.features:
                 self.removed_peaks[step] += int(part.features[f"n_{step}"].sum())

@@ -52,7 +52,7 @@ def build_query(
         isotopologue=precursor.isotopologue,
         precursor_is_measured=precursor.is_measured,
         expected_ppm=settings.expected_ppm,
-        retention_time=first_known(block.spectrum.retention_time for block in feature.blocks),
+        retention_time=feature.retention_time,
         warnings=(
             *of_reader,
             *precursor.warnings,
@@ -72,7 +72,7 @@ def build_query(
 def _checked_peaks(feature: Feature) -> np.ndarray:
     """The m/z values of all the feature's peaks, if it has any and its reader found no fault."""
     if not feature.spectra:
-        raise Unrankable("no MS2 spectrum, only MS1")
+        raise Unrankable(f"no MS2 spectrum{', only MS1' * bool(len(feature.blocks[0].spectrum.mz))}")
     mz = np.concatenate([spectrum.mz[spectrum.intensity > 0] for spectrum in feature.spectra])
     if not len(mz):
         raise Unrankable("no peaks")

@@ -34,6 +34,8 @@ class SearchSettings:
     ignore_adduct: bool = False
     rt_window: float = defaults.RT_WINDOW
     """By how many seconds a feature may miss the time of a standard or suspect."""
+    study: bool = True
+    """Whether features that have retention times are also judged together."""
 
     def __post_init__(self) -> None:
         check_ranges(ppm=self.ppm, fragment_ppm=self.fragment_ppm)

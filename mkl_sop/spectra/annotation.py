@@ -75,6 +75,13 @@ def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: f
     )
 
 
+def calibrated_fits(peak_errors: Floats, peaks: Peaks, offset_ppm: float, sigma_ppm: float) -> list[float]:
+    """The fit of each row of errors, if those are centred and spread like this."""
+    centred = peak_errors - tolerances_at(peaks.mz, offset_ppm)
+    tolerances = tolerances_at(peaks.mz, SIGMAS_IN_TOLERANCE * sigma_ppm)
+    return [_explained(errors, tolerances, peaks.intensity)[0] for errors in centred]
+
+
 @dataclass(frozen=True, eq=False)
 class _Layout:
     elements: tuple[str, ...]

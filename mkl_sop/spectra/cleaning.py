@@ -10,6 +10,7 @@ from mkl_sop.spectra.isotopes import CARBON_STEP, HALOGEN_STEP, most_carbon_13
 from mkl_sop.spectra.peaks import NO_PEAKS, Peaks, pool, sum_repeats
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
+from mkl_sop.support.text import counted
 
 PEAKS_PER_SPECTRUM = 100
 REPEATED, SIDE_LOBES, ISOTOPES, NOISE = "repeated", "side_lobes", "isotopes", "noise"
@@ -95,7 +96,7 @@ def pool_spectra(spectra: Sequence[CleanSpectrum]) -> CleanSpectrum:
 def describe_removed(removed: Mapping[str, int]) -> str:
     """Such as "12 side lobes, 40 noise peaks"."""
     return ", ".join(
-        f"{removed[step]:,} {what}" for step, what in CLEANING_STEPS.items() if removed.get(step)
+        counted(removed[step], what[:-1]) for step, what in CLEANING_STEPS.items() if removed.get(step)
     )
 
 

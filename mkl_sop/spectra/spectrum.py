@@ -116,6 +116,8 @@ class Block:
     file_format: str | None = None
     native_id: str | None = None
     """Its id in an mzML or mzXML file."""
+    own_id: str | None = None
+    """Its feature's id in the file, before a repeated one is made unique."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,16 @@ class Feature:
     blocks: list[Block]
     """The MS2 spectra, or the MS1 block of a feature that has none."""
     isotope_pattern: tuple[tuple[float, float], ...] = ()
+    areas: Floats | None = None
+    """In each sample, if a quantification table has the feature. A missing one is NaN."""
+    table_fields: dict[str, str] = field(default_factory=dict)
+    """That table's other cells, by plain key."""
+    warnings: tuple[FeatureWarning, ...] = ()
+
+    @property
+    def retention_time(self) -> float | None:
+        times = (block.spectrum.retention_time for block in self.blocks)
+        return next((time for time in times if time is not None), None)
 
     @property
     def spectra(self) -> list[Spectrum]:

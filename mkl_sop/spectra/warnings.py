@@ -29,6 +29,9 @@ class WarningKind(StrEnum):
     STANDARD_TIME = auto()
     SUSPECT_TIME = auto()
     HALOGENS_SET_ASIDE = auto()
+    UNUSUAL_MASS_ERROR = auto()
+    IN_BLANKS = auto()
+    NOT_IN_TABLE = auto()
 
 
 # A notice for each feature that has one of these would bury the other notices.
@@ -47,6 +50,10 @@ _WITHOUT_NOTICE = {
     WarningKind.ISOLATION_TARGET,
     WarningKind.OTHER_MATCH,
     WarningKind.HALOGENS_SET_ASIDE,
+    WarningKind.UNUSUAL_MASS_ERROR,
+    WarningKind.IN_BLANKS,
+    WarningKind.NOT_IN_TABLE,
+    WarningKind.DOUBTFUL_CHARGE,
 }
 
 

@@ -21,6 +21,7 @@ from mkl_sop.support.parallel import Workers, map_tasks
 T = TypeVar("T")
 # So that a small run that fails leaves nothing behind.
 _LEAST_WORTH_KEEPING = 2
+_NUMBERS_PER_STAGE = 2**40
 
 
 class Journal:
@@ -53,13 +54,15 @@ class Journal:
         self._execute("CREATE TABLE records (number INTEGER PRIMARY KEY, record BLOB)")
         self._append(0, _packed(identity))
 
-    def results(self, function: Callable[[T], Any], tasks: Iterable[T], workers: Workers) -> Iterator[Any]:
+    def results(
+        self, function: Callable[[T], Any], tasks: Iterable[T], workers: Workers, stage: int = 0
+    ) -> Iterator[Any]:
         """As `map_tasks`, for results of JSON types other than null.
 
-        The tasks must be the same in every run.
+        The tasks of each stage must be the same in every run.
         """
-        remaining, done = iter(tasks), 0
-        for result, _ in zip(self.finished(), remaining, strict=False):
+        remaining, done = iter(tasks), stage * _NUMBERS_PER_STAGE
+        for result, _ in zip(self.finished(stage), remaining, strict=False):
             done += 1
             yield result
         for number, record in enumerate(
@@ -69,9 +72,9 @@ class Journal:
             self.holds_work |= number >= _LEAST_WORTH_KEEPING
             yield _unpacked(record)
 
-    def finished(self) -> Iterator[Any]:
+    def finished(self, stage: int = 0) -> Iterator[Any]:
         """The results of the finished tasks, in order."""
-        number = 1
+        number = stage * _NUMBERS_PER_STAGE + 1
         while (result := self._record(number)) is not None:
             yield result
             number += 1

@@ -1,14 +1,16 @@
 """Temporary SQLite files, for what may not fit in memory."""
 
+import pickle
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from mkl_sop.support.errors import MklSopError
 
 K = TypeVar("K", str, float)
+T = TypeVar("T")
 _VARIABLE = "TMP" if sys.platform == "win32" else "TMPDIR"
 
 
@@ -30,3 +32,27 @@ def sorted_on_disk(items: Iterable[tuple[K, str]]) -> Iterator[tuple[K, str]]:
         connection.execute("CREATE TABLE items (key, value)")
         connection.executemany("INSERT INTO items VALUES (?, ?)", items)
         yield from connection.execute("SELECT key, value FROM items ORDER BY key, rowid")
+
+
+class Shelf(Generic[T]):
+    """Numbered objects in a temporary file, which goes when it is closed."""
+
+    def __init__(self) -> None:
+        # A run that fails leaves its generators unfinished, and any thread may then collect them.
+        self._connection = sqlite3.connect("", check_same_thread=False)
+        self._connection.execute("CREATE TABLE items (number INTEGER PRIMARY KEY, item BLOB)")
+
+    def __setitem__(self, number: int, item: T) -> None:
+        with scratch_errors():
+            self._connection.execute("REPLACE INTO items VALUES (?, ?)", (number, pickle.dumps(item)))
+
+    def __getitem__(self, number: int) -> T:
+        with scratch_errors():
+            (pickled,) = self._connection.execute(
+                "SELECT item FROM items WHERE number = ?", (number,)
+            ).fetchone()
+        item: T = pickle.loads(pickled)
+        return item
+
+    def close(self) -> None:
+        self._connection.close()

@@ -104,7 +104,7 @@ def _hypotheses(
     keys = {(sample.example.structure.formula, ion): None} | plausible_formulas(
         query, predictors.formula_prior
     )
-    return [Hypothesis.of(query, *key, fragment_ppm) for key in keys]
+    return [Hypothesis(query, *key, fragment_ppm) for key in keys]
 
 
 def _family(adduct: Adduct) -> str:

@@ -1,0 +1,117 @@
+"""Accuracy with and without the study stage, and how right its groups are.
+
+python benchmarks/study.py BENCHMARK_MODEL DATABASE DATA
+
+The model is the `benchmark.model` of a benchmark on the folders adducts and casmi2022 of DATA.
+"""
+
+import logging
+import sys
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import mkl_sop
+from mkl_sop.chem.close_isomers import are_close
+from mkl_sop.chem.structures import standardise
+from mkl_sop.evaluation.calibration import calibration_error
+
+SAME_SCAN_PPM, SAME_SCAN_SECONDS = 10, 20
+
+
+def score(results, answers, definition):
+    """`answers` has the SMILES by feature. Tied hits take their mean rank."""
+    ranks, firsts, hits_of = [], [], dict(list(results.identifications.groupby("feature_id")))
+    for feature_id, smiles in answers:
+        answer, hits = standardise(smiles, definition)[0], hits_of.get(feature_id)
+        if hits is not None:
+            structures = [standardise(text, definition)[0] for text in hits["smiles"]]
+            right = hits[[answer.is_same_compound(structure) for structure in structures]].head(1)
+            ranks += (right["rank"] + right["n_tied"] // 2).tolist()
+            is_right, is_close = answer.is_same_compound(structures[0]), are_close(answer, structures[:1])[0]
+            firsts.append((*hits.iloc[0][["confidence", "confidence_close"]], is_right, is_close))
+    confidence, confidence_close, is_right, is_close = np.array(firsts, float).T
+    return {
+        "queries": len(answers),
+        "top_1": sum(rank == 1 for rank in ranks),
+        "top_10": sum(rank <= 10 for rank in ranks),
+        "mean_confidence": confidence.mean(),
+        "calibration_error": calibration_error(confidence, is_right),
+        "calibration_error_close": calibration_error(confidence_close, is_close),
+    }
+
+
+def pairs_within(groups):
+    return {pair for _, ids in groups for pair in combinations(sorted(ids), 2)}
+
+
+def without_peaks(model, spectra):
+    """The model's control, and spectra that hold only their precursor."""
+    control = mkl_sop.load_model(model)
+    control._rankers = control._benchmark.control
+    return control, [replace(own, mz=[own.precursor_mz], intensity=[1.0]) for own in spectra]
+
+
+def on_adducts(model, database, folder):
+    solutions = pd.read_csv(folder / "solutions.tsv", sep="\t", dtype=str)
+    spectra, answers = (
+        mkl_sop.read_spectra(folder / "spectra.mgf"),
+        solutions[["feature_id", "smiles"]].to_numpy(),
+    )
+    for method, results in compared(model, spectra, [database, folder / "structures.tsv"]):
+        row = {"set": "adducts", "method": method} | score(
+            results, answers, mkl_sop.load_model(model)._definition
+        )
+        if method == "study":
+            standards = solutions["inchikey"].str[:14] + solutions["adduct"].str[-1]
+            true = pairs_within(solutions.groupby(standards)["feature_id"])
+            found = pairs_within(results.features.groupby("compound_id")["feature_id"])
+            row |= {"pairs_true": len(true), "pairs_found": len(found), "pairs_right": len(true & found)}
+        yield row
+
+
+def on_runs(model, database, folder):
+    """A target is the feature of its run that has its precursor, and is nearest in time."""
+    solutions = pd.read_csv(folder / "solutions.tsv", sep="\t")
+    spectra = [
+        spectrum
+        for polarity in ("positive", "negative")
+        for spectrum in mkl_sop.read_spectra(folder / "runs" / polarity, ion_mode=polarity)
+    ]
+    answers = []
+    for target in solutions.itertuples():
+        scans = (
+            (abs(scan.retention_time - target.retention_time), scan.feature_id)
+            for scan in spectra
+            if Path(scan.source).name.startswith(f"{target.run}.")
+            and abs(scan.precursor_mz / target.precursor_mz - 1) < SAME_SCAN_PPM * 1e-6
+        )
+        seconds, feature_id = min(scans)
+        if seconds > SAME_SCAN_SECONDS:
+            sys.exit(f"{target.feature_id} has no scan")
+        answers.append((feature_id, target.smiles))
+    for method, results in compared(model, spectra, [database, folder / "structures.tsv.gz"]):
+        yield {"set": "casmi2022/runs", "method": method} | score(
+            results, answers, mkl_sop.load_model(model)._definition
+        )
+
+
+def compared(model, spectra, databases):
+    options = {"db": databases, "tables_only": True, "top_k": 20}
+    yield "each feature alone", mkl_sop.identify(spectra, model=model, study=False, **options)
+    yield "study", mkl_sop.identify(spectra, model=model, **options)
+    control, bare = without_peaks(model, spectra)
+    yield "study, no peaks", mkl_sop.identify(bare, model=control, **options)
+
+
+if __name__ == "__main__":
+    logging.getLogger("mkl_sop").setLevel(logging.ERROR)
+    model_path, database_path, data = map(Path, sys.argv[1:])
+    rows = [
+        *on_adducts(model_path, database_path, data / "adducts"),
+        *on_runs(model_path, database_path, data / "casmi2022"),
+    ]
+    pd.DataFrame(rows).round(3).to_csv(sys.stdout, sep="\t", index=False, float_format="%g")

@@ -1,0 +1,39 @@
+"""What an exporter says about which of its features are one compound."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# Plain keys of MZmine's ion identity networks, in its MGF files and tables.
+_NETWORK_KEYS = ("annotationnetworknumber", "ionidentitiesiinid", "iinid")
+# Its groups of correlated peak shapes, and CAMERA's.
+_SHAPE_KEYS = ("corrgroupid", "correlationgroupid", "featuregroup", "pcgroup")
+_MSDIAL_KEYS = ("postcurationresult", "comment")
+_MSDIAL_PARTNER = re.compile(r"(?:isotope of |adduct linked to |found in higher mz's MsMs_)([0-9]+)")
+_MSDIAL_PARENT_KEY = "isotopetrackingparentid"
+IDENTITY_KEYS = frozenset(
+    (*_NETWORK_KEYS, *_SHAPE_KEYS, *_MSDIAL_KEYS, _MSDIAL_PARENT_KEY, "compoundid", "compoundmass")
+)
+
+
+@dataclass(frozen=True)
+class IonIdentity:
+    network: str | None
+    """Features that share it are ions of one compound."""
+    shape_group: str | None
+    """Features that share it have like peak shapes."""
+    partners: list[str]
+    """The ids of features that it is an isotopologue, another adduct or a fragment of."""
+
+
+def ion_identity(fields: Mapping[str, str]) -> IonIdentity:
+    """From the fields of a spectrum or of a table's row, by plain key."""
+    # Libraries have a COMPOUND_ID too, but no COMPOUND_MASS beside it.
+    network_keys = (*_NETWORK_KEYS, *(["compoundid"] if "compoundmass" in fields else []))
+    network, shape_group = (
+        next((fields[key].removesuffix(".0") for key in keys if key in fields), None)
+        for keys in (network_keys, _SHAPE_KEYS)
+    )
+    partners = [partner for key in _MSDIAL_KEYS for partner in _MSDIAL_PARTNER.findall(fields.get(key, ""))]
+    partners += [fields[_MSDIAL_PARENT_KEY]] if _MSDIAL_PARENT_KEY in fields else []
+    return IonIdentity(network, shape_group, partners)

@@ -1,0 +1,65 @@
+"""annotated.tsv: every feature with its compound's answer, its flags and its areas."""
+
+from typing import Any
+
+import pandas as pd
+
+from mkl_sop.results import columns
+from mkl_sop.results.compounds import ion_label
+from mkl_sop.results.tables import ResultTables, by_feature, records
+from mkl_sop.spectra.warnings import WarningKind
+
+_FLAGS_OF_WARNINGS = {
+    WarningKind.IN_BLANKS: "blank",
+    WarningKind.NOT_IN_TABLE: "not in table",
+    WarningKind.MISSING_COMPOUND: "not in database",
+    WarningKind.OTHER_MATCH: "other library match",
+    WarningKind.STANDARD_TIME: "other time than standard",
+}
+# These concern the first hit, so they matter only where that is named.
+_FLAGS_OF_A_NAME = {WarningKind.MASS_ERROR: "mass error", WarningKind.UNUSUAL_MASS_ERROR: "mass error"}
+_SURELY_THIS_ISOMER = 0.5
+
+
+def annotated(results: ResultTables) -> pd.DataFrame:
+    """`results` must be tidied."""
+    compounds = {compound["compound_id"]: compound for compound in records(results.compounds)}
+    warnings, rows = by_feature(results.warnings), []
+    for feature in records(results.features):
+        name, time = feature["feature_id"], feature["retention_time"]
+        compound = compounds[feature.get("compound_id", name)]
+        mz = feature.get("stated_mz") or feature["precursor_mz"]
+        own = {
+            "feature_id": name,
+            "mz": mz and round(mz, 5),
+            "rt_min": time and round(time / 60, 4),
+            "adduct": ion_label(feature.get("ion", compound["ions"]), feature.get("isotopologue") or 0),
+            "flags": "; ".join(_flags(feature, compound, [warning["kind"] for warning in warnings[name]])),
+        }
+        rows.append(compound | own)
+    dtypes = {
+        name: float if name in ("mz", "rt_min") else columns.ANSWER_DTYPES.get(name, str)
+        for name in columns.ANNOTATED_COLUMNS
+    }
+    table = pd.DataFrame(rows, columns=columns.ANNOTATED_COLUMNS).astype(dtypes)
+    return table.merge(results.quantities, on="feature_id", how="left")
+
+
+def _flags(feature: dict[str, Any], compound: dict[str, Any], kinds: list[str]) -> list[str]:
+    is_named, confidence = bool(compound["smiles"]), compound["confidence"]
+    of_warnings = _FLAGS_OF_WARNINGS | (_FLAGS_OF_A_NAME if is_named else {})
+    flags = {
+        "isotopologue": feature.get("isotopologue"),
+        "in-source fragment": feature.get("relation") == "fragment",
+        "no spectrum": not feature["n_spectra"],
+        "or a close isomer": is_named
+        and confidence is not None
+        and confidence < _SURELY_THIS_ISOMER
+        and compound["level"] == "3",
+        "no confidence": is_named and confidence is None,
+        "suspect": is_named and feature.get("suspect"),
+    }
+    return [
+        *dict.fromkeys(flag for kind, flag in of_warnings.items() if kind in kinds),
+        *filter(flags.get, flags),
+    ]

@@ -1,0 +1,77 @@
+"""What is said about a compound to someone who will not weigh the evidence: no more than is credible."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mkl_sop.predictors.classes import NO_CLASS
+from mkl_sop.ranking.levels import LIBRARY_MATCH, STANDARD, TENTATIVE, level_without_structure
+from mkl_sop.ranking.ranking import POOR_FIT
+from mkl_sop.results.columns import ANSWER_DTYPES
+
+Row = Mapping[str, Any]
+CREDIBLE = 0.5
+
+
+def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dict[str, Any]:
+    """`ANSWER_DTYPES` and the `adduct`, from the main feature's rows. Earlier formats lack some columns."""
+    answer: dict[str, Any] = dict.fromkeys([*ANSWER_DTYPES, "adduct"]) | _classes(feature)
+    if hits and is_credible(first := hits[0]):
+        own = (
+            row for row in formulas if (row["formula"], row["adduct"]) == (first["formula"], first["adduct"])
+        )
+        copied = "formula", "adduct", "level", "confidence", "confidence_close", "smiles", "inchikey"
+        return (
+            answer
+            | {name: first.get(name) for name in copied}
+            | {
+                "name": _label(first),
+                "runner_up": next(map(_label, hits[1:]), None),
+                "formula_probability": next((row["probability"] for row in own), None),
+            }
+        )
+    supported = 0.0
+    for row in formulas[:1]:
+        is_supported = row["formula_fit"] >= POOR_FIT or row["isotope_fit"] is not None
+        supported = row["probability"] * is_supported
+        if supported >= CREDIBLE:
+            answer |= {
+                "formula": row["formula"],
+                "adduct": row["adduct"],
+                "formula_probability": row["probability"],
+            }
+    if feature.get("level") in (STANDARD, LIBRARY_MATCH):
+        return answer | {"name": feature["library_name"], "level": feature["level"]}
+    of_class = feature["superclass_probability"] if answer["superclass"] else 0.0
+    return answer | {"level": level_without_structure(of_class, supported)}
+
+
+def is_credible(hit: Row) -> bool:
+    """Whether it matches a reference, or it or a close isomer is more likely right than wrong.
+
+    A hit without any confidence counts too, as nothing else could be said. It gets a flag.
+    """
+    level = hit.get("level") or TENTATIVE
+    confidence = next(
+        (hit[name] for name in ("confidence_close", "confidence") if hit.get(name) is not None), 1
+    )
+    return level in (STANDARD, LIBRARY_MATCH) or (level == TENTATIVE and confidence >= CREDIBLE)
+
+
+def _label(hit: Row) -> str:
+    return str(hit["name"] or hit["database_id"] or hit["inchikey"])
+
+
+def _classes(feature: Row) -> dict[str, Any]:
+    """`class` is the narrowest that is credible."""
+    credible = [
+        name
+        for name in ("class", "superclass", "pathway")
+        if feature.get(name) not in (None, "", NO_CLASS) and feature[f"{name}_probability"] >= CREDIBLE
+    ]
+    if not credible:
+        return {}
+    return {
+        "class": feature[credible[0]],
+        "class_probability": feature[f"{credible[0]}_probability"],
+        "superclass": feature["superclass"] if "superclass" in credible else None,
+    }

@@ -1,0 +1,100 @@
+"""A compound's row of compounds.tsv, and the membership of its features."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.results import columns
+from mkl_sop.results.answers import answer_of
+from mkl_sop.results.columns import Table
+from mkl_sop.results.feature_result import FeatureResult, Membership
+from mkl_sop.results.rows import kept_formulas, ranked_hits
+from mkl_sop.results.tables import by_feature, records
+from mkl_sop.study.grouping import Member, Relation
+
+
+def as_compound(
+    results: Sequence[FeatureResult], members: Sequence[Member]
+) -> tuple[list[Any], list[FeatureResult]]:
+    """The compound's row, and its features' results with their memberships. The main feature is the first."""
+    main = results[0]
+    (feature,) = _named(columns.FEATURES, [main])
+    hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
+    answer = answer_of(feature, hits, _named(columns.FORMULAS, kept_formulas(main)))
+    joined = []
+    for result, member in zip(results, members, strict=True):
+        adduct = _adduct(result, member, answer, is_grouped=any(other.adduct for other in members))
+        query = result.ranking.query
+        daltons = member.daltons or (query.isotopologue.daltons if query and query.isotopologue else 0)
+        relation = "" if result is main else member.relation.name.lower()
+        reason = member.reason or ("its related ions" if len(results) > 1 else "")
+        joined.append(
+            replace(
+                result, membership=Membership(main.feature.id, str(adduct or ""), daltons, relation, reason)
+            )
+        )
+    places = [(result.feature.id, result.membership) for result in joined if result.membership]
+    return _row(feature, answer, places), joined
+
+
+def compounds_of_single_features(
+    features: pd.DataFrame, hits: pd.DataFrame, formulas: pd.DataFrame
+) -> pd.DataFrame:
+    """For folders before format 4, in which each feature is a compound of its own."""
+    hits_of, formulas_of, rows = by_feature(hits.groupby("feature_id").head(2)), by_feature(formulas), []
+    for feature in records(features):
+        name = feature["feature_id"]
+        answer = answer_of(feature, hits_of[name], formulas_of[name])
+        rows.append(_row(feature, answer, [(name, Membership(name, answer["adduct"] or ""))]))
+    return columns.COMPOUNDS.frame(rows)
+
+
+def ion_label(ion: str, isotopologue: int) -> str:
+    """Such as "[M+H]+ (M+1)"."""
+    return f"{ion} (M{isotopologue:+d})".strip() if isotopologue else ion
+
+
+def _named(table: Table[Any], items: Iterable[Any]) -> list[dict[str, Any]]:
+    return [dict(zip(table.dtypes, row, strict=True)) for row in table.rows(items)]
+
+
+def _adduct(
+    result: FeatureResult, member: Member, answer: Mapping[str, Any], *, is_grouped: bool
+) -> Adduct | None:
+    """By the answer's formula or, without one, by what the masses show or the file states."""
+    ranking = result.ranking
+    hypotheses = (
+        owner.hypothesis
+        for owners in (ranking.hits[: bool(answer["smiles"])], ranking.formulas)
+        for owner in owners
+    )
+    if own := next((own for own in hypotheses if own.formula_text == answer["formula"]), None):
+        return own.ion.adduct
+    if is_grouped or member.relation == Relation.FRAGMENT:
+        return member.adduct
+    return (
+        ranking.query.ions[0].adduct
+        if ranking.query and ranking.query.adduct_is_known and ranking.query.ions
+        else None
+    )
+
+
+def _row(
+    feature: Mapping[str, Any], answer: dict[str, Any], places: Sequence[tuple[str, Membership]]
+) -> list[Any]:
+    ion, mz, time = places[0][1].ion, feature["precursor_mz"], feature["retention_time"]
+    described = answer | {
+        "compound_id": feature["feature_id"],
+        "neutral_mass": round(parse_adduct(ion).molecule_mass(mz), 5) if ion and mz else None,
+        "rt_min": None if time is None else round(time / 60, 4),
+        "n_features": len(places),
+        "feature_ids": " | ".join(name for name, _ in places),
+        "ions": " | ".join(
+            ion_label(place.ion or "?" * (len(places) > 1), place.isotopologue) for _, place in places
+        ),
+    }
+    return columns.COMPOUNDS.rows([described])[0]

@@ -1,0 +1,1 @@
+"""Judging all features together: mass calibration, related ions, samples and blanks. Private."""

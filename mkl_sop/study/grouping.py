@@ -1,0 +1,188 @@
+"""From likely pairs to groups of features that are each one compound."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.formula import Formula
+from mkl_sop.study.links import (
+    ISOTOPE_STEPS,
+    LEAST_LOG_ODDS,
+    Links,
+    adduct_links,
+    fragment_links,
+    isotope_links,
+    learn_time_scale,
+)
+from mkl_sop.study.pair_evidence import PairEvidence
+
+
+class Relation(StrEnum):
+    ADDUCT = "another ion"
+    ISOTOPOLOGUE = "isotopologue"
+    FRAGMENT = "in-source fragment"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A feature's place in its group."""
+
+    position: int
+    """Among all features."""
+    relation: Relation = Relation.ADDUCT
+    parent: int | None = None
+    """The position of the feature that it is an isotopologue or a fragment of."""
+    adduct: Adduct | None = None
+    """The likeliest, where other adducts of the group show it."""
+    isotope_shift: float = 0.0
+    """In m/z, from its parent."""
+    daltons: int = 0
+    reason: str = ""
+
+
+def group_ions(evidence: PairEvidence) -> Iterator[list[Member]]:
+    """Every feature of the run in one group, where each member comes after its parent."""
+    run = evidence.run
+    learn_time_scale(evidence)
+    of_adducts = adduct_links(evidence)
+    derived = _isotopologues(evidence, of_adducts)
+    is_free = np.ones(len(run.ids), bool)
+    is_free[list(derived)] = False
+    groups = _adduct_groups(
+        evidence, of_adducts.select(is_free[of_adducts.rows] & is_free[of_adducts.parents])
+    )
+    derived |= _fragments(evidence, fragment_links(evidence, is_free), groups)
+    children = defaultdict(list)
+    for row in sorted(derived):
+        children[derived[row].parent].append(derived[row])
+    for row, position in enumerate(run.positions.tolist()):
+        adducts = groups.get(row) or {row: Member(position)}
+        if row == min(adducts) and row not in derived:
+            members = [adducts[own] for own in sorted(adducts)]
+            for member in members:
+                members += children.pop(member.position, [])
+            yield members
+
+
+def _strongest_first(links: Links) -> list[int]:
+    return list(np.lexsort((links.parents, links.rows, -links.log_odds)).tolist())
+
+
+def _reasons(evidence: PairEvidence, links: Links, chosen: list[int], relation: Relation) -> list[str]:
+    texts = evidence.described(links.rows[chosen], links.parents[chosen], links.shares[chosen])
+    of_mass = "a peak of its spectrum" if relation == Relation.FRAGMENT else "mass difference"
+    return [
+        f"{relation} of {evidence.run.ids[parent]}: {of_mass}, {text}"
+        for parent, text in zip(links.parents[chosen].tolist(), texts, strict=True)
+    ]
+
+
+def _isotopologues(evidence: PairEvidence, of_adducts: Links) -> dict[int, Member]:
+    """By row. Each has its best parent, which may be an isotopologue itself."""
+    links, positions = isotope_links(evidence), evidence.run.positions.tolist()
+    # Being an adduct is a rival explanation, unless the partner is just another isotopologue.
+    rivals, as_adduct = of_adducts.select(~np.isin(of_adducts.parents, links.rows)), np.zeros(len(positions))
+    np.maximum.at(
+        as_adduct, rivals.rows, rivals.log_odds + evidence.run.ion_log_probabilities[rivals.parent_kinds]
+    )
+    links = links.select(links.log_odds > as_adduct[links.rows])
+    link_of: dict[int, int] = {}
+    for link in _strongest_first(links):
+        row, ancestor = int(links.rows[link]), int(links.parents[link])
+        while ancestor in link_of:
+            ancestor = int(links.parents[link_of[ancestor]])
+        if row not in link_of and ancestor != row:
+            link_of[row] = link
+    members, reasons = {}, _reasons(evidence, links, list(link_of.values()), Relation.ISOTOPOLOGUE)
+    for (row, link), reason in zip(link_of.items(), reasons, strict=True):
+        shift, charge, _ = ISOTOPE_STEPS[links.kinds[link]].tolist()
+        parent = positions[links.parents[link]]
+        members[row] = Member(
+            positions[row], Relation.ISOTOPOLOGUE, parent, None, shift, round(shift * charge), reason
+        )
+    return members
+
+
+def _adduct_groups(evidence: PairEvidence, links: Links) -> dict[int, dict[int, Member]]:
+    """For each grouped row, its group's members by row.
+
+    Every member is linked to one central ion, so no chain of chance pairs can join two compounds. The
+    likeliest group takes its features first, and the others are judged again without those.
+    """
+    run, around = evidence.run, defaultdict(list)
+    for link in _strongest_first(links):
+        around[int(links.parent_kinds[link])].append(link)
+    groups: dict[int, dict[int, Member]] = {}
+
+    def best_group(centre: int) -> tuple[float, int, list[int]]:
+        """Its log odds, negated for the heap, and its links: one for each feature and for each adduct."""
+        rows, adducts, chosen = {run.ion_rows[centre]}, {run.ion_adducts[centre]}, []
+        for link in around[centre] if run.ion_rows[centre] not in groups else ():
+            row, adduct = links.rows[link], run.ion_adducts[links.kinds[link]]
+            if row not in groups and row not in rows and adduct not in adducts:
+                rows.add(row)
+                adducts.add(adduct)
+                chosen.append(link)
+        return -float(run.ion_log_probabilities[centre] + links.log_odds[chosen].sum()), centre, chosen
+
+    heap = list(map(best_group, around))
+    heapq.heapify(heap)
+    accepted = []
+    while heap and -heap[0][0] > LEAST_LOG_ODDS:
+        _, centre, chosen = heapq.heappop(heap)
+        if (now := best_group(centre))[2] != chosen:
+            heapq.heappush(heap, now)
+            continue
+        group: dict[int, Member] = {}
+        for ion in (centre, *links.kinds[chosen].tolist()):
+            row = int(run.ion_rows[ion])
+            group[row] = Member(int(run.positions[row]), adduct=run.adducts[run.ion_adducts[ion]])
+            groups[row] = group
+        accepted.append(chosen)
+    # The central ion gives the evidence of its strongest link as its own reason.
+    backwards = replace(links, rows=links.parents, parents=links.rows)
+    for directed, chosen in (
+        (links, [link for own in accepted for link in own]),
+        (backwards, [own[0] for own in accepted]),
+    ):
+        reasons = _reasons(evidence, directed, chosen, Relation.ADDUCT)
+        for row, reason in zip(directed.rows[chosen].tolist(), reasons, strict=True):
+            groups[row][row] = replace(groups[row][row], reason=reason)
+    return groups
+
+
+def _fragments(
+    evidence: PairEvidence, links: Links, groups: dict[int, dict[int, Member]]
+) -> dict[int, Member]:
+    """By row. A fragment may lose water in turn, but an ion that forms adducts is a compound of its own."""
+    positions = evidence.run.positions.tolist()
+    link_of: dict[int, int] = {}
+    for link in _strongest_first(links):
+        row = int(links.rows[link])
+        if row not in link_of and links.parents[link] not in groups.get(row, ()):
+            link_of[row] = link
+    members = {}
+    reasons = dict(
+        zip(link_of, _reasons(evidence, links, list(link_of.values()), Relation.FRAGMENT), strict=True)
+    )
+    for row, link in link_of.items():
+        group = groups.get(row) or {row: Member(positions[row])}
+        is_heaviest = row == max(group, key=lambda own: evidence.run.mz[own])
+        if is_heaviest and not any(_gains_atoms(member.adduct) for member in group.values()):
+            for own, member in group.items():
+                parent, reason = (links.parents[link], reasons[row]) if own == row else (row, member.reason)
+                members[own] = Member(member.position, Relation.FRAGMENT, positions[parent], reason=reason)
+    return members
+
+
+def _gains_atoms(adduct: Adduct | None) -> bool:
+    """Other than hydrogen. [M+NH4]+ beside [M+H]+ may as well be a fragment beside its loss of ammonia."""
+    if adduct is None or str(adduct) == "[M+NH4]+":
+        return False
+    gained = (adduct.change or Formula()).atoms
+    return adduct.molecules > 1 or any(count > 0 for symbol, count in gained if symbol != "H")

@@ -1,0 +1,201 @@
+"""A run's mass errors, as its confident hits show them, and rankings that are scored by those."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import scipy
+
+from mkl_sop.ranking.evidence import Hypothesis, PeakFit
+from mkl_sop.ranking.formulas import RankedFormula, ScoredFormula, with_probabilities
+from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, in_order
+from mkl_sop.ranking.terms import Weights
+from mkl_sop.search.query import Query
+from mkl_sop.search.settings import SearchSettings
+from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, calibrated_fits, tolerances_at
+from mkl_sop.spectra.isotopes import is_rounded
+from mkl_sop.support.text import some_of
+
+LEAST_HITS = 20
+_CONFIDENT = 0.5
+_PEAKS_PER_HIT = 5
+# Weak ions scatter more than the confident ones do, and a computed precursor has no error at all.
+_LEAST_PRECURSOR_SPREAD, _LEAST_FRAGMENT_SPREAD = 0.7, 0.8
+# The model learned its weights from spectra whose errors were about this much narrower than the fit's σ.
+_FIT_SIGMA_IN_SPREADS = 2.5
+_DEGREES_OF_FREEDOM = 4
+_LOWEST_LOG_DENSITY = -8.0
+# A tolerance needs the offset and this many spreads, and twice as many are plenty.
+_SPREADS_NEEDED, _FAR_TOO_WIDE = 2.5, 2.0
+
+
+@dataclass(frozen=True)
+class MassErrors:
+    """In ppm, which below m/z 200 are ppm of 200."""
+
+    offset: float
+    spread: float
+    hits: int
+
+    @classmethod
+    def of(cls, errors_by_hit: Sequence[Sequence[float]], least_spread: float) -> "MassErrors | None":
+        """The median and the scaled median absolute deviation, or `None` for too few hits."""
+        known = [errors for errors in errors_by_hit if errors]
+        if len(known) < LEAST_HITS:
+            return None
+        errors = np.concatenate(known)
+        spread = max(float(scipy.stats.median_abs_deviation(errors, scale="normal")), least_spread)
+        return cls(round(float(np.median(errors)), 2) + 0.0, round(spread, 2), len(known))
+
+    def advice(self, tolerance: float, option: str, weak_factor: float = 1.0) -> str | None:
+        """Weak peaks may scatter by `weak_factor` more than those that were measured."""
+        needed = abs(self.offset) + _SPREADS_NEEDED * self.spread
+        enough = math.ceil(abs(self.offset) + 2 * weak_factor * _SPREADS_NEEDED * self.spread)
+        if needed > tolerance:
+            return f"A tolerance of {tolerance:g} ppm loses right answers here; try {option} {enough}"
+        if tolerance > _FAR_TOO_WIDE * enough:
+            return f"A tolerance of {tolerance:g} ppm is far wider than needed; {option} {enough} would do"
+        return None
+
+
+@dataclass(frozen=True)
+class MassCalibration:
+    """Of one run and polarity. What is `None` is scored as without a calibration."""
+
+    precursors: MassErrors | None = None
+    fragments: MassErrors | None = None
+
+    @classmethod
+    def of(cls, measured: Sequence[Sequence[Sequence[float]]]) -> "MassCalibration":
+        """From the `confident_errors` of the run's features."""
+        return cls(
+            MassErrors.of([precursor for precursor, _ in measured], _LEAST_PRECURSOR_SPREAD),
+            MassErrors.of([fragments for _, fragments in measured], _LEAST_FRAGMENT_SPREAD),
+        )
+
+    def precursor_sigma(self, settings: SearchSettings) -> float:
+        """In ppm: the measured spread, or else the one to expect."""
+        return self.precursors.spread if self.precursors else settings.expected_ppm or settings.ppm / 5
+
+    def advice(self, settings: SearchSettings) -> list[str]:
+        texts = (
+            self.precursors and self.precursors.advice(settings.ppm, "--ppm"),
+            self.fragments and self.fragments.advice(settings.fragment_ppm, "--fragment-ppm", 2.0),
+        )
+        return [text for text in texts if text]
+
+
+def describe_calibrations(runs: Sequence[dict[str, Any]]) -> list[str]:
+    """A sentence for each calibrated run of run.json's `mass_calibration`, and one for all the others."""
+    texts, uncalibrated = [], []
+    for run in runs:
+        label = f"{PurePath(run['run']).name or 'the spectra'} ({run['polarity']})"
+        measured = [
+            f"{kind} {run[kind]['offset']:+.1f} ± {run[kind]['spread']:.1f} ppm"
+            for kind in ("precursors", "fragments")
+            if run[kind]
+        ]
+        if measured:
+            summary = (
+                f"Mass errors of {run['confident_hits']:,} confident hits in {label}: {', '.join(measured)}"
+            )
+            texts.append(". ".join([summary, *run["advice"]]) + ".")
+        else:
+            uncalibrated.append(label)
+    if uncalibrated:
+        texts.append(
+            f"Masses are not calibrated in {some_of(uncalibrated, 3)}: "
+            f"that takes {LEAST_HITS} confident hits."
+        )
+    return texts
+
+
+def confident_errors(ranking: Ranking) -> tuple[list[float], list[float]] | None:
+    """The errors of the precursor and of the strongest fragments, if the first hit is confident."""
+    if (ranking.confidence_close(0) or ranking.confidence(0) or 0) < _CONFIDENT:
+        return None
+    hypothesis = ranking.hits[0].hypothesis
+    peaks, errors = hypothesis.query.peaks, hypothesis.peak_errors
+    strongest = np.argsort(-peaks.intensity, kind="stable")
+    strongest = strongest[~np.isnan(errors[strongest])][:_PEAKS_PER_HIT]
+    of_fragments = errors[strongest] / tolerances_at(peaks.mz[strongest], 1.0)
+    return [_precursor_error(hypothesis)] * _is_accurate(hypothesis.query), of_fragments.tolist()
+
+
+def error_log_density(spreads: np.ndarray | float) -> np.ndarray:
+    """Student's t against its peak, as a few ions are always far off."""
+    log_density = -(_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(np.square(spreads) / _DEGREES_OF_FREEDOM)
+    return np.asarray(np.maximum(log_density, _LOWEST_LOG_DENSITY))
+
+
+def calibrated(ranking: Ranking, calibration: MassCalibration) -> Ranking:
+    """The ranking with each term that rests on a mass error computed again."""
+    query = ranking.query
+    if query is None or not ranking.formulas or calibration == MassCalibration():
+        return ranking
+    recomputed = _recomputed(ranking.hypotheses, query, calibration)
+
+    def as_hit(hit: Hit) -> Hit:
+        hypothesis, terms = recomputed[hit.hypothesis]
+        gain = _gain(hit.terms, terms, ranking.rankers[hypothesis.ion.adduct.sign].score_weights)
+        score = round(hit.score + gain, SCORE_DECIMALS)
+        return Hit(hit.candidate_ion, hypothesis, hit.terms | terms, score, hit.cosine, hit.is_shortlisted)
+
+    def as_formula(formula: RankedFormula) -> ScoredFormula:
+        hypothesis, terms = recomputed[formula.hypothesis]
+        gain = _gain(formula.terms, terms, ranking.rankers[hypothesis.ion.adduct.sign].formula_weights)
+        return hypothesis, formula.structures, formula.terms | terms, formula.score + gain
+
+    hits, formulas = (
+        in_order(map(as_hit, ranking.hits)),
+        with_probabilities(map(as_formula, ranking.formulas)),
+    )
+    return Ranking.rated(hits, formulas, ranking.rankers, query)
+
+
+def _recomputed(
+    hypotheses: Sequence[Hypothesis], query: Query, calibration: MassCalibration
+) -> dict[Hypothesis, tuple[Hypothesis, dict[str, float]]]:
+    """Each with its calibrated fit, and the terms that change."""
+    fits, mass_errors = [hypothesis.fit for hypothesis in hypotheses], np.zeros(len(hypotheses))
+    if errors := calibration.fragments:
+        # Errors of peaks that match by chance fill the tolerance, so σ must stay well within it.
+        sigma = min(_FIT_SIGMA_IN_SPREADS * errors.spread, hypotheses[0].fragment_ppm / 2)
+        peak_errors = np.array([hypothesis.peak_errors for hypothesis in hypotheses], float)
+        fits = calibrated_fits(peak_errors, query.peaks, errors.offset, sigma)
+    if (errors := calibration.precursors) and _is_accurate(query):
+        centred = np.array(list(map(_precursor_error, hypotheses))) - errors.offset
+        mass_errors = error_log_density(centred / errors.spread)
+    # What is left of the precursor in MS2 has the fragments' offset.
+    errors = calibration.precursors if query.measured_mz == query.precursor_mz else calibration.fragments
+    if (measured := query.measured_mz) and errors:
+        measured -= errors.offset * _one_ppm(measured)
+    return {
+        own: (
+            Hypothesis(query, own.formula, own.ion, own.fragment_ppm, PeakFit(fit, own.peak_errors)),
+            {"formula_fit": fit, "precursor": own.fit_of_precursor(measured), "mass_error": mass_error},
+        )
+        for own, fit, mass_error in zip(hypotheses, fits, mass_errors.tolist(), strict=True)
+    }
+
+
+def _gain(before: dict[str, float], after: dict[str, float], weights: Weights) -> float:
+    changes = (weights[name] * (after[name] - before[name]) for name in after if name in before)
+    return after["mass_error"] + sum(changes)
+
+
+def _is_accurate(query: Query) -> bool:
+    return query.precursor_is_measured and not is_rounded(query.precursor_mz)
+
+
+def _precursor_error(hypothesis: Hypothesis) -> float:
+    measured = hypothesis.query.precursor_mz
+    return (measured - hypothesis.ion.adduct.mz(hypothesis.formula.mass)) / _one_ppm(measured)
+
+
+def _one_ppm(mz: float) -> float:
+    return 1e-6 * max(mz, TOLERANCE_FLOOR_MZ)

@@ -1,0 +1,259 @@
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from pyteomics import mztab
+
+import mkl_sop
+from mkl_sop.io.quantities import read_quantities
+from mkl_sop.results.answers import answer_of
+from tests import composed
+from tests.runs import files_of
+from tests.study.composed_study import METADATA, ONE, ROWS, SAMPLES, SPECTRA, mz_of, mzmine_table
+
+TABLES = {
+    "MZmine 2": "row ID;row m/z;row retention time;s1 Peak height;s1 Peak area;s2 Peak area;\n"
+    "7;200,5;1,5;9;1.000,5;;\n",
+    "MZmine 3": "id,mz,area,rt,datafile:s1:mz,datafile:s1:area,datafile:s2:area\n"
+    "7,200.5,9,1.5,200.4,1.0005E3,\n",
+    "MS-DIAL": "\t\t\tClass\tA\tB\tNA\n\t\t\tBatch ID\t1\t1\tAverage\n"
+    "Alignment ID\tAverage Rt(min)\tAverage Mz\tMS/MS spectrum\ts1\ts2\tA\n"
+    "7\t1.5\t200.5\t50:1\t1000.5\tnull\t9\n",
+    "MetaboScape": "SHARED_NAME,FEATURE_ID,RT,PEPMASS,ADDUCT,KEGG,CAS,MaxIntensity,s1,s2\n"
+    "1,7,90,200.5,,,,9,1000.5,\n",
+    "Progenesis": ",,,Normalised abundance,,Raw abundance,,\n,,,A,B,A,B,\n"
+    'Compound,m/z,Retention time (min),s1,s2,s1,s2,Accepted Compound ID\n7,200.5,1.5,"1,000.5",,9,9,\n',
+    "XCMS": '"","mzmed","rtmed","rtmin","npeaks","KO","WT","ms_level","s1","s2"\n'
+    '"7",200.5,90,80,2,1,1,1,1000.5,NA\n',
+    "XCMS by write.table": "mzmed\trtmed\tnpeaks\tsample\ts1\ts2\n7\t200.5\t90\t2\t2\t1000.5\tNA\n",
+}
+
+
+@pytest.mark.parametrize("program", TABLES)
+def test_each_programs_table_gives_the_same_row(program, write):
+    table = read_quantities(write("table.txt", TABLES[program]))
+    (row,) = table.rows
+    assert ([sample.name for sample in table.samples], row.id, row.mz, row.retention_time) == (
+        ["s1", "s2"],
+        "7",
+        200.5,
+        90,
+    )
+    np.testing.assert_equal(row.areas, [1000.5, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "rows", "first"),
+    [
+        ("metaboscape.csv", 3, 59, ("4", 1403.71321, 18.98, 10003.35)),
+        ("msdial_alignment.txt", 29, 60, ("1", 165.03799, 354.6, 11244)),
+        ("mzmine2_other_delimiter.csv", 22, 59, ("1", 108.5179024, 614.703, 1389687.317)),
+        ("mzmine3_full.csv", 6, 39, ("142", 419.2026, 157.2, np.nan)),
+        ("progenesis.txt", 2, 57, ("0.13_207.9315m/z", 207.931472624855, 7.615, 15.1689310422864)),
+        ("xcms.txt", 22, 59, ("FT0003", 84.9600815956538, 768.793152, 47386.2619999996)),
+    ],
+)
+def test_real_tables(shared, name, samples, rows, first):
+    path = shared / "formats/quantities" / name
+    table = read_quantities(path)
+    read = list(table.rows)
+    assert (len(table.samples), len(read)) == (samples, rows)
+    np.testing.assert_equal((read[0].id, read[0].mz, read[0].retention_time, read[0].areas[0]), first)
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("a,b\n1,2\n", "is not a quantification table of MZmine"),
+        ("row ID,row m/z,row retention time\n1,2,3\n", "without any sample"),
+        (mzmine_table([]), "holds no features"),
+        (mzmine_table(ROWS[:2] + ROWS[:1]), "line 4: the id '8' is in line 2 too"),
+        (
+            mzmine_table(ROWS).replace(",8000,", ",high,", 1),
+            "line 2: the area in b_2.mzML 'high' is not a number",
+        ),
+        (mzmine_table(ROWS)[:-14], "line 10: 7 fields for 10 columns"),
+    ],
+)
+def test_a_faulty_table_is_an_error(write, text, error):
+    with pytest.raises(mkl_sop.MklSopError, match=error):
+        list(read_quantities(write("quant.csv", text)).rows)
+
+
+@pytest.fixture
+def results(annotate, write, tmp_path):
+    tables = {"quant": write("quant.csv", mzmine_table(ROWS)), "metadata": write("samples.tsv", METADATA)}
+    return annotate(SPECTRA, out=tmp_path / "out", export="all", **tables)
+
+
+def test_annotated_has_every_row_of_the_table_with_its_compounds_answer(results, tmp_path):
+    table = results.annotated
+    assert table.feature_id.tolist() == [str(row[0]) for row in ROWS]
+    assert table[SAMPLES].to_numpy().tolist() == [[1000 * area for area in row[3]] for row in ROWS]
+    assert list(table)[-len(SAMPLES) :] == SAMPLES
+    assert table.mz.tolist() == pytest.approx([row[1] for row in ROWS], abs=1e-4)
+    assert table.rt_min.tolist() == pytest.approx([row[2] / 60 for row in ROWS], abs=1e-4)
+    assert table.smiles.head(6).tolist() == [ONE] * 6
+    assert table.adduct.head(5).tolist() == ["[M+K]+", "[M+H]+", "[M+Na]+", "[2M+H]+", "[M+H]+ (M+1)"]
+    flags = dict(zip(table.feature_id, table["flags"], strict=True))
+    assert [flags[name] for name in "81459"] == [
+        "no spectrum",
+        "",
+        "isotopologue",
+        "in-source fragment",
+        "no spectrum",
+    ]
+    assert flags["7"].startswith("blank")
+    assert table.iloc[-1][["name", "formula", "level"]].tolist() == ["", "", "5"]
+    written = pd.read_csv(tmp_path / "out/annotated.tsv", sep="\t", dtype=dict(table.dtypes))
+    pd.testing.assert_frame_equal(
+        written.fillna(dict.fromkeys(table.select_dtypes(exclude=float), "")), table
+    )
+    sheet = openpyxl.load_workbook(tmp_path / "out/results.xlsx").worksheets[0]
+    assert (sheet.title, list(next(sheet.values)), sheet.max_row) == ("Annotated", list(table), len(ROWS) + 1)
+
+
+def test_a_saved_study_opens_whole_and_gives_the_same_files(results, tmp_path):
+    mkl_sop.load_results(tmp_path / "out").save(tmp_path / "again", export="mztab,sdf")
+    first, again = (files_of(tmp_path / name) for name in ("out", "again"))
+    assert json.loads(first["run.json"]) == json.loads(again.pop("run.json"))
+    assert {name: first[name] for name in again} == again
+
+
+def test_mztab_has_a_row_for_each_compound_with_its_abundances(results, tmp_path):
+    with (tmp_path / "out/results.mztab").open(encoding="utf-8") as file:
+        read = mztab.MzTab(file, table_format="dict")
+    molecules = {row["opt_global_feature_id"]: row for row in read.small_molecule_table["rows"]}
+    assert molecules.keys() == {1, 6, 7, 9}
+    assert [read.metadata[f"study_variable[{n}]"] for n in (1, 2, 3)] == ["a", "b", "Blank"]
+    assert read.metadata["study_variable[2]-assay_refs"] == "assay[3]|assay[4]|assay[5]"
+    assert molecules[1]["SMF_ID_REFS"] == "1|2|3|4|5|6"
+    assert (molecules[1]["abundance_assay[2]"], molecules[1]["abundance_study_variable[1]"]) == (
+        50_000,
+        37_500,
+    )
+    assert molecules[1]["abundance_variation_study_variable[1]"] == pytest.approx(47.14)
+    assert molecules[1]["best_id_confidence_value"] == results.annotated.confidence[1]
+    assert read.small_molecule_feature_table["rows"][1]["abundance_assay[5]"] == 320_000
+    assert "[, ," not in (tmp_path / "out/results.mztab").read_text(encoding="utf-8")
+
+
+def test_mztab_of_a_run_without_hits_has_all_its_tables(rank, tmp_path):
+    rank(SPECTRA[0], ["CCO"], out=tmp_path / "out", export="mztab")
+    lines = (tmp_path / "out/results.mztab").read_text(encoding="utf-8").splitlines()
+    assert [line[:3] for line in lines if line and line[:3] != "MTD"] == ["SMH", "SML", "SFH", "SMF", "SEH"]
+
+
+def test_what_does_not_join_is_named_and_kept(annotate, write):
+    rows = [ROWS[1], (2, 555.5555, 60, ROWS[2][3]), (6, ROWS[6][1], 400, ROWS[6][3])]
+    metadata = write("samples.csv", "sample,group\nC:\\data\\A_1.raw,x\nother.mzML,y\n")
+    results = annotate(
+        [SPECTRA[n] for n in (0, 1, 5, 6)], quant=write("quant.csv", mzmine_table(rows)), metadata=metadata
+    )
+    table, notices = results.annotated, "\n".join(results.notices)
+    assert table.feature_id.tolist() == ["1", "2_2", "6_2", "2", "6", "7"]
+    assert (
+        table["flags"].str.contains("not in table").tolist()
+        == table[SAMPLES[0]].isna().tolist()
+        == [False] * 3 + [True] * 3
+    )
+    assert "line 3: the feature '2' is m/z 555.5555 at 1.00 min, but its spectrum is m/z 200.1046" in notices
+    assert "has no row for 3 features: 2, 6, 7. Are the two from one export?" in notices
+    assert "names 1 sample that the quantification table lacks: other.mzML" in notices
+    assert "lacks 5 samples of the quantification table: a_2.mzML" in notices
+
+
+def test_ids_and_times_join_as_programs_write_them(annotate, write):
+    rows = [(f"FT{row[0]:04}", row[1], 60 * row[2], row[3]) for row in ROWS[1:3]]
+    results = annotate(SPECTRA[:2], quant=write("quant.csv", mzmine_table(rows)))
+    assert results.annotated[SAMPLES[0]].tolist() == [20_000, 1000]
+    assert any("its times are read as seconds" in text for text in results.notices)
+
+
+def test_a_repeated_id_joins_the_feature_of_its_mass(annotate, write):
+    blocks = [SPECTRA[5].replace("FEATURE_ID=6", "FEATURE_ID=1"), SPECTRA[0]]
+    table = annotate(blocks, quant=write("quant.csv", mzmine_table(ROWS[1:2]))).annotated
+    assert table[["feature_id", "smiles", SAMPLES[0]]].iloc[0].tolist() == ["1_2", ONE, 20_000]
+
+
+def test_the_metadata_say_which_samples_are_blanks_and_names_stay_text(annotate, write, tmp_path):
+    names = ["name", "=1+1", "x", "x", "blank-corrected", "solvent"]
+    kinds = "sample\ttype\nblank-corrected\tsample\nsolvent\tBlank\n"
+    quant, metadata = write("quant.csv", mzmine_table(ROWS[7:8], names)), write("samples.tsv", kinds)
+    results = annotate(SPECTRA[6:], quant=quant, metadata=metadata, out=tmp_path / "out")
+    assert "Taken as blanks: solvent." in results.notices
+    assert "2.5 times their mean" in results.features.reason[0]
+    assert list(mkl_sop.load_results(tmp_path / "out").annotated)[-6:] == [
+        "name (2)",
+        "=1+1",
+        "x",
+        "x (2)",
+        *names[4:],
+    ]
+    assert "\t'=1+1\t" in (tmp_path / "out/annotated.tsv").read_text(encoding="utf-8")
+
+
+def test_metadata_need_a_table(annotate, write):
+    with pytest.raises(mkl_sop.MklSopError, match="there is none"):
+        annotate(SPECTRA, metadata=write("samples.tsv", METADATA))
+
+
+def test_a_table_of_msdial_is_an_input_by_itself(model, write):
+    peaks = " ".join(f"{mz}:{height}" for mz, height in composed.peaks_of(ONE))
+    rows = [
+        "PeakID\tTitle\tRT (min)\tPrecursor m/z\tArea\tAdduct\tComment\tFormula\tMS1 isotopes\tMSMS spectrum",
+        f"0\tA guess\t1\t{mz_of(ONE)}\t900\t[M+H]+\t\tC9H11N3O\t{mz_of(ONE)}:100\t{peaks}",
+        f"1\tUnknown\t1.01\t{mz_of(ONE) + 1.00335}\t100\t[M+H]+\tisotope of 0\tnull\t\t",
+    ]
+    table = mkl_sop.identify(write("peaks.txt", "\n".join(rows)), model=model, db=[ONE]).annotated
+    assert table[["compound_id", "smiles", "adduct", "area"]].to_numpy().tolist() == [
+        ["0", ONE, "[M+H]+", 900],
+        ["0", ONE, "[M+H]+ (M+1)", 100],
+    ]
+
+
+def test_a_users_own_quantities_or_annotated_table_is_not_replaced(annotate, write, tmp_path):
+    for name in ("annotated.tsv", "quantities.tsv"):
+        write(f"{name}.out/{name}", "feature_id\tmine\n")
+        with pytest.raises(mkl_sop.MklSopError, match="not written by mkl-sop"):
+            annotate(
+                SPECTRA[:1],
+                quant=write("q.csv", mzmine_table(ROWS)),
+                out=tmp_path / f"{name}.out",
+                force=True,
+            )
+
+
+@pytest.mark.parametrize(
+    ("level", "close", "probability", "expected"),
+    [
+        ("3", 0.6, 0.1, ("A", "C1", "B", "3")),
+        ("2a", 0.1, 0.1, ("A", "C1", "B", "2a")),
+        ("3", 0.4, 0.95, (None, "C2", None, "4")),
+        ("5", 0.9, 0.6, (None, "C2", None, "5")),
+        ("3", 0.4, 0.3, (None, None, None, "5")),
+    ],
+)
+def test_no_more_is_said_than_is_credible(level, close, probability, expected):
+    hits = [
+        {"name": name, "formula": "C1", "adduct": "+", "level": level, "confidence_close": close}
+        for name in "AB"
+    ]
+    formula = {
+        "formula": "C2",
+        "adduct": "+",
+        "probability": probability,
+        "formula_fit": 0.9,
+        "isotope_fit": None,
+    }
+    classes = {
+        "class": "Narrow",
+        "class_probability": 0.3,
+        "superclass": "Wide",
+        "superclass_probability": 0.7,
+    }
+    answer = answer_of(classes, hits, [formula])
+    assert tuple(answer[name] for name in ("name", "formula", "runner_up", "level")) == expected
+    assert (answer["class"], answer["class_probability"]) == ("Wide", 0.7)
