@@ -8,7 +8,7 @@ from rdkit import Chem
 
 import mkl_sop
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.identification import identifier as identify
+from mkl_sop.identification import stages
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, block, mass_of
 
@@ -67,7 +67,7 @@ def test_a_saved_model_scores_as_the_fitted_one(world, results):
 
 
 def test_worker_processes_give_the_same_ranks(world, model, results, monkeypatch):
-    monkeypatch.setattr(identify, "_FEATURES_PER_TASK", 3)
+    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
     spread = mkl_sop.identify(
         world / "queries.mgf", model=model, db=world / "structures.tsv", top_k=0, jobs=2
     )

@@ -8,7 +8,6 @@ import mkl_sop
 from mkl_sop.api import identification
 from mkl_sop.network import network
 from mkl_sop.report import html
-from mkl_sop.support import limits
 from tests.runs import files_of, identify_command
 
 
@@ -56,8 +55,7 @@ def test_tables_only_writes_the_same_tables_and_leaves_no_earlier_report(identif
 
 @pytest.mark.parametrize("export", [(), "all"])
 def test_a_folder_written_in_parts_is_the_one_written_whole(export, identify, monkeypatch, tmp_path):
-    for module in (limits, html):
-        monkeypatch.setattr(module, "FEATURES_IN_A_REPORT", 6)
+    monkeypatch.setattr(html, "FEATURES_IN_A_REPORT", 6)
     identify().save(tmp_path / "whole", export=export)
     monkeypatch.setattr(identification, "_FEATURES_PER_PART", 4)
     results = identify(out=tmp_path / "parts", export=export)
@@ -69,7 +67,7 @@ def test_a_folder_written_in_parts_is_the_one_written_whole(export, identify, mo
 
 
 def test_the_command_holds_only_the_features_of_the_report(cli, study, monkeypatch, tmp_path):
-    monkeypatch.setattr(limits, "FEATURES_IN_A_REPORT", 20)
+    monkeypatch.setattr(html, "FEATURES_IN_A_REPORT", 20)
     monkeypatch.setattr(identification, "_FEATURES_PER_PART", 10)
     held = []
     monkeypatch.setattr(html, "write_report", lambda contents, *_: held.append(len(contents.features)))

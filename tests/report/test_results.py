@@ -120,7 +120,7 @@ def test_report_rebuilds_the_same_files_without_model_or_spectra(rank, cli, tmp_
     for path in (tmp_path / "spectra.mgf", out / "peaks.tsv", out / "results.sdf", out / "results.mztab"):
         path.unlink()
     (out / "report.html").write_bytes(cut := before["report.html"][:2000])
-    assert "Kept as they are: best_hits.tsv, report.html" in cli("report", out, "--export", "sdf,mztab").out
+    assert "Kept as they are: annotated.tsv, best_hits.tsv, report.html" in cli("report", out, "--export", "sdf,mztab").out
     assert (out / "report.html").read_bytes() == cut
     assert cli("report", out, "--force").code == 0
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before

@@ -29,7 +29,8 @@ def identify(cli, write, world, model, tmp_path):
 @pytest.mark.parametrize("name", [*IDENTIFY_FILES, *EXPORTS])
 def test_force_does_not_replace_a_users_file_of_a_results_name(identify, world, write, tmp_path, name):
     write(f"out/{name}", "feature_id\tmine\n")
-    known = "--library", world / "library.mgf", "--suspects", world / "structures.tsv"
+    areas = write("quant.csv", "row ID,row m/z,row retention time,a.mzML Peak area\n1,300.1,1.0,5\n")
+    known = "--library", world / "library.mgf", "--suspects", world / "structures.tsv", "--quant", areas
     before, run = files_of(tmp_path / "out"), identify("--force", "--export", "all", *known)
     assert (run.code, f"{name}: was not written by mkl-sop" in run.err) == (2, True)
     assert files_of(tmp_path / "out") == before
