@@ -36,6 +36,20 @@ def form_and_atoms(mol: Mol) -> tuple[Mol, Sequence[int]]:
     return form, mol.GetSubstructMatch(Chem.AdjustQueryProperties(form, loose))
 
 
+def in_surroundings(mol: Mol, atoms: Sequence[int]) -> str:
+    """These atoms as SMILES, with a * for each neighbour, and a note of a ring that they do not close."""
+    inner = [mol.GetAtomWithIdx(atom) for atom in atoms]
+    bonds = {bond.GetIdx() for atom in inner for bond in atom.GetBonds()}
+    symbols = ["*"] * mol.GetNumAtoms()
+    for atom in inner:
+        symbols[atom.GetIdx()] = atom.GetSmarts(isomericSmiles=False)
+    text = Chem.MolFragmentToSmiles(
+        mol, sorted({*atoms, *_ends(mol, bonds)}), sorted(bonds), symbols, isomericSmiles=False
+    )
+    is_in_ring = any(atom.IsInRing() and not atom.GetIsAromatic() for atom in inner)
+    return str(text) + " in a ring" * (is_in_ring and "1" not in text)
+
+
 def _locate(part: Part, mol: Mol) -> Places:
     if part.kind in ("maccs", "smarts"):
         patterns = dict(enumerate(part.patterns, 1)) or {

@@ -32,6 +32,16 @@ def say(text: str, style: str | None = None, *, stderr: bool = False) -> None:
     _console(stderr=stderr).print(printable(text), style=style, soft_wrap=True)
 
 
+def shortened(text: str, most: int, *, keep_end: bool = False) -> str:
+    if len(text) <= most:
+        return text
+    return "…" + text[1 - most :] if keep_end else text[: most - 1] + "…"
+
+
+def terminal_width() -> int:
+    return _console(stderr=False).width
+
+
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], numeric: Iterable[int] = ()) -> None:
     from rich import box
     from rich.table import Table

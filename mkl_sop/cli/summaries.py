@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mkl_sop.cli.console import say, show_table
+from mkl_sop.cli.console import say, shortened, show_table, terminal_width
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.results.feature_result import NO_CANDIDATES, RANKED, SKIPPED
 from mkl_sop.results.files import own_files
@@ -17,29 +17,16 @@ if TYPE_CHECKING:
     from mkl_sop.report.benchmark_results import BenchmarkResults
 
 _REASONS_SHOWN = 3
+_LONGEST_ID = 14
 _RELATIONS = {"adduct": "adduct", "isotopologue": "isotopologue", "fragment": "in-source fragment"}
 
 
 def show_results(tally: Tally, folder: Path) -> None:
-    rows = [
-        (
-            hit["feature_id"],
-            (hit["name"] or hit["smiles"])[:40],
-            hit["formula"],
-            hit["adduct"],
-            hit["n_candidates"],
-            "" if hit["confidence"] is None else f"{hit['confidence']:.2f}",
-            hit["level"],
-        )
-        for hit in tally.first_hits
-    ]
-    if rows:
-        show_table(
-            ["Feature", "Best hit", "Formula", "Adduct", "Of", "Confidence", "Level"], rows, numeric=[4, 5, 6]
-        )
+    if tally.first_hits:
+        _show_first_hits(tally.first_hits)
     counts = tally.statuses
-    if counts[RANKED] > len(rows):
-        say(f"... and {counts[RANKED] - len(rows):,} more.")
+    if counts[RANKED] > len(tally.first_hits):
+        say(f"... and {counts[RANKED] - len(tally.first_hits):,} more.")
     say(
         f"Features: {counts[RANKED]:,} of {counts.total():,} ranked, "
         f"{counts[NO_CANDIDATES]:,} without candidates, {counts[SKIPPED]:,} skipped."
@@ -71,6 +58,28 @@ def show_results(tally: Tally, folder: Path) -> None:
     say(f"Tables: {folder / 'annotated.tsv'}, with identifications.tsv, compounds.tsv and more beside it")
 
 
+def _show_first_hits(hits: list[dict[str, Any]]) -> None:
+    """A line for each. The name gets the room that the other columns leave."""
+    headers = ["Feature", "Best hit", "Formula", "Adduct", "Of", "Conf.", "Level"]
+    rows = [
+        [
+            # Long ids, such as those of mzML scans, differ at the end.
+            shortened(hit["feature_id"], _LONGEST_ID, keep_end=True),
+            "",
+            hit["formula"],
+            hit["adduct"],
+            str(hit["n_candidates"]),
+            "" if hit["confidence"] is None else f"{hit['confidence']:.2f}",
+            hit["level"],
+        ]
+        for hit in hits
+    ]
+    taken = sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) - len(headers[1])
+    for row, hit in zip(rows, hits, strict=True):
+        row[1] = shortened(hit["name"] or hit["smiles"], max(terminal_width() - taken, len(headers[1])))
+    show_table(headers, rows, numeric=[4, 5, 6])
+
+
 def show_training(info: dict[str, Any]) -> None:
     _show_tables(
         [model_card.data_table(info), model_card.kernel_table(info), model_card.accuracy_table(info)]
@@ -97,6 +106,8 @@ def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
     _show_tables(
         benchmark_tables.comparison_table(title, rows, results.info) for title, rows in results.comparisons()
     )
+    for sentence in results.headlines:
+        say(sentence)
     say(f"Report: {folder / 'report.html'}")
     say(f"Tables: {folder / 'summary.tsv'}, {folder / 'ranks.tsv'}")
 

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from mkl_sop.libraries.references import Reference
-from mkl_sop.libraries.similarity import TOLERANCE_DA, entropy_similarity, pair_similarity
+from mkl_sop.libraries.similarity import TOLERANCE_DA, entropy_similarity, entropy_weights, pair_similarity
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
@@ -27,7 +27,9 @@ class ReferenceIndex:
         self._references, self._peaks, self._files = references, peaks, files
         self.precursors, self.signs = (references[name].to_numpy() for name in ("precursor_mz", "sign"))
         self._starts = references["mz"].offsets.to_numpy()
-        self._mz, self._weights = (references[name].values.to_numpy() for name in ("mz", "weights"))
+        self._mz, self._intensity, self._weights = (
+            references[name].values.to_numpy() for name in ("mz", "intensity", "weights")
+        )
         self._texts = references.select(_FIELDS)
         self._by_fragment, self._by_loss = (
             tuple(peaks[f"{kind}_{name}"].to_numpy() for name in ("mz", "row", "weight"))
@@ -36,15 +38,18 @@ class ReferenceIndex:
 
     @classmethod
     def of(cls, spectra: Sequence[tuple[Reference, Peaks]]) -> "ReferenceIndex":
-        """From at least one reference with its `weighted` peaks, in any order."""
+        """From at least one reference with its `thinned` peaks, in any order."""
         ordered = sorted(spectra, key=lambda pair: (pair[0].precursor_mz, pair[0].id))
         columns = {name: [getattr(reference, name) for reference, _ in ordered] for name in _FIELDS}
         sizes = [len(peaks) for _, peaks in ordered]
         starts, rows = np.cumsum([0, *sizes]), np.repeat(np.arange(len(ordered), dtype=np.int32), sizes)
         mz = np.concatenate([peaks.mz for _, peaks in ordered], dtype=np.float32)
-        weights = np.concatenate([peaks.intensity for _, peaks in ordered], dtype=np.float32)
-        lists = {"mz": pa.LargeListArray.from_arrays(starts, mz)}
-        lists["weights"] = pa.LargeListArray.from_arrays(starts, weights)
+        intensity = np.concatenate([peaks.intensity for _, peaks in ordered], dtype=np.float32)
+        weights = np.concatenate([entropy_weights(peaks.intensity) for _, peaks in ordered], dtype=np.float32)
+        lists = {
+            name: pa.LargeListArray.from_arrays(starts, values)
+            for name, values in (("mz", mz), ("intensity", intensity), ("weights", weights))
+        }
         postings: dict[str, np.ndarray] = {}
         losses = np.array(columns["precursor_mz"], np.float32)[rows] - mz
         for kind, values in (("fragment", mz), ("loss", losses)):
@@ -84,6 +89,10 @@ class ReferenceIndex:
 
     def references(self, rows: Integers) -> list[Reference]:
         return [Reference(**row) for row in self._texts.take(rows).to_pylist()] if len(rows) else []
+
+    def spectrum(self, row: int) -> Peaks:
+        own = slice(self._starts[row], self._starts[row + 1])
+        return Peaks(self._mz[own], self._intensity[own])
 
     def compare(self, peaks: Peaks, row: int, shift: float = 0.0) -> tuple[float, int]:
         """The similarity of `weighted` peaks to one reference, and how many of them match."""

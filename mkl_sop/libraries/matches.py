@@ -1,7 +1,7 @@
 """A spectrum's matches among the references of its precursor."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.structures import Structure
@@ -19,6 +19,8 @@ class LibraryMatch:
     similarity: float
     peaks: int
     """How many match."""
+    spectrum: Peaks = field(compare=False)
+    """The reference's."""
     rt_error: float | None = None
     """For a standard: the feature's time less its own, in seconds."""
     is_in_time: bool | None = None
@@ -34,7 +36,7 @@ def find_matches(index: ReferenceIndex, peaks: Peaks, precursor_mz: float, ppm: 
     for row, reference in zip(rows.tolist(), index.references(rows), strict=True):
         if not reference.smiles or abs(reference.precursor_mz - precursor_mz) <= tolerance:
             similarity, count = index.compare(peaks, row)
-            matches.append(LibraryMatch(reference, round(similarity, 4), count))
+            matches.append(LibraryMatch(reference, round(similarity, 4), count, index.spectrum(row)))
     return matches
 
 

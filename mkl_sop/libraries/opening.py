@@ -17,7 +17,7 @@ from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
 # Part of the key of cached indices: raise it when a library may be read or cleaned differently.
-_INDEX_VERSION = 1
+_INDEX_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,13 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.network.ion_kinds import ion_kind
 from mkl_sop.network.network import Network
 from mkl_sop.network.simulation import simulate
+from mkl_sop.spectra.annotation import Fragments
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Spectrum, polarity_of
 
 PREDICTED_KEY = "predicted"
@@ -15,8 +18,26 @@ _BASE_PEAK = 100.0
 
 
 def predict_spectrum(network: Network, candidate: Candidate, adduct: Adduct) -> Spectrum:
-    structure, kind = candidate.structure, ion_kind(adduct, candidate.structure.charge)
-    fragments, mass = simulate(network, structure, adduct), structure.formula.mass
+    structure, mass = candidate.structure, candidate.structure.formula.mass
+    peaks = predicted_peaks(simulate(network, structure, adduct), structure, adduct)
+    return Spectrum(
+        peaks.mz.round(5),
+        peaks.intensity.round(2),
+        precursor_mz=round(adduct.mz(mass), 5),
+        adduct=str(adduct),
+        polarity=polarity_of(adduct.sign),
+        id=f"{candidate.id or structure.inchikey} {adduct}",
+        charge=abs(adduct.charge),
+        name=candidate.name or candidate.id or structure.inchikey,
+        structure=structure.smiles,
+        formula=structure.formula_text,
+        metadata={"inchikey": structure.inchikey, PREDICTED_KEY: "true"},
+    )
+
+
+def predicted_peaks(fragments: Fragments, structure: Structure, adduct: Adduct) -> Peaks:
+    """Simulated fragments at the m/z that they have from this adduct, in percent of the strongest."""
+    kind, mass = ion_kind(adduct, structure.charge), structure.formula.mass
     mz, _, intensity = fragments.peaks.T
     has_proton = fragments.counts[:, 1] > 0
     # A weakly bound ion first falls back to the intact molecule, which is no fragment to the network.
@@ -28,16 +49,4 @@ def predict_spectrum(network: Network, candidate: Candidate, adduct: Adduct) -> 
     if kind in ("metal", "metal dimer") and abs(adduct.charge) == 1:
         mz, is_kept = mz + adduct.mz(0) - protonated(adduct.sign).mz(0), has_proton
     is_kept = is_kept & (mz < abs(adduct.charge) * adduct.mz(mass) - 0.5)
-    return Spectrum(
-        mz[is_kept].round(5),
-        (_BASE_PEAK * intensity[is_kept] / intensity[is_kept].max(initial=1e-9)).round(2),
-        precursor_mz=round(adduct.mz(mass), 5),
-        adduct=str(adduct),
-        polarity=polarity_of(adduct.sign),
-        id=f"{candidate.id or structure.inchikey} {adduct}",
-        charge=abs(adduct.charge),
-        name=candidate.name or candidate.id or structure.inchikey,
-        structure=structure.smiles,
-        formula=structure.formula_text,
-        metadata={"inchikey": structure.inchikey, PREDICTED_KEY: "true"},
-    )
+    return Peaks(mz[is_kept], _BASE_PEAK * intensity[is_kept] / intensity[is_kept].max(initial=1e-9))

@@ -13,7 +13,7 @@ from mkl_sop.io.titles import compound_in
 from mkl_sop.libraries.compounds import StructureCache, Unusable, contributor_of, resolve_ion
 from mkl_sop.libraries.library import Record
 from mkl_sop.libraries.predicted import PREDICTED_KEY
-from mkl_sop.libraries.similarity import weighted
+from mkl_sop.libraries.similarity import thinned
 from mkl_sop.spectra.cleaning import clean_spectrum
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Spectrum, sign_of
@@ -68,7 +68,7 @@ class Reference:
 @dataclass
 class References:
     spectra: list[tuple[Reference, Peaks]] = field(default_factory=list)
-    """The peaks are `weighted`."""
+    """The peaks are `thinned`."""
     candidates: dict[tuple[str, str], Candidate] = field(default_factory=dict)
     """The structures, by SMILES and name."""
 
@@ -78,7 +78,7 @@ def of_record(record: Record) -> tuple[Reference, Peaks]:
     reference = Reference(
         adduct.mz(structure.formula.mass), adduct.sign, str(adduct), record.id, contributor=record.contributor
     )
-    return reference.with_structure(structure), weighted(record.measurement.peaks)
+    return reference.with_structure(structure), thinned(record.measurement.peaks)
 
 
 def read_references(
@@ -141,7 +141,7 @@ def _reference(block: Block, structure: Structure | None, adduct: Adduct | None)
         spectrum.retention_time,
         _is_predicted(spectrum),
     )
-    return reference.with_structure(structure) if structure else reference, weighted(clean.fragments)
+    return reference.with_structure(structure) if structure else reference, thinned(clean.fragments)
 
 
 def _name_of(spectrum: Spectrum) -> str:

@@ -16,15 +16,25 @@ _FULL_ENTROPY = 3.0
 
 
 def weighted(fragments: Peaks) -> Peaks:
-    """The peaks as they are compared: too far apart to match one peak both, and adding up to one."""
+    """The peaks as they are compared."""
     if not len(fragments):
         return fragments
+    peaks = thinned(fragments)
+    return Peaks(peaks.mz, entropy_weights(peaks.intensity))
+
+
+def thinned(fragments: Peaks) -> Peaks:
+    """Without the weakest, and too far apart for two to match one peak."""
     peaks = sum_repeats(fragments, 2 * TOLERANCE_DA)
-    peaks = peaks.select(peaks.intensity >= _LEAST_INTENSITY * peaks.intensity.max())
-    shares = peaks.intensity / peaks.intensity.sum()
+    return peaks.select(peaks.intensity >= _LEAST_INTENSITY * peaks.intensity.max(initial=0))
+
+
+def entropy_weights(intensity: Floats) -> Floats:
+    """They add up to one."""
+    shares = intensity / intensity.sum()
     if (entropy := -shares @ np.log(shares)) < _FULL_ENTROPY:
         shares = shares ** (0.25 + 0.25 * entropy)
-    return Peaks(peaks.mz, shares / shares.sum())
+    return np.asarray(shares / shares.sum())
 
 
 @compiled

@@ -22,7 +22,7 @@ class TargetProbabilities:
 
 class ForwardPass:
     def __init__(self, weights: NetworkWeights, batch: Batch, operations: Operations) -> None:
-        self._weights, self._batch, self._do = weights, batch, operations
+        self._weights, self.batch, self._do = weights, batch, operations
         atoms = self._atoms()
         pooled = operations.sigmoid(2 * self._linear(atoms, "side.pool") - 2)
         whole = operations.log1p(operations.scatter(pooled, batch.molecule_of_atom, batch.count))
@@ -46,13 +46,13 @@ class ForwardPass:
 
     def outcomes(self, structures: Integers) -> Array:
         """For each of these structures in turn, a row with the probability of each outcome."""
-        vectors = self._do.gather(self._table, self._batch.structures[structures])
+        vectors = self._do.gather(self._table, self.batch.structures[structures])
         logits = self._linear(self._do.silu(self._linear(vectors, "outcome.up")), "outcome.logits")
         bounds = len(OUTCOMES) * np.arange(len(structures) + 1, dtype=np.int32)
         return self._do.softmax(logits.reshape((-1, ENERGIES)), bounds)
 
     def targets(self) -> TargetProbabilities:
-        batch, do = self._batch, self._do
+        batch, do = self.batch, self._do
         matches = do.gather(self.structures, batch.structure_of_match)
         matches = matches * do.gather(self.outcomes(batch.matched), batch.outcome_of_match)
         by_cuts = do.scatter(matches, batch.target_of_match, len(batch.molecule_of_target))
@@ -61,7 +61,7 @@ class ForwardPass:
         return TargetProbabilities(matches, by_cuts, by_cuts + share * (common - by_cuts))
 
     def _atoms(self) -> Array:
-        batch, do = self._batch, self._do
+        batch, do = self.batch, self._do
         atoms = self._embedded("input.atoms", batch.atoms) + self._embedded("input.ions", batch.ions)
         for layer in (f"layer{number}" for number in range(LAYERS)):
             own = do.layer_norm(atoms)
@@ -73,7 +73,7 @@ class ForwardPass:
         return do.layer_norm(atoms)
 
     def _sides(self, atoms: Array, pooled: Array) -> Array:
-        batch, do = self._batch, self._do
+        batch, do = self.batch, self._do
         bonds = do.gather(self._linear(atoms, "cut.stays"), batch.first_atoms)
         bonds = bonds + do.gather(self._linear(atoms, "cut.leaves"), batch.second_atoms)
         bonds = self._linear(do.silu(bonds + self._embedded("cut.bonds", batch.bond_kinds)), "cut.down")
@@ -88,14 +88,14 @@ class ForwardPass:
         return self._linear(do.dropout(do.silu(sides)), "side.down")
 
     def _entries(self) -> Array:
-        batch, do = self._batch, self._do
+        batch, do = self.batch, self._do
         queries = self._linear(self._molecules, "common.queries").reshape((batch.count * ENERGIES, -1))
         products = (self._weights["common.entries"] @ queries.T).reshape((-1, ENERGIES))
         logits = do.gather(products, batch.count * batch.entries + batch.molecule_of_entry)
         return do.softmax(logits + self._embedded("common.bias", batch.entries), batch.entry_bounds)
 
     def _means(self, atoms: Array) -> Array:
-        batch = self._batch
+        batch = self.batch
         return self._do.scatter(atoms, batch.molecule_of_atom, batch.count) * batch.atom_shares
 
     def _linear(self, inputs: Array, name: str) -> Array:

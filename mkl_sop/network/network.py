@@ -27,7 +27,7 @@ _PLAIN = Operations()
 
 @dataclass(frozen=True, eq=False)
 class FragmentedIon:
-    """The ion of a formula, and at least one fragment of it. Isomers share this."""
+    """The ion of a formula, and fragments of it. Isomers share this."""
 
     adduct: Adduct
     own_charge: int
@@ -47,36 +47,23 @@ class Network:
         """Isomers × fragments. By default, the energies are those that the fragments suggest."""
         energies = self.energies_of(ion.fragments) if energies is None else energies
         probabilities = np.empty((len(isomers), len(ion.fragments.counts)))
-        # Rounding depends on a molecule's place in its batch, which must not follow the candidates' order.
-        order = sorted(range(len(isomers)), key=isomers.__getitem__)
         with one_thread():
-            by_energy = [
-                ForwardPass(self.weights, batch, _PLAIN).targets().total
-                for batch in self._batches([isomers[place] for place in order], ion)
-            ]
-        probabilities[order] = (np.concatenate(by_energy) @ energies).reshape(probabilities.shape)
+            for places, forward in self.passes(isomers, ion):
+                probabilities[places] = (forward.targets().total @ energies).reshape(len(places), -1)
         return probabilities
-
-    def likeliest_structures(self, smiles: str, ion: FragmentedIon) -> dict[int, list[int]]:
-        """The atoms, by the row of each fragment that any fragment structure explains."""
-        (batch,) = self._batches([smiles], ion)
-        with one_thread():
-            matches = ForwardPass(self.weights, batch, _PLAIN).targets().matches
-        order = np.argsort(matches @ self.energies_of(ion.fragments), kind="stable")
-        pairs = batch.target_of_match[order, 0].tolist(), batch.structure_of_match[order, 0].tolist()
-        cleavage = graph_of(smiles).cleavage
-        return {
-            row: cleavage.atoms_of(structure) for row, structure in dict(zip(*pairs, strict=True)).items()
-        }
 
     def energies_of(self, fragments: Fragments) -> Floats:
         return np.asarray(energy_shares(self.weights, spectrum_shape(fragments)[None], _PLAIN)[0])
 
-    def _batches(self, isomers: Sequence[str], ion: FragmentedIon) -> Iterator[Batch]:
+    def passes(self, isomers: Sequence[str], ion: FragmentedIon) -> Iterator[tuple[list[int], ForwardPass]]:
+        """A forward pass for each batch of isomers, with their places."""
         rows, targets = ion_rows(ion.adduct, ion.own_charge), Targets.of(ion.fragments, self.vocabulary)
+        # Rounding depends on a molecule's place in its batch, which must not follow the candidates' order.
+        order = sorted(range(len(isomers)), key=isomers.__getitem__)
         for start in range(0, len(isomers), _MOLECULES_PER_BATCH):
-            some = isomers[start : start + _MOLECULES_PER_BATCH]
-            yield Batch([Molecule(graph_of(smiles), rows, targets) for smiles in some])
+            places = order[start : start + _MOLECULES_PER_BATCH]
+            batch = Batch([Molecule(graph_of(isomers[place]), rows, targets) for place in places])
+            yield places, ForwardPass(self.weights, batch, _PLAIN)
 
 
 def one_thread() -> AbstractContextManager[Any]:

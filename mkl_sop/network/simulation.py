@@ -15,7 +15,7 @@ from mkl_sop.network.network import FragmentedIon, Network
 from mkl_sop.spectra.annotation import Fragments, annotate
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support import defaults
-from mkl_sop.support.arrays import Integers
+from mkl_sop.support.arrays import Floats, Integers
 
 _MOST_FRAGMENTS = 60
 _LEAST_INTENSITY = 1e-3
@@ -30,48 +30,65 @@ def simulate(network: Network, structure: Structure, adduct: Adduct) -> Fragment
         return empty
     ion = FragmentedIon(adduct, structure.charge, replace(empty, counts=counts))
     (probabilities,) = network.probabilities([structure.smiles], ion, network.typical_energies)
+    return as_spectrum(ion, probabilities, adduct.mz(structure.formula.mass))
+
+
+def as_spectrum(ion: FragmentedIon, probabilities: Floats, precursor_mz: float) -> Fragments:
+    """The strongest of the ion's fragments, with the intensities that these probabilities stand for."""
     # Training weighs each fragment by the root of its intensity.
-    intensity = (probabilities / max(probabilities.max(), 1e-30)) ** 2
+    intensity = (probabilities / probabilities.max(initial=1e-30)) ** 2
     kept = np.argsort(-intensity, kind="stable")[:_MOST_FRAGMENTS]
     kept = kept[intensity[kept] >= _LEAST_INTENSITY]
-    mz = counts[kept] @ atom_masses(empty.elements) - adduct.sign * ELECTRON_MASS
-    peaks = np.column_stack([mz, adduct.mz(structure.formula.mass) - mz, intensity[kept]])
-    return replace(empty, counts=counts[kept], intensity=intensity[kept], errors=0 * mz, peaks=peaks)
+    fragments, electron = ion.fragments, ion.adduct.sign * ELECTRON_MASS
+    mz = fragments.counts[kept] @ atom_masses(fragments.elements) - electron
+    peaks = np.column_stack([mz, precursor_mz - mz, intensity[kept]])
+    return replace(
+        fragments, counts=fragments.counts[kept], intensity=intensity[kept], errors=0 * mz, peaks=peaks
+    )
 
 
 def _possible_fragments(graph: Graph, common: vocabulary.Vocabulary, empty: Fragments) -> Integers:
     """Each distinct formula that the network gives a probability, and that is a part of the precursor."""
-    elements, precursor = empty.elements, empty.precursor
-    changes = _over(elements, outcomes.OUTCOMES, outcomes.ELEMENTS)
-    entries = common.within(precursor, elements)
-    listed = _over(elements, common.counts[entries], vocabulary.ELEMENTS)
+    distinct = np.unique(graph.formulas + graph.hydrogens, return_index=True)[1]
+    entries = common.within(empty.precursor, empty.elements)
     counts = np.vstack(
-        [
-            (_structure_formulas(graph, elements)[:, None] + changes).reshape(-1, len(elements)),
-            np.where(common.is_loss[entries, None], precursor - listed, listed),
-        ]
+        [outcome_counts(graph, distinct, empty.elements), entry_counts(common, entries, empty)]
     )
-    is_part = ((counts >= 0) & (counts <= precursor)).all(axis=1) & (counts != precursor).any(axis=1)
-    has_heavy_atoms = counts.sum(axis=1) > counts[:, 1]
-    is_valent = twice_unsaturation(counts, elements) >= np.minimum(
-        -1, twice_unsaturation(precursor, elements)
-    )
-    counts = counts[is_part & has_heavy_atoms & is_valent]
-    return np.asarray(counts[np.unique(formula_codes(counts, elements), return_index=True)[1]])
+    counts = counts[is_fragment(counts, empty)]
+    return np.asarray(counts[np.unique(formula_codes(counts, empty.elements), return_index=True)[1]])
 
 
-def _structure_formulas(graph: Graph, elements: tuple[str, ...]) -> Integers:
-    """The distinct formulas of the fragment structures, with the hydrogens that they have in the molecule."""
+def outcome_counts(graph: Graph, structures: Integers, elements: tuple[str, ...]) -> Integers:
+    """For each of these fragment structures in turn, the formula of each outcome."""
     cleavage = graph.cleavage
     atoms = (cleavage.atoms[:, :1] == [ATOMIC_NUMBER[symbol] for symbol in elements]).astype(np.int64)
     atoms[:, 1] += cleavage.atoms[:, 1]
     # The last row serves the −1 of a side that is not lost.
     lost = np.vstack([cleavage.lost_atoms @ atoms, 0 * atoms[0]])
-    distinct = np.unique(graph.formulas + graph.hydrogens, return_index=True)[1]
-    return np.asarray(atoms.sum(axis=0) - lost[cleavage.structures[distinct]].sum(axis=1))
+    held = atoms.sum(axis=0) - lost[cleavage.structures[structures]].sum(axis=1)
+    changes = _over(elements, outcomes.OUTCOMES, outcomes.ELEMENTS)
+    return np.asarray((held[:, None] + changes).reshape(-1, len(elements)))
+
+
+def entry_counts(common: vocabulary.Vocabulary, entries: Integers, of: Fragments) -> Integers:
+    """The formula of the ion that each of these entries gives."""
+    listed = _over(of.elements, common.counts[entries], vocabulary.ELEMENTS)
+    return np.where(common.is_loss[entries, None], of.precursor - listed, listed)
+
+
+def is_fragment(counts: Integers, of: Fragments) -> np.ndarray:
+    """Whether each row of counts is a part of the precursor that can be an ion."""
+    precursor, elements = of.precursor, of.elements
+    is_part = ((counts >= 0) & (counts <= precursor)).all(axis=1) & (counts != precursor).any(axis=1)
+    has_heavy_atoms = counts.sum(axis=1) > counts[:, 1]
+    is_valent = twice_unsaturation(counts, elements) >= np.minimum(
+        -1, twice_unsaturation(precursor, elements)
+    )
+    return np.asarray(is_part & has_heavy_atoms & is_valent)
 
 
 def _over(elements: tuple[str, ...], counts: Integers, own_elements: tuple[str, ...]) -> Integers:
-    """The rows of counts that need no other elements, with a column for each of `elements`."""
+    """The counts with a column for each of `elements`. A row that needs another element is far below zero."""
     is_same = np.array(own_elements)[:, None] == np.array(elements)
-    return np.asarray(counts[~counts[:, ~is_same.any(axis=1)].any(axis=1)].astype(np.int64) @ is_same)
+    is_impossible = counts[:, ~is_same.any(axis=1)].any(axis=1, keepdims=True)
+    return np.where(is_impossible, -1000, counts.astype(np.int64) @ is_same)

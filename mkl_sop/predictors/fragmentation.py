@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mkl_sop.chem.cleavage import formula_codes
+from mkl_sop.network.interpretation import Interpretation, interpret
 from mkl_sop.network.network import FragmentedIon, Network
 from mkl_sop.predictors.log_linear import LogLinearModel
 from mkl_sop.predictors.log_linear_features import TABLE_SIZE
@@ -62,8 +63,27 @@ class FragmentationModel:
 
     def fragment_scores(self, isomers: Sequence[str], ion: FragmentedIon, scale: float) -> Floats:
         """Σ_fragments intensity^0.3 × log(1 + probability / floor) / scale."""
-        ratios = self.predictor.probabilities(isomers, ion) / self.floors(ion.fragments)
-        return np.asarray((np.log1p(ratios) * ion.fragments.intensity**INTENSITY_POWER).sum(axis=1) / scale)
+        gains = self.gains(self.predictor.probabilities(isomers, ion), ion.fragments)
+        return np.asarray(gains.sum(axis=1) / scale)
+
+    def gains(self, probabilities: Floats, fragments: Fragments) -> Floats:
+        """Each fragment's part in that sum."""
+        return np.asarray(
+            np.log1p(probabilities / self.floors(fragments)) * fragments.intensity**INTENSITY_POWER
+        )
+
+    def interpret(
+        self, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
+    ) -> list[Interpretation]:
+        """A log-linear model predicts no spectra."""
+        if isinstance(model := self.predictor, Network):
+            return interpret(model, isomers, ion, precursor_mz)
+        if not len(ion.fragments.counts):
+            return [Interpretation(np.empty(0), {})] * len(isomers)
+        return [
+            Interpretation(own, model.likeliest_structures(smiles, ion))
+            for smiles, own in zip(isomers, model.probabilities(isomers, ion), strict=True)
+        ]
 
     def commonness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
         """How often the library has seen these fragments, and these losses, whatever the structure."""

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from rdkit import Chem
 
 from mkl_sop.chem.formula import ELECTRON_MASS, Formula
-from mkl_sop.chem.substructures import form_and_atoms
 from mkl_sop.chem.valence import atom_masses
+from mkl_sop.libraries.matches import LibraryMatch
 from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.ranking.fragment_evidence import fragment_evidence, strongest_peaks
+from mkl_sop.ranking.levels import deciding_match
 from mkl_sop.ranking.ranker import Ranker
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import Hit
@@ -22,6 +23,7 @@ from mkl_sop.support.arrays import Floats, Integers
 
 MOST_EXPLAINED = 20
 _DECIMALS = 4
+_MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 
 
 def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings) -> dict[str, Any]:
@@ -30,23 +32,24 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
     shown, precursor_peak = np.arange(len(peaks)), query.spectrum.precursor_peak
     if len(feature.spectra) > 1:
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
-    predictions: dict[Hypothesis, tuple[int, Floats]] = {}
     described, explained = [], {}
     baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
-    for hit in hits:
-        hypothesis = hit.hypothesis
-        ranker = ranking.rankers[hypothesis.ion.adduct.sign]
-        if hypothesis not in predictions:
-            by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
-            predictions[hypothesis] = len(predictions), by_kernel
-            described.append(_peak_formulas_and_tree(hypothesis, shown))
-        # A candidate of the compound's other ions has no score of its own to take apart.
-        parts: dict[str, Any] = {"reading": predictions[hypothesis][0]}
-        if "kernel" in hit.terms:
-            parts = _score_parts(hit, *predictions[hypothesis], ranker, baseline)
-        explained[hit.structure.smiles] = parts | _fragment_structures(
-            hit, ranker, shown, with_smiles=hit is hits[0]
+    matches = _shown_matches(query, hits)
+    for reading, hypothesis in enumerate(dict.fromkeys(hit.hypothesis for hit in hits)):
+        ranker, isomers = (
+            ranking.rankers[hypothesis.ion.adduct.sign],
+            [hit for hit in hits if hit.hypothesis is hypothesis],
         )
+        by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
+        described.append(_peak_formulas_and_tree(hypothesis, shown))
+        fragmented = fragment_evidence(isomers, ranker, shown, hits[0])
+        for hit, of_fragments in zip(isomers, fragmented, strict=True):
+            match = deciding_match(hit)
+            explained[hit.structure.smiles] = (
+                {"reading": reading, "match": matches.index(match) if match else None}
+                | _score_parts(hit, by_kernel, ranker, baseline)
+                | of_fragments
+            )
     if ranking.formulas and not hits:
         described.append(_peak_formulas_and_tree(ranking.formulas[0].hypothesis, shown))
     return {
@@ -60,6 +63,25 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
         ],
         "readings": described,
         "hits": explained,
+        "matches": list(map(_described, matches)),
+    }
+
+
+def _shown_matches(query: Query, hits: list[Hit]) -> list[LibraryMatch]:
+    """The hits' own, and the best of any compound."""
+    best = [match for match in query.matches if match.peaks][:_MATCHES_SHOWN]
+    return list(dict.fromkeys([*best, *filter(None, map(deciding_match, hits))]))
+
+
+def _described(match: LibraryMatch) -> dict[str, Any]:
+    reference = match.reference
+    return {
+        "name": reference.label,
+        "id": reference.id,
+        "adduct": reference.adduct,
+        "is_predicted": reference.is_predicted,
+        "similarity": match.similarity,
+        "peaks": strongest_peaks(match.spectrum, _REFERENCE_PEAKS),
     }
 
 
@@ -96,50 +118,25 @@ def _change(loss: Formula) -> str:
     return str(Formula.of(lost)) + (f"-{Formula.of(gained)}" if gained else "")
 
 
-def _score_parts(
-    hit: Hit, reading: int, by_kernel: Floats, ranker: Ranker, baseline: float
-) -> dict[str, Any]:
+def _score_parts(hit: Hit, by_kernel: Floats, ranker: Ranker, baseline: float) -> dict[str, Any]:
     """The weighted terms, with the kernel score split by kernel and by substructure."""
+    terms = hit.weighted_terms(ranker.score_weights)
+    # A candidate of the compound's other ions has no kernel score of its own to take apart.
+    if terms.pop("kernel", None) is None:
+        return {"terms": _rounded(terms)}
     fingerprint, predictor = hit.structure.fingerprint, ranker.fingerprint
     output, weight = predictor.output, ranker.score_weights["kernel"]
     parts = np.vstack([by_kernel, predictor.output_mean])
     *of_kernels, prior = weight * (output.features(output.encode([fingerprint])) @ parts.T)[0]
     kernels = zip(predictor.inputs, of_kernels, strict=True)
-    terms = {"prior": prior} | hit.weighted_terms(ranker.score_weights)
-    del terms["kernel"]
     effects = weight * output.effects(fingerprint, parts.sum(axis=0), baseline)
     return {
-        "reading": reading,
-        "kernels": {input_map.kernel.name: round(float(value), _DECIMALS) for input_map, value in kernels},
-        "terms": {name: round(float(value), _DECIMALS) for name, value in terms.items()},
+        "kernels": _rounded({input_map.kernel.name: value for input_map, value in kernels}),
+        "terms": _rounded({"prior": prior} | terms),
         "codes": fingerprint.bits.tolist(),
         "effects": effects.round(_DECIMALS).tolist(),
     }
 
 
-def _fragment_structures(hit: Hit, ranker: Ranker, shown: Integers, *, with_smiles: bool) -> dict[str, Any]:
-    """For each peak, the atoms of its likeliest fragment structure, as the bits of a hexadecimal number."""
-    model, smiles, annotation = (
-        ranker.predictors.fragmentation,
-        hit.structure.smiles,
-        hit.hypothesis.annotation,
-    )
-    if not model or "fragments" not in ranker.score_weights:
-        return {}
-    if not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
-        return {}
-    ion = hit.hypothesis.fragmented_ion
-    likeliest = model.predictor.likeliest_structures(smiles, ion) if ion else {}
-    by_formula = {
-        tuple(annotation.fragments.counts[row]): [atom_of[atom] for atom in atoms]
-        for row, atoms in likeliest.items()
-    }
-    by_peak = [by_formula.get(tuple(part), []) for part in annotation.peak_parts[shown]]
-    described: dict[str, Any] = {"pieces": [f"{sum(1 << atom for atom in atoms):x}" for atoms in by_peak]}
-    if with_smiles:
-        # Part of an aromatic ring is no valid SMILES unless its double bonds are written out.
-        Chem.Kekulize(mol, clearAromaticFlags=True)
-        described["substructures"] = [
-            Chem.MolFragmentToSmiles(mol, atoms) if atoms else "" for atoms in by_peak
-        ]
-    return described
+def _rounded(values: dict[str, float]) -> dict[str, float]:
+    return {name: round(float(value), _DECIMALS) for name, value in values.items()}

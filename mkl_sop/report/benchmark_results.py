@@ -81,6 +81,15 @@ class BenchmarkResults:
         benchmarks = dict(accuracy.by_benchmark(self.ranks))
         return benchmarks if len(benchmarks) > 1 else dict([self.contested_subset])
 
+    @property
+    def headlines(self) -> list[str]:
+        """A sentence with the result of each benchmark."""
+        subsets = list(self.headline_subsets) if len(self.headline_subsets) > 1 else ["all"]
+        return [
+            benchmark_tables.headline(self.summary[self.summary["subset"] == subset], self.info["method"])
+            for subset in subsets
+        ]
+
     def without_adducts(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table's rows without the subsets by adduct, which have a table of their own."""
         return table[~table["subset"].str.contains(r"\[|unknown$")] if len(self.adducts) else table
@@ -162,6 +171,7 @@ class BenchmarkResults:
             folder / REPORT_FILE,
             "benchmark.html",
             run=self.run,
+            headlines=self.headlines,
             accuracy=benchmark_tables.accuracy_tables(self.without_adducts(self.summary)),
             curves=[
                 data_address(curves_figure(queries, self.info["method"], name))

@@ -5,26 +5,46 @@ from typing import Any
 
 import pandas as pd
 
-from mkl_sop.evaluation.accuracy import TOP_KS
+from mkl_sop.evaluation.accuracy import FORMULA, ION, NO_PEAKS_CONTROL, TOP_KS
 from mkl_sop.evaluation.evaluator import ABLATION
 from mkl_sop.report.model_card import Table
 
-_ACCURACY_NOTES = [
-    "Hits, with the accuracy's 95% interval in percent, bootstrapped by structure. An answer that is not in "
-    "its list is a miss. The rows named formula and ion count the true one's rank in formulas.tsv."
-]
+_ACCURACY_NOTE = (
+    "Each cell has the number of queries, then their share with its 95% interval, bootstrapped by structure. "
+    "An answer that is not in its list is a miss."
+)
+# In summary.tsv these stand among the methods, but they judge formulas.tsv and not the structures.
+_OTHER_ANSWERS = {FORMULA: "True formula", ION: "True ion"}
+
+
+def headline(of_subset: pd.DataFrame, method: str) -> str:
+    """The result in a sentence, from the rows of summary.tsv for one subset."""
+    hits, first = of_subset.set_index(["method", "k"])["hits"].to_dict(), of_subset.iloc[0]
+    queries = first["queries"]
+
+    def share(name: str, k: int) -> str:
+        return f"{hits[name, k]:,.0f} ({hits[name, k] / queries:.0%})"
+
+    return (
+        f"Of {queries:,} queries ({first['subset']}), the right structure is first for {share(method, 1)} "
+        f"and among the first ten for {share(method, 10)}. "
+        f"Without peaks it is first for {share(NO_PEAKS_CONTROL, 1)}."
+    )
 
 
 def accuracy_tables(summary: pd.DataFrame) -> list[Table]:
-    """A table of Top-k hits for each subset."""
-    tables = []
+    """For each subset, a table of the structures' Top-k by method, and one of the formulas' and ions'."""
+    tables, top_ks = [], [f"Top-{k}" for k in TOP_KS]
     for (subset, queries), of_subset in summary.groupby(["subset", "queries"], sort=False):
-        methods = of_subset.groupby("method", sort=False)
-        rows = [[str(method), *map(_hits, group.to_dict("records"))] for method, group in methods]
-        tables.append(
-            Table(f"{queries:,} queries: {subset}", ["Method", *(f"Top-{k}" for k in TOP_KS)], rows, 1)
-        )
-    return [*tables[:-1], replace(tables[-1], notes=_ACCURACY_NOTES)]
+        cells = {
+            str(method): list(map(_hits, group.to_dict("records")))
+            for method, group in of_subset.groupby("method", sort=False)
+        }
+        methods = [[method, *own] for method, own in cells.items() if method not in _OTHER_ANSWERS]
+        tables.append(Table(f"Structures of {queries:,} queries: {subset}", ["Method", *top_ks], methods, 1))
+        if others := [[label, *cells[name]] for name, label in _OTHER_ANSWERS.items() if name in cells]:
+            tables.append(Table(f"Their formulas: {subset}", ["In formulas.tsv", *top_ks], others, 1))
+    return [*tables[:-1], replace(tables[-1], notes=[_ACCURACY_NOTE])]
 
 
 def adduct_tables(adducts: pd.DataFrame) -> list[Table]:
@@ -151,7 +171,8 @@ def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any]) -
 
 
 def _hits(row: dict[Any, Any]) -> str:
-    return f"{row['hits']:,.0f} ({100 * row['ci_low']:.0f}–{100 * row['ci_high']:.0f})"
+    interval = f"{100 * row['ci_low']:.0f}–{row['ci_high']:.0%}"
+    return f"{row['hits']:,.0f} = {row['hits'] / row['queries']:.0%} ({interval})"
 
 
 def _difference(row: dict[Any, Any]) -> str:

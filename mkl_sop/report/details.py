@@ -3,20 +3,19 @@
 import base64
 import gzip
 import json
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from rdkit import Chem, rdBase
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.substructures import Places, locate_substructures
+from mkl_sop.chem.substructures import Places, in_surroundings, locate_substructures
 from mkl_sop.chem.tautomers import Mol
 from mkl_sop.report.drawing import Drawing, draw
 from mkl_sop.report.links import link_to
 
-_LISTED_SUBSTRUCTURES = 4
+_LISTED_SUBSTRUCTURES = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class FeatureDetails:
     feature: dict[str, Any]
     hits: list[dict[str, Any]]
     formulas: list[dict[str, Any]]
+    analogues: list[dict[str, Any]]
     evidence: str | None
     """As JSON."""
 
@@ -35,10 +35,19 @@ class _Depicted:
     places: Places
 
 
-def pack_details(definition: FingerprintDefinition | None, details: list[FeatureDetails]) -> list[str]:
-    """Each feature's details as compressed JSON in base 64. Without a definition, nothing is marked."""
-    texts = (json.dumps(_unpacked(detail, definition), separators=(",", ":")) for detail in details)
-    return [base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode() for text in texts]
+_Explained: TypeAlias = tuple[_Depicted, dict[int, float]]
+"""With the effect of each substructure."""
+
+
+def pack_details(definition: FingerprintDefinition | None, details: list[FeatureDetails]) -> list[str | None]:
+    """A feature without a spectrum has none. Without a definition, no substructures are marked."""
+    return [packed(_unpacked(own, definition)) if own.feature["n_spectra"] else None for own in details]
+
+
+def packed(value: Any) -> str:
+    """As compressed JSON in base 64."""
+    text = json.dumps(value, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
 def _unpacked(detail: FeatureDetails, definition: FingerprintDefinition | None) -> dict[str, Any]:
@@ -55,14 +64,18 @@ def _unpacked(detail: FeatureDetails, definition: FingerprintDefinition | None) 
         if shown := _depict(row["smiles"], definition):
             hit |= {"shapes": shown.drawing.shapes, "atoms": shown.drawing.atoms, "bonds": _bonds(shown.mol)}
         if shown and shown.places and effects:
-            hit["marks"] = _marks(shown, effects, ())
+            hit["marks"] = _marks(shown, effects)
             if place == 0:
                 first = shown, effects
             elif first:
-                hit["only_here"] = _difference(shown, effects, first[1])
-                hit["only_first"] = _difference(*first, effects)
+                hit["only_first"], hit["only_here"] = _differences(first, (shown, effects))
         hits.append(hit)
-    return evidence | {"feature": detail.feature, "hits": hits, "formulas": detail.formulas}
+    return evidence | {
+        "feature": detail.feature,
+        "hits": hits,
+        "formulas": detail.formulas,
+        "analogues": detail.analogues,
+    }
 
 
 @lru_cache(maxsize=1024)
@@ -79,31 +92,35 @@ def _bonds(mol: Mol) -> list[list[int]]:
     return [[int(atom), int(other)] for atom, other in pairs if atom < other]
 
 
-def _marks(shown: _Depicted, effects: dict[int, float], left_out: Collection[int]) -> list[float]:
+def _marks(shown: _Depicted, effects: dict[int, float]) -> list[float]:
     """Each substructure's effect, shared out among its atoms."""
     marks = [0.0] * len(shown.drawing.atoms)
     for code, effect in effects.items():
-        if code not in left_out:
-            atoms = [atom for place in shown.places.get(code, ()) for atom in place]
-            for atom in atoms:
-                marks[atom] += effect / len(atoms)
+        atoms = [atom for place in shown.places.get(code, ()) for atom in place]
+        for atom in atoms:
+            marks[atom] += effect / len(atoms)
     return [round(mark, 3) for mark in marks]
 
 
-@lru_cache(maxsize=256)
-def _part_as_smiles(shown: _Depicted, atoms: tuple[int, ...]) -> str:
-    return str(Chem.MolFragmentToSmiles(shown.mol, atoms))
+@lru_cache(maxsize=1024)
+def _label(shown: _Depicted, code: int) -> str:
+    return in_surroundings(shown.mol, shown.places[code][0])
 
 
-def _difference(shown: _Depicted, effects: dict[int, float], others: dict[int, float]) -> dict[str, Any]:
-    """The substructures that the other candidate lacks."""
-    own = sorted(effects.keys() - others.keys(), key=lambda code: (-abs(effects[code]), code))
-    listed = [(effects[code], shown.places[code]) for code in own if shown.places.get(code)]
-    return {
-        "total": round(sum(effects[code] for code in own), 4),
-        "marks": _marks(shown, effects, others),
-        "strongest": [
-            [_part_as_smiles(shown, places[0]), effect, sorted(set().union(*places))]
-            for effect, places in listed[:_LISTED_SUBSTRUCTURES]
-        ],
-    }
+def _differences(first: _Explained, second: _Explained) -> list[dict[str, Any]]:
+    """For each of the two, the substructures that the other lacks."""
+    sides, strongest = list[dict[str, Any]](), []
+    for (shown, effects), (_, others) in ((first, second), (second, first)):
+        codes = sorted(effects.keys() - others.keys(), key=lambda code: (-abs(effects[code]), code))
+        sides.append({"total": round(sum(map(effects.__getitem__, codes)), 4)})
+        by_label: dict[str, list[Any]] = {}
+        for code in list(filter(shown.places.get, codes))[: _LISTED_SUBSTRUCTURES + 1]:
+            atoms = sorted(set().union(*shown.places[code]))
+            by_label.setdefault(_label(shown, code), [effects[code], atoms])
+        strongest.append(by_label)
+    # Two substructures can differ in what their SMILES do not show.
+    for side, own, other in zip(sides, strongest, strongest[::-1], strict=True):
+        side["strongest"] = [[label, *own[label]] for label in own if label not in other][
+            :_LISTED_SUBSTRUCTURES
+        ]
+    return sides

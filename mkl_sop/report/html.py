@@ -1,5 +1,6 @@
-"""report.html: a table of the features, and each one's evidence."""
+"""report.html: an overview of the study, a list of its features, and each one's evidence."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,68 +16,70 @@ from mkl_sop.ranking.terms import TERMS
 from mkl_sop.report import model_card
 from mkl_sop.report.details import FeatureDetails, pack_details
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
+from mkl_sop.report.feature_list import AREAS_PER_BLOCK, feature_list, packed_areas, warning_kinds
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
-from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, joined, records
+from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, joined, only, records
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
+from mkl_sop.study.mass_calibration import describe_calibrations
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
 
 # A candidate takes about 1 kB. The tables always hold everything.
 MOST_DRAWINGS = 20_000
+MOST_WITHOUT_SPECTRUM = 10_000
+MOST_AREAS = 2_000_000
 _FEATURES_PER_TASK = 50
 _REASONS_SHOWN = 8
 _PREVIEWS = 100
 
 
 class Report:
-    """Holds on to no more features than the page shows."""
+    """Holds on to no more features than the page shows. Those without a spectrum have a limit apart."""
 
     def __init__(self) -> None:
         self._parts: list[ResultTables] = []
+        self._room = {True: FEATURES_IN_A_REPORT, False: MOST_WITHOUT_SPECTRUM}
 
     def add(self, part: ResultTables) -> None:
-        if sum(len(kept.features) for kept in self._parts) < FEATURES_IN_A_REPORT:
-            self._parts.append(part)
+        is_kept = []
+        for has_spectrum in (part.features["n_spectra"] > 0).tolist():
+            self._room[has_spectrum] -= 1
+            is_kept.append(self._room[has_spectrum] >= 0)
+        if any(is_kept) or not self._parts:
+            self._parts.append(only(part, part.features.loc[is_kept]))
 
     def write(self, path: Path, tally: Tally, notices: list[str], jobs: int | None) -> None:
         write_report(replace(joined(self._parts), notices=notices), tally, path, jobs)
 
 
 def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | None) -> None:
-    """Write report.html. `results` may hold only the features that are shown; `tally` counts them all."""
-    features, run = results.features, results._run
-    shown = features.head(FEATURES_IN_A_REPORT)
-    hits = results.identifications[results.identifications["feature_id"].isin(shown["feature_id"])]
+    """Write report.html. `results` hold only the features that are shown; `tally` counts them all."""
+    run, hits = results._run, results.identifications
     position = hits.groupby("feature_id", sort=False).cumcount()
     depth = MOST_EXPLAINED
     while depth > 1 and (position < depth).sum() > MOST_DRAWINGS:
         depth -= 1
-    hits_of, formulas_of = by_feature(hits[position < depth]), by_feature(results.formulas)
-    details = [
-        FeatureDetails(feature, hits_of[feature["feature_id"]], formulas_of[feature["feature_id"]], evidence)
-        for feature, evidence in zip(records(shown), evidence_by_row(results), strict=False)
-    ]
-    definition, limits = _definition(run), []
-    if len(shown) < tally.statuses.total():
-        limits.append(
-            f"This page shows the first {len(shown):,} features. The tables beside it have them all."
+    hits_of, formulas_of, analogues_of = map(
+        by_feature, (hits[position < depth], results.formulas, results.analogues)
+    )
+    details = []
+    for feature, evidence in zip(records(results.features), evidence_by_row(results), strict=True):
+        name = feature["feature_id"]
+        details.append(
+            FeatureDetails(feature, hits_of[name], formulas_of[name], analogues_of[name], evidence)
         )
-    if (position >= depth).any():
-        limits.append(
-            f"To keep this page small, each feature shows its first {depth}. The tables have them all."
-        )
-    if run["settings"].get("fast"):
-        limits.append(
-            "With --fast, no candidate was fragmented in silico: the ranking is less accurate, "
-            "and has no confidence."
-        )
-    if run["settings"].get("tables_only"):
-        limits.append("This run kept no spectra or evidence. Run it without --tables-only to see them.")
-    elif results._evidence is None:
-        limits.append("This folder's format holds no spectra or evidence. Run identify again to see them.")
-    elif definition is None:
-        limits.append("Another RDKit scored these results, so substructures cannot be marked.")
+    definition, samples = _definition(run), run.get("samples", [])
+    has_areas = 0 < len(samples) * len(details) <= MOST_AREAS
+    limits = {
+        f"This page shows the first {len(details):,} features. The tables beside it have them all.": (
+            len(details) < tally.statuses.total()
+        ),
+        f"To keep this page small, each feature shows its first {depth}. The tables have them all.": (
+            (position >= depth).any()
+        ),
+        "To keep this page small, it has no areas. They are in annotated.tsv.": samples and not has_areas,
+    }
     packed = map_tasks(partial(pack_details, definition), batches(details, _FEATURES_PER_TASK), jobs)
     info = completed_info(run["model_info"]) if "model_info" in run else None
     write_page(
@@ -84,21 +87,24 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         "report.html",
         run=run,
         notices=results.notices,
-        limits=limits,
-        statuses=dict(tally.statuses.most_common()),
+        limits=[*filter(limits.get, limits), *_missing_evidence(results, definition)],
+        tally=tally,
         reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
         methods=methods_paragraph(run),
+        calibrations=describe_calibrations(run.get("mass_calibration", [])),
         model_tables=[model_card.settings_table(info), model_card.kernel_table(info)] if info else [],
-        details=details,
-        id_width=min(8.0, max([5.4, *(1.8 + 0.5 * len(name) for name in shown["feature_id"])])),
+        warning_kinds=warning_kinds(results),
         previews=[
             (detail, draw(Chem.MolFromSmiles(detail.hits[0]["smiles"])))
-            for detail in details[:_PREVIEWS]
-            if detail.hits
+            for detail in [detail for detail in details if detail.hits][:_PREVIEWS]
         ],
-        has_confidence="confidence" in hits and hits["confidence"].notna().any(),
         data={
+            "features": feature_list(results, details),
             "details": [text for batch in packed for text in batch],
+            "samples": [[own["name"], own["group"], own["is_blank"]] for own in samples if has_areas],
+            "areas": packed_areas(results) if has_areas else [],
+            "areas_per_block": AREAS_PER_BLOCK,
+            "precursor_errors": [own["precursors"] for own in run.get("mass_calibration", [])],
             "kernels": info["kernels"] if info else {},
             "mu": {name: fit["mu"] for name, fit in info["polarities"].items()} if info else {},
             "terms": {term.name: term.label for term in TERMS},
@@ -106,6 +112,21 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
             "drawing": [WIDTH, HEIGHT],
         },
     )
+
+
+def _missing_evidence(results: ResultTables, definition: FingerprintDefinition | None) -> Iterator[str]:
+    settings = results._run["settings"]
+    if settings.get("fast"):
+        yield (
+            "With --fast, no candidate was fragmented in silico: the ranking is less accurate, "
+            "and has no confidence."
+        )
+    if settings.get("tables_only"):
+        yield "This run kept no spectra or evidence. Run it without --tables-only to see them."
+    elif results._evidence is None:
+        yield "This folder's format holds no spectra or evidence. Run identify again to see them."
+    elif definition is None:
+        yield "Another RDKit scored these results, so substructures cannot be marked."
 
 
 def _definition(run: dict[str, Any]) -> FingerprintDefinition | None:

@@ -10,6 +10,8 @@ from mkl_sop.results.columns import ANSWER_DTYPES
 
 Row = Mapping[str, Any]
 CREDIBLE = 0.5
+# More than one isotope peak is wholly off, which an overlapping ion seldom explains.
+_WRONG_ISOTOPES = -4.0
 
 
 def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dict[str, Any]:
@@ -31,7 +33,10 @@ def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dic
         )
     supported = 0.0
     for row in formulas[:1]:
-        is_supported = row["formula_fit"] >= POOR_FIT or row["isotope_fit"] is not None
+        by_isotopes = row["isotope_fit"]
+        is_supported = (
+            row["formula_fit"] >= POOR_FIT if by_isotopes is None else by_isotopes > _WRONG_ISOTOPES
+        )
         supported = row["probability"] * is_supported
         if supported >= CREDIBLE:
             answer |= {

@@ -72,6 +72,15 @@ def tidied(results: ResultTables) -> ResultTables:
     return replace(results, **frames)
 
 
+def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
+    """The tidied results of these rows of `features`."""
+    kept = tidied(replace(results, features=features))
+    if results._evidence is None:
+        return kept
+    names = (one_line(name) for name in kept.features["feature_id"])
+    return replace(kept, _evidence={name: line for name in names if (line := results._evidence.get(name))})
+
+
 def quantities_table(run: dict[str, Any]) -> Table[Any]:
     return columns.QUANTITIES.with_numbers(sample["name"] for sample in run.get("samples", ()))
 

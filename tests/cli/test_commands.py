@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import mkl_sop
 from mkl_sop.io.catalogue import STARTER_DATABASE
 from mkl_sop.model.model import BUNDLED_MODEL
 from tests import composed
-from tests.composed import CAFFEINE_MZ, block
+from tests.composed import CAFFEINE, CAFFEINE_MZ, block
 
 EXAMPLE_FORMULAS = ["C8H10N4O2", "C11H12N2O2", "C8H14ClN5", "C7H16NO2+", "C6H8O7", "C15H10O7"]
 
@@ -115,3 +116,14 @@ def test_any_folder_name_works(cli, write, tmp_path, monkeypatch, folder):
         assert cli("db", "build", f"{folder}/a.smi", "--out", f"{folder}/a.db").code == 0
     options = "--db", f"{folder}/a.db", "--db", f"{folder}/a.smi"
     assert "1 of 1 ranked" in cli("identify", f"{folder}/a.mgf", *options, "--out", folder).out
+
+
+def test_each_hit_takes_one_line_of_the_terminal_and_a_cut_shows(cli, model, world, write, tmp_path):
+    spectra = write(
+        "a.mgf", block(feature_id="controllerType=0 controllerNumber=1 scan=1234", pepmass=CAFFEINE_MZ)
+    )
+    table = write("a.tsv", f"name\tsmiles\n{'tri' * 80}xanthine\t{CAFFEINE}\n")
+    run = cli("identify", spectra, "--db", table, "--model", world / "world.model", "--out", tmp_path / "out")
+    line, following = run.out.splitlines()[2:4]
+    assert re.match(r"…r=1 scan=1234 +(tri){20}\w+… +C8H10N4O2", line)
+    assert following.startswith("Features: 1 of 1")

@@ -10,7 +10,7 @@ from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.mass_shifts import formula_of_shift
 from mkl_sop.libraries.index import ReferenceIndex
 from mkl_sop.libraries.references import Reference
-from mkl_sop.libraries.similarity import TOLERANCE_DA, entropy_similarity, weighted
+from mkl_sop.libraries.similarity import TOLERANCE_DA, entropy_similarity, thinned, weighted
 from mkl_sop.spectra.peaks import Peaks
 
 
@@ -48,7 +48,7 @@ def test_a_peak_may_carry_the_shift_but_matches_only_once():
 def spectra():
     rng = np.random.default_rng(1)
     return [
-        (Reference(float(rng.integers(130, 150)), 1, "[M+H]+", f"r{n}"), weighted(random_peaks(rng)))
+        (Reference(float(rng.integers(130, 150)), 1, "[M+H]+", f"r{n}"), thinned(random_peaks(rng)))
         for n in range(60)
     ]
 
@@ -57,7 +57,8 @@ def test_the_index_compares_as_the_plain_function_does_and_bounds_shifted_matche
     files = [tmp_path / "references", tmp_path / "peaks"]
     ReferenceIndex.of(spectra).write(files)
     index = pickle.loads(pickle.dumps(ReferenceIndex.read(files)))
-    peaks_of, query = dict(spectra), spectra[0][1]
+    peaks_of = {reference: weighted(peaks) for reference, peaks in spectra}
+    query = peaks_of[spectra[0][0]]
     rows = index.window(135, 140)
     assert set(index.references(rows)) == {
         reference for reference in peaks_of if 135 <= reference.precursor_mz <= 140

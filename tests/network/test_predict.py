@@ -1,5 +1,6 @@
 """Predicted spectra, from the command and from Python."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,11 @@ import pandas as pd
 import pytest
 
 import mkl_sop
+from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.chem.structures import standardise
+from mkl_sop.network.interpretation import interpret
+from mkl_sop.network.network import FragmentedIon
+from mkl_sop.network.simulation import simulate
 from tests import composed
 from tests.composed import CAFFEINE
 
@@ -71,3 +77,20 @@ def test_training_on_predicted_spectra_says_so(model, world, tmp_path, caplog):
 def test_what_cannot_be_predicted_is_an_error(model, options, cause):
     with pytest.raises(mkl_sop.MklSopError, match=cause):
         mkl_sop.predict([CAFFEINE], **{"model": model} | options)
+
+
+def test_the_reports_quick_prediction_is_the_whole_one_and_its_probabilities_are_the_scores(model):
+    network = model._rankers[1].predictors.fragmentation.predictor
+    isomers, adduct = ["CCCC(=O)Nc1ccccc1", "CCCNC(=O)c1ccccc1"], parse_adduct("[M+H]+")
+    structures = [standardise(smiles, model._definition)[0] for smiles in isomers]
+    measured = FragmentedIon(adduct, 0, composed.fragments_of(isomers[0]))
+    at_its_energies = replace(network, typical_energies=network.energies_of(measured.fragments))
+    interpretations = interpret(network, [own.smiles for own in structures], measured, 164.107)
+    scored = network.probabilities([own.smiles for own in structures], measured)
+    for structure, interpretation, probabilities in zip(structures, interpretations, scored, strict=True):
+        np.testing.assert_allclose(interpretation.probabilities, probabilities, rtol=1e-5)
+        quick, whole = (
+            {round(mz, 3): height for mz, _, height in own.peaks if height > 0.02}
+            for own in (interpretation.predicted, simulate(at_its_energies, structure, adduct))
+        )
+        assert quick == pytest.approx(whole, abs=0.02)

@@ -103,6 +103,7 @@ def test_the_evidence_adds_up_to_each_score(model, world, tmp_path):
             assert sum(hit["kernels"].values()) + sum(hit["terms"].values()) == pytest.approx(
                 hit["score"], abs=2e-3
             )
+            assert sum(hit["peak_scores"]) == pytest.approx(hit["terms"]["fragments"], abs=0.04)
             kernel_parts = [sum(one["kernels"].values()) + one["terms"]["prior"] for one in (hit, first)]
             assert sum(hit["marks"]) - sum(first["marks"]) == pytest.approx(
                 kernel_parts[0] - kernel_parts[1], abs=0.02
@@ -120,7 +121,10 @@ def test_report_rebuilds_the_same_files_without_model_or_spectra(rank, cli, tmp_
     for path in (tmp_path / "spectra.mgf", out / "peaks.tsv", out / "results.sdf", out / "results.mztab"):
         path.unlink()
     (out / "report.html").write_bytes(cut := before["report.html"][:2000])
-    assert "Kept as they are: annotated.tsv, best_hits.tsv, report.html" in cli("report", out, "--export", "sdf,mztab").out
+    assert (
+        "Kept as they are: annotated.tsv, best_hits.tsv, report.html"
+        in cli("report", out, "--export", "sdf,mztab").out
+    )
     assert (out / "report.html").read_bytes() == cut
     assert cli("report", out, "--force").code == 0
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before

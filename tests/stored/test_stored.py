@@ -116,3 +116,13 @@ def test_a_stored_model_depends_on_neither_todays_defaults_nor_todays_starter_da
     monkeypatch.setattr(store.Database, "formulas", lambda _: pytest.fail("a database's formulas were used"))
     formula_prior.starter_formula_prior.cache_clear()
     assert seen() == before
+
+
+def test_a_benchmarks_page_states_its_result_and_keeps_formulas_apart_from_methods(cli, tmp_path):
+    copy = shutil.copytree(FOLDERS[2] / "benchmark", tmp_path / "benchmark")
+    cli("report", copy, "--force")
+    first = pd.read_csv(copy / "summary.tsv", sep="\t").iloc[0]
+    page, share = (copy / "report.html").read_text(encoding="utf-8"), f"{first.hits / first.queries:.0%}"
+    assert f"the right structure is first for {first.hits:.0f} ({share})" in page
+    assert f"{first.hits:.0f} = {share} (" in page
+    assert ("<td>formula</td>" in page, "<td>True formula</td>" in page) == (False, True)

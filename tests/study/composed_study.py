@@ -1,14 +1,27 @@
 """A small study, composed from molecules that the test model has not seen."""
 
+from copy import copy
+from dataclasses import replace
+
 from rdkit import Chem
 
 from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.spectra.isotopes import CARBON_STEP
 from tests import composed
 
 ONE, OTHER = map(Chem.CanonSmiles, ("CCCCC(=O)Nc1ccccc1", "OCC(O)COC(=O)c1ccncc1"))
 SAMPLES = ["a_1.mzML", "a_2.mzML", "b_1.mzML", "b_2.mzML", "b_3.mzML", "Blank_1.mzML"]
 RISING, FALLING = [1, 2, 4, 8, 16, 0], [16, 8, 4, 2, 1, 0]
+
+
+def with_confidence(model):
+    """The test model is too small to calibrate itself."""
+    rated, calibration = copy(model), Calibration({"constant": 0.0, "formula_fit": 3.0}, {"constant": 0.0})
+    rated._rankers = {
+        sign: replace(ranker, calibration=calibration) for sign, ranker in model._rankers.items()
+    }
+    return rated
 
 
 def mz_of(smiles, adduct="[M+H]+"):

@@ -257,3 +257,17 @@ def test_no_more_is_said_than_is_credible(level, close, probability, expected):
     answer = answer_of(classes, hits, [formula])
     assert tuple(answer[name] for name in ("name", "formula", "runner_up", "level")) == expected
     assert (answer["class"], answer["class_probability"]) == ("Wide", 0.7)
+
+
+@pytest.mark.parametrize(
+    ("formula_fit", "isotope_fit", "stated"), [(0.1, None, None), (0.1, -1, "C2"), (0.9, -6, None)]
+)
+def test_a_formula_is_stated_only_if_peaks_or_isotopes_support_it(formula_fit, isotope_fit, stated):
+    formula = {
+        "formula": "C2",
+        "adduct": "+",
+        "probability": 0.9,
+        "formula_fit": formula_fit,
+        "isotope_fit": isotope_fit,
+    }
+    assert answer_of({}, [], [formula])["formula"] == stated

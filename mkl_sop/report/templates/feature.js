@@ -1,54 +1,51 @@
-async function unpack(index) {
-  const bytes = Uint8Array.from(atob(data.details[index]), (character) => character.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).json();
+// The page of one feature.
+async function evidenceOf(feature) {
+  const [detail, areas] = await Promise.all([detailOf(feature), areasOf(feature)]);
+  const first = detail?.hits[0] ?? (feature.smiles ? (await detailOf(mainIonOf(feature)))?.hits[0] : null);
+  return { feature, detail, areas, first, kept: {} };
 }
 
-function featureFacts(feature) {
-  const counted = (count, one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
-  const removed = Object.entries(data.cleaning).filter(([step]) => feature[`n_${step}`]).map(([step, what]) => `${what} (${feature[`n_${step}`]})`);
-  return [
-    feature.precursor_mz && `m/z ${feature.precursor_mz.toFixed(4)}`,
-    feature.retention_time !== null && `${(feature.retention_time / 60).toFixed(2)} min`,
-    feature.polarity,
-    `${counted(feature.n_peaks, "peak", "peaks")} in ${counted(feature.n_spectra, "spectrum", "spectra")}`,
-    removed.length > 0 && `left out: ${removed.join(", ")}`,
-    counted(feature.n_candidates, "candidate", "candidates"),
-    feature.level && `level ${feature.level}`,
-    feature.superclass && feature.superclass !== "none" && `${feature.superclass} (${feature.superclass_probability.toFixed(2)})`,
-    feature.title !== feature.feature_id && feature.title,
-  ].filter(Boolean).join(" · ");
-}
-
-function featureView(detail, width, chosen = 0) {
-  const { feature, hits } = detail;
-  const [hit, other] = [hits[chosen], hits[chosen || 1]];
+function spectrumAndCandidates(detail, chosen, choose, kept) {
+  const { feature, hits, formulas } = detail;
+  const hit = hits[chosen];
   // Without candidates, the spectrum is read by the likeliest formula.
-  const readAs = feature.n_candidates ? hit : detail.formulas[0];
+  const readAs = feature.n_candidates ? hit : formulas[0];
   const reading = readAs && detail.readings?.[feature.n_candidates ? hit.reading : 0];
   const plainIon = readAs?.adduct.endsWith("+") ? "[M+H]+" : "[M-H]-";
-  const choose = (place) => {
-    const next = featureView(detail, width, place);
-    view.replaceWith(next);
-    next.querySelector(".chosen button").focus({ preventScroll: true });
+  return {
+    spectrum: detail.mz && section(reading ? `Spectrum, read as ${chemical(readAs.formula)} ${readAs.adduct}` : "Spectrum",
+      spectrumView(detail, reading, hit, kept)),
+    candidates: [
+      hit && candidatesView(detail, chosen, choose),
+      hit?.pieces && detail.mz.length > 0 && fragmentsView(detail, reading, hit),
+      html("div", { class: "pair" }, formulas.length > 0 && formulasView(formulas), hit?.terms && termsView(hit)),
+      reading?.tree.length > 1 && section("Fragmentation tree",
+        readAs.adduct !== plainIon && quiet(`Its ions are written as if they came from ${plainIon}, so their m/z may not be those measured.`),
+        treeView(`the tree of ${feature.feature_id}`, reading.tree)),
+    ],
   };
-  const view = html("article", {},
-    html("h2", {}, `Feature ${feature.feature_id}`),
-    quiet(featureFacts(feature)),
-    feature.reason && html("p", { class: "caution" }, feature.reason),
-    detail.mz && section(reading ? `Spectrum, read as ${chemical(readAs.formula)} ${readAs.adduct}` : "Spectrum", spectrumView(detail, reading, hit, width)),
-    hit && section("Candidates",
-      hit.marks && quiet("Substructures that", key("raised", "raised or"), key("lowered", "lowered the kernel score."),
-        html("span", { class: "screen" }, " Choose a candidate to compare it with the first.")),
-      cardsView(hits, chosen, choose)),
-    hit?.pieces && detail.mz.length > 0 && fragmentsView(detail, reading, hit),
+}
+
+// `chosen` is the place of the candidate that the evidence is shown for.
+function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose = () => {}) {
+  const { spectrum, candidates } = detail ? spectrumAndCandidates(detail, chosen, choose, kept) : {};
+  return html("article", {},
+    html("div", { class: "heading" },
+      html("h2", {}, `Feature ${feature.feature_id}`),
+      quiet(joined(
+        feature.mz && `m/z ${feature.mz.toFixed(4)}`, feature.rt_min !== null && `${feature.rt_min.toFixed(2)} min`,
+        detail?.feature.polarity, detail && counted(feature.n_candidates, "candidate"), feature.title !== feature.feature_id && feature.title,
+      )),
+    ),
+    answerView(feature, first),
+    feature.warnings.length > 0 && caution(feature.warnings.map(([, text]) => text).join("; ")),
+    spectrum,
+    ionsOf(feature).length > 1 && relatedIonsView(feature),
     html("div", { class: "pair" },
-      html("div", {}, other?.only_here && versusView(hits[0], other), detail.formulas.length > 0 && formulasView(detail.formulas)),
-      hit?.kernels && termsView(hit)),
-    reading?.tree.length > 1 && section("Fragmentation tree",
-      readAs.adduct !== plainIon && quiet(`Its ions are written as if they came from ${plainIon}, so their m/z may not be those measured.`),
-      treeView(reading.tree)),
+      areas.some((area) => area !== null) && areasView(feature, areas),
+      detail?.analogues.length > 0 && analoguesView(detail.analogues),
+    ),
+    candidates,
   );
-  return view;
 }
 

@@ -1,121 +1,199 @@
-function ticks(low, high, count) {
-  const rough = (high - low) / count;
-  const unit = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * [1, 2, 5, 10].find((factor) => factor * unit >= rough);
-  const values = [];
-  for (let n = Math.ceil(low / step); n * step <= high; n++) values.push(Number((n * step).toPrecision(10)));
-  return values;
-}
+// A feature's spectrum, alone or mirrored against a library's or a predicted one.
+const MIRROR_TOLERANCE = 0.01;
+const NARROWEST_ZOOM = 0.02;
+const STRONG_PERCENT = 20;
+const SPECTRUM_HINT = "Point at a peak for its values. Drag to zoom, double-click to go back. "
+  + "Keys: ← → step through the peaks, Shift+← → through the strong ones, + and − zoom, Esc shows all.";
 
-function peakText({ mz, height, formula, kind, monoisotopic }) {
+function peakText({ mz, height, formula, kind, monoisotopic, source }) {
   const measured = `m/z ${mz.toFixed(4)} · ${height.toPrecision(3)}%`;
+  if (source) return joined(measured, source, kind === "shared" ? "measured too" : "not measured");
   if (monoisotopic) return `${measured} · isotope peak of m/z ${monoisotopic.toFixed(4)}`;
   if (!formula) return `${measured} · ${kind === "precursor" ? kind : "no formula"}`;
   const [ion, error, loss] = formula;
   return `${measured} · ${chemical(ion)} · ${signed(error, 1)} ppm · loss of ${chemical(loss)}`;
 }
 
-function spectrumView(detail, reading, hit, width) {
-  const precursor = detail.feature.precursor_mz;
-  const peaks = detail.mz.map((mz, n) => {
+function measuredPeaks(detail, reading) {
+  const fragments = detail.mz.map((mz, n) => {
     const formula = reading?.formulas[n];
     return { n, mz, height: detail.intensity[n], formula, kind: formula ? "explained" : "unexplained" };
   });
   const isotopes = (detail.isotopes ?? []).map(([mz, height, monoisotopic]) => ({ mz, height, monoisotopic, kind: "isotope" }));
-  peaks.push(...isotopes, { mz: precursor, height: detail.precursor_intensity, kind: "precursor" });
-  peaks.sort((one, other) => one.mz - other.mz);
-  const [height, left, right, top, base] = [275, 46, width - 12, 92, 240];
-  const margin = Math.max(5, 0.03 * (peaks.at(-1).mz - peaks[0].mz));
-  const whole = [peaks[0].mz - margin, peaks.at(-1).mz + margin];
-  let [range, visible, active, dragFrom] = [whole, [], null, null];
-  const x = (mz) => left + ((mz - range[0]) / (range[1] - range[0])) * (right - left);
-  const tip = html("div", { class: "tip", role: "status" });
-  const label = "Spectrum. The arrow keys step through its peaks.";
-  const plot = svg("svg", { viewBox: `0 0 ${width} ${height}`, tabindex: 0, role: "img", "aria-label": label });
+  const precursor = { mz: detail.feature.precursor_mz, height: detail.precursor_intensity, kind: "precursor" };
+  return [...fragments, ...isotopes, precursor].sort((first, second) => first.mz - second.mz);
+}
 
-  function draw() {
-    visible = peaks.filter((peak) => peak.mz >= range[0] && peak.mz <= range[1]);
+// What the spectrum can be mirrored against. The first is the default.
+function mirrorsOf(detail, hit) {
+  const matches = (detail.matches ?? []).map((match) => ({
+    source: match.is_predicted ? "predicted library" : "library", peaks: match.peaks, similarity: match.similarity,
+    label: `${match.is_predicted ? "Predicted library" : "Library"}: ${match.name} ${match.adduct}, similarity ${match.similarity.toFixed(2)}`,
+  }));
+  const predicted = hit?.predicted?.length && { source: "predicted", peaks: hit.predicted, label: `Predicted for no. ${hit.rank}: ${hitName(hit)}` };
+  const own = matches[hit?.match];
+  return [...new Set([own?.similarity > 0 && own, predicted, ...matches, { source: "none", label: "Nothing" }])].filter(Boolean);
+}
+
+// The strongest peaks with a formula whose labels cross neither each other nor a taller peak.
+function labelledPeaks(peaks, x, y) {
+  const labelled = [];
+  for (const peak of descending(peaks.filter((own) => own.formula), (own) => own.height)) {
+    const isNear = (other, reach) => Math.abs(x(other.mz) - x(peak.mz)) < reach;
+    const crossesLabel = labelled.some((other) => isNear(other, 12));
+    const crossesPeak = peaks.some((other) => isNear(other, 6) && y(other.height) < y(peak.height) - 5);
+    if (labelled.length < (x.end - x.start) / 34 && !crossesLabel && !crossesPeak) labelled.push(peak);
+  }
+  return labelled;
+}
+
+function spectrumLegend(peaks, mirrored, width) {
+  const entry = (kind, text) => {
+    const count = [...peaks, ...mirrored].filter((peak) => peak.kind === kind).length;
+    return count > 0 && [svg("path", { class: kind, d: "M-7 0H7" }), `${count} ${text}`];
+  };
+  return legend([
+    entry("explained", "with a formula"), entry("unexplained", "unexplained"), entry("isotope", "of isotopes"),
+    [svg("path", { d: "M0 4l-4 -8h8z" }), "precursor"],
+    entry("shared", `${mirrored[0]?.source} and measured`), entry("unshared", `${mirrored[0]?.source} only`),
+  ], 0, width);
+}
+
+// `kept` holds the zoom, which lasts while candidates and mirrors change.
+function spectrumFigure(detail, reading, hit, mirror, kept) {
+  const peaks = measuredPeaks(detail, reading);
+  const mirrored = (mirror.peaks ?? []).map(([mz, height]) => ({
+    mz, height, source: mirror.source, kind: peaks.some((peak) => Math.abs(peak.mz - mz) <= MIRROR_TOLERANCE) ? "shared" : "unshared",
+  }));
+  const everything = padded([...peaks, ...mirrored].map((peak) => peak.mz), 5);
+  let x, base, band, above, below, active, dragFrom;
+
+  function draw(width) {
+    x = scale(kept.zoom ?? everything, [48, width - 14]);
+    [above, below] = [peaks, mirrored].map((side) => side.filter((peak) => peak.mz >= x.low && peak.mz <= x.high));
+    const [top, keys] = spectrumLegend(peaks, mirrored, width);
+    const [ceiling, reach] = [top + 14, mirrored.length ? 105 : 150];
+    base = ceiling + 58 + reach;
+    const bottom = mirrored.length ? base + reach + 22 : base;
     // The precursor often dwarfs the fragments, which are the evidence.
-    const tallest = Math.max(0, ...visible.map((peak) => (peak.kind === "precursor" ? 0 : peak.height))) || 100;
-    const y = (value) => Math.max(24, base - (value / tallest) * (base - top));
-    const labelled = [];
-    for (const peak of visible.filter((one) => one.formula).sort((one, other) => other.height - one.height)) {
-      const isNear = (other, reach) => Math.abs(x(other.mz) - x(peak.mz)) < reach;
-      const crossesLabel = labelled.some((other) => isNear(other, 12));
-      const crossesPeak = visible.some((other) => isNear(other, 6) && y(other.height) < y(peak.height) - 5);
-      if (labelled.length < width / 34 && !crossesLabel && !crossesPeak) labelled.push(peak);
-    }
-    for (const peak of visible) {
-      peak.line = svg("line", { class: peak.kind, x1: x(peak.mz), x2: x(peak.mz), y1: base, y2: Math.min(base - 1.5, y(peak.height)) });
-    }
-    plot.replaceChildren();
-    filled(plot, {}, [
-      svg("path", { class: "axis", d: `M${left} ${top}V${base}H${right}` }),
-      ticks(...range, width / 90).map((mz) => [
-        svg("path", { class: "axis", d: `M${x(mz)} ${base}v4` }),
-        svg("text", { x: x(mz), y: base + 17, "text-anchor": "middle" }, mz),
+    const tallest = (side) => highest(side.map((peak) => (peak.kind === "precursor" ? 0 : peak.height))) || 100;
+    const [up, down] = [scale([0, tallest(above)], [base, base - reach]), scale([0, tallest(below)], [base, base + reach])];
+    const y = (height) => Math.max(ceiling, Math.min(base - 1.5, up(height)));
+    const line = (peak, end) => (peak.line = svg("line", { class: peak.kind, x1: x(peak.mz), x2: x(peak.mz), y1: base, y2: end }));
+    band = svg("rect", { class: "band", y: top, height: bottom - top });
+    return [
+      bottom + 38, keys, band, xAxis(x, bottom, "m/z"), yAxis(up, x.start),
+      axisTitle("Intensity (%)", { transform: `translate(11 ${mirrored.length ? base : base - reach / 2}) rotate(-90)` }),
+      mirrored.length > 0 && [
+        yAxis(down, x.start, "", (value) => value || ""), svg("path", { class: "axis", d: `M${x.start} ${bottom}V${base}H${x.end}` }),
+        below.map((peak) => line(peak, Math.max(base + 1.5, down(peak.height)))),
+        svg("text", { class: "faint", x: x.start + 6, y: bottom - 6 }, fitted(mirror.label, x.end - x.start)),
+      ],
+      above.map((peak) => [
+        line(peak, y(peak.height)),
+        peak.kind === "precursor" && svg("path", { d: `M${x(peak.mz)} ${y(peak.height) - 3}l-4 -8h8z` }),
+        y(peak.height) === ceiling && svg("path", { class: "cut", d: `M${x(peak.mz) - 5} ${ceiling + 26}l10 -4` }),
       ]),
-      ticks(0, tallest, 4).map((value) => svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, value)),
-      svg("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle", "font-style": "italic" }, "m/z"),
-      svg("text", { transform: `translate(10 ${(top + base) / 2}) rotate(-90)`, "text-anchor": "middle" }, "Intensity (%)"),
-      visible.map((peak) => peak.line),
-      visible.filter((peak) => peak.kind === "precursor").map((peak) => svg("path", { d: `M${x(peak.mz)} ${y(peak.height) - 3}l-4 -8h8z` })),
-      visible.filter((peak) => y(peak.height) === 24).map((peak) => svg("path", { class: "cut", d: `M${x(peak.mz) - 5} 50l10 -4` })),
-      labelled.map((peak) => svg("text", { transform: `translate(${x(peak.mz) + 4} ${y(peak.height) - 4}) rotate(-90)` }, chemical(peak.formula[0]))),
-    ]);
+      labelledPeaks(above, x, y).map((peak) =>
+        svg("text", { transform: `translate(${x(peak.mz) + 4} ${y(peak.height) - 4}) rotate(-90)` }, chemical(peak.formula[0]))),
+    ];
   }
 
   function point(peak) {
     active?.line.classList.remove("active");
     active = peak;
-    tip.replaceChildren();
-    if (!peak) return;
-    tip.append(peakText(peak), pieceView(hit, peak.n) ?? "");
+    if (!peak) return figure.hideTip();
     peak.line.classList.add("active");
-    const centre = (x(peak.mz) / width) * plot.clientWidth;
-    tip.style.left = `${Math.max(0, Math.min(centre - tip.offsetWidth / 2, plot.clientWidth - tip.offsetWidth))}px`;
+    figure.showTip(x(peak.mz), base, peakText(peak), fragmentStructureView(hit, peak.n));
   }
 
-  function zoom(to) {
-    point(null);
-    range = to;
-    draw();
+  function zoom(range) {
+    if (range && range[1] - range[0] < NARROWEST_ZOOM) return;
+    kept.zoom = range && range[1] - range[0] < everything[1] - everything[0] ? range : null;
+    figure.redraw();
+    point(above.includes(active) ? active : null);
   }
 
-  function mzAt(event) {
-    const at = ((event.clientX - plot.getBoundingClientRect().left) / plot.clientWidth) * width;
-    return range[0] + ((at - left) / (right - left)) * (range[1] - range[0]);
+  function zoomBy(factor) {
+    const centre = (active ?? descending(above, (peak) => peak.height)[0])?.mz ?? (x.low + x.high) / 2;
+    zoom([x.low, x.high].map((end) => centre + factor * (end - centre)));
   }
 
-  filled(plot, {
-    onpointermove(event) {
-      const distance = (peak) => Math.abs(x(peak.mz) - x(mzAt(event))) - peak.height / 50;
-      point(visible.filter((peak) => distance(peak) < 14).sort((one, other) => distance(one) - distance(other))[0]);
+  function step(direction, onlyStrong) {
+    const fragments = above.filter((peak) => peak.kind !== "precursor");
+    const least = (STRONG_PERCENT / 100) * highest(fragments.map((peak) => peak.height));
+    const stops = onlyStrong ? fragments.filter((peak) => peak.height >= least) : [...above];
+    if (direction < 0) stops.reverse();
+    point(stops.find((peak) => active && direction * (peak.mz - active.mz) > 0) ?? stops[0]);
+  }
+
+  const across = (event) => Math.max(x.start, Math.min(x.end, figure.pointerAt(event)[0]));
+
+  function follow(event) {
+    const at = across(event);
+    if (dragFrom) filled(band, { x: Math.min(at, dragFrom), width: Math.abs(at - dragFrom) }, []);
+    const side = mirrored.length && figure.pointerAt(event)[1] > base ? below : above;
+    const nearness = (peak) => peak.height / 50 - Math.abs(x(peak.mz) - at);
+    point(descending(side.filter((peak) => nearness(peak) > -14), nearness)[0]);
+  }
+
+  const figure = figureView(`the spectrum of ${detail.feature.feature_id}`, draw, {
+    class: "spectrum", tabindex: 0, "aria-description": SPECTRUM_HINT,
+    onpointerdown(event) {
+      if (event.button !== 0) return;
+      dragFrom = across(event);
+      figure.plot.setPointerCapture(event.pointerId);
+      follow(event);
     },
-    onpointerleave: () => point(null),
-    onblur: () => point(null),
-    onpointerdown: (event) => (dragFrom = mzAt(event)),
+    onpointermove: follow,
     onpointerup(event) {
-      const ends = [dragFrom ?? mzAt(event), mzAt(event)].sort((one, other) => one - other);
+      const ends = [dragFrom ?? across(event), across(event)].sort((first, second) => first - second);
+      if (ends[1] - ends[0] > 8) zoom(ends.map(x.valueAt));
+    },
+    onlostpointercapture() {
       dragFrom = null;
-      if (x(ends[1]) - x(ends[0]) > 8 && ends[1] - ends[0] > 0.01) zoom(ends);
+      band.setAttribute("width", 0);
     },
-    ondblclick: () => zoom(whole),
+    onpointerleave: (event) => event.pointerType === "touch" || point(null),
+    onblur: () => point(null),
+    ondblclick: () => zoom(null),
     onkeydown(event) {
-      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (step) point(visible.at(active ? (visible.indexOf(active) + step) % visible.length : Math.min(step, 0)));
-      if (event.key === "Escape") zoom(whole);
+      const action = {
+        ArrowLeft: () => step(-1, event.shiftKey), ArrowRight: () => step(1, event.shiftKey),
+        "+": () => zoomBy(0.5), "=": () => zoomBy(0.5), "-": () => zoomBy(2), Escape: () => zoom(null),
+      }[event.key];
+      if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      action();
     },
-  }, []);
-  draw();
-  const explained = peaks.filter((peak) => peak.formula).length;
+  });
+  return figure;
+}
+
+// Accounts for every peak of the file.
+function peakCounts({ feature, mz }) {
+  const removed = Object.entries(data.cleaning).map(([step, what]) => [feature[`n_${step}`] ?? 0, what]);
+  const rest = feature.n_peaks - mz.length - sum(removed.map(([count]) => count));
+  const others = feature.n_spectra > 1 ? "the precursor, the weakest, and repeats between spectra" : "the precursor, what lies above it, and the weakest";
+  const leftOut = [...removed, [rest, others]].filter(([count]) => count > 0).map(([count, what]) => `${what} (${whole(count)})`);
+  return `${whole(mz.length)} of the ${counted(feature.n_peaks, "peak")} in ${counted(feature.n_spectra, "spectrum", "spectra")} `
+    + `${mz.length === 1 ? "is" : "are"} scored.${leftOut.length ? ` Left out: ${leftOut.join("; ")}.` : ""}`;
+}
+
+function spectrumView(detail, reading, hit, kept) {
+  const mirrors = mirrorsOf(detail, hit);
+  const chosen = mirrors.find((mirror) => mirror.source === kept.mirrorSource) ?? mirrors[0];
+  let figure = spectrumFigure(detail, reading, hit, chosen, kept);
+  function chooseMirror(event) {
+    const mirror = mirrors[event.target.selectedIndex];
+    kept.mirrorSource = mirror.source;
+    figure.replaceWith((figure = spectrumFigure(detail, reading, hit, mirror, kept)));
+    figure.redraw();
+  }
   return [
-    quiet(
-      key("explained", `${explained} with a formula`), key("unexplained", `${detail.mz.length - explained} unexplained`),
-      isotopes.length > 0 && key("isotope", `${isotopes.length} isotope peaks`), "\u2003▼\u00a0precursor",
-      html("span", { class: "screen" }, " · Point at a peak for its values. Drag to zoom, double-click to go back."),
-    ),
-    html("div", { class: "spectrum" }, plot, tip),
+    mirrors.length > 1 && html("label", { class: "choice screen" }, "Mirror against",
+      html("select", { onchange: chooseMirror }, mirrors.map((mirror) => html("option", mirror === chosen ? { selected: "" } : {}, mirror.label)))),
+    figure, quiet(peakCounts(detail)), hint(SPECTRUM_HINT),
   ];
 }
 

@@ -1,15 +1,16 @@
+// The fragmentation tree.
 const TREE_NODES = 12;
 
 // The strongest fragments, and all that lead to them.
 function leadingNodes(nodes, most) {
   const kept = new Set([nodes[0]]);
-  for (let node of [...nodes].sort((one, other) => other.height - one.height).slice(0, most)) {
+  for (let node of descending(nodes, (own) => own.height).slice(0, most)) {
     for (; !kept.has(node); node = nodes[node.parent]) kept.add(node);
   }
   return nodes.filter((node) => kept.has(node));
 }
 
-function treeView(tree, most = TREE_NODES) {
+function treeView(name, tree, most = TREE_NODES) {
   const all = tree.map(([formula, mz, height, parent, loss]) => ({ formula, mz, height, parent, loss }));
   const nodes = leadingNodes(all, most);
   const label = 5.6 * tree[0][0].length + 36;
@@ -27,20 +28,25 @@ function treeView(tree, most = TREE_NODES) {
       const from = all[parent];
       return [
         svg("path", { d: from.y === y ? `M${from.x} ${y}H${x}` : `M${from.x + label / 2} ${from.y}V${y}H${x}` }),
-        svg("text", { class: "loss", x: x - (column - label / 2 + 10) / 2, y: y - 6 }, `−${chemical(loss)}`),
+        svg("text", { class: "faint", x: x - (column - label / 2 + 10) / 2, y: y - 6 }, `−${chemical(loss)}`),
       ];
     }),
     nodes.map(({ x, y, formula, mz, height: share }, n) => svg("g", {},
       svg("title", {}, n ? `${share}% of the base peak` : "precursor"),
       svg("circle", { cx: x, cy: y, r: n ? 3 + 0.55 * Math.sqrt(share) : 6, fill: n ? "#0072b2" : "#1c2430" }),
-      svg("text", { x, y: y + 21 }, chemical(formula), svg("tspan", { class: "mz" }, ` ${mz.toFixed(0)}`)),
+      svg("text", { x, y: y + 21 }, chemical(formula), svg("tspan", { class: "faint" }, ` ${mz.toFixed(0)}`)),
     )),
   );
-  const view = html("div", { class: "tree" }, html("div", { class: "scroll", tabindex: 0 }, drawing));
-  if (nodes.length < all.length) {
-    const showAll = () => view.replaceWith(treeView(tree, all.length));
-    view.append(quiet(`${nodes.length - 1} of ${all.length - 1} fragments. `, html("button", { class: "screen", onclick: showAll }, "Show all")));
+  function showAll() {
+    const full = treeView(name, tree, all.length);
+    view.replaceWith(full);
+    full.querySelector(".scroll").focus({ preventScroll: true });
   }
+  const view = html("figure", { class: "tree" },
+    html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Fragmentation tree" }, drawing),
+    saveButtons(name, drawing),
+    nodes.length < all.length && quiet(`${nodes.length - 1} of ${all.length - 1} fragments. `, button("Show all", showAll)),
+  );
   return view;
 }
 

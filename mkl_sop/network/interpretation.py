@@ -1,0 +1,94 @@
+"""What the network makes of a candidate beside a measured spectrum, for the report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mkl_sop.chem.cleavage import formula_codes
+from mkl_sop.network.forward import ForwardPass
+from mkl_sop.network.graphs import Graph, graph_of
+from mkl_sop.network.network import FragmentedIon, Network, one_thread
+from mkl_sop.network.outcomes import OUTCOMES
+from mkl_sop.network.simulation import as_spectrum, entry_counts, is_fragment, outcome_counts
+from mkl_sop.spectra.annotation import Fragments
+from mkl_sop.support.arrays import Floats, Integers
+
+# A peak's height is the square of its probability, so the many unlikely structures and entries do not show.
+_LIKELIEST = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Interpretation:
+    probabilities: Floats
+    """Of each measured fragment."""
+    likeliest_structures: dict[int, list[int]]
+    """The atoms, by the row of each measured fragment that any fragment structure explains."""
+    predicted: Fragments | None = None
+    """At the energies that the measured fragments suggest."""
+
+
+def interpret(
+    network: Network, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
+) -> list[Interpretation]:
+    energies = network.energies_of(ion.fragments) if len(ion.fragments.counts) else network.typical_energies
+    by_place: dict[int, Interpretation] = {}
+    with one_thread():
+        for places, forward in network.passes(isomers, ion):
+            graphs, targets = [graph_of(isomers[place]) for place in places], forward.targets()
+            measured = (targets.total @ energies).reshape(len(places), -1)
+            structures = _likeliest_structures(forward, graphs, targets.matches @ energies)
+            for molecule, place in enumerate(places):
+                counts, by_energy = _likeliest_fragments(network, forward, molecule, graphs[molecule], ion)
+                merged, probabilities = _merged(ion, measured[molecule], counts, by_energy @ energies)
+                predicted = as_spectrum(merged, probabilities, precursor_mz)
+                by_place[place] = Interpretation(measured[molecule], next(structures), predicted)
+    return [by_place[place] for place in range(len(isomers))]
+
+
+def _likeliest_structures(
+    forward: ForwardPass, graphs: list[Graph], of_matches: Floats
+) -> Iterator[dict[int, list[int]]]:
+    batch, order = forward.batch, np.argsort(of_matches, kind="stable")
+    pairs = batch.target_of_match[order, 0].tolist(), batch.structure_of_match[order, 0].tolist()
+    structure_of = dict(zip(*pairs, strict=True))
+    for molecule, graph in enumerate(graphs):
+        first_structure = batch.structure_bounds[molecule]
+        yield {
+            row: graph.cleavage.atoms_of(structure_of[target] - first_structure)
+            for row, target in enumerate(range(*batch.target_bounds[molecule : molecule + 2]))
+            if target in structure_of
+        }
+
+
+def _likeliest_fragments(
+    network: Network, forward: ForwardPass, molecule: int, graph: Graph, ion: FragmentedIon
+) -> tuple[Integers, Floats]:
+    """Formulas, which may repeat, and the probability of each at each energy."""
+
+    def likeliest(probabilities: Floats, bounds: Integers) -> Integers:
+        own = probabilities[bounds[molecule] : bounds[molecule + 1]]
+        return np.asarray(bounds[molecule] + np.argsort(-own.sum(axis=1), kind="stable")[:_LIKELIEST])
+
+    batch, rearranged = forward.batch, forward.rearranged[molecule]
+    structures = likeliest(forward.structures, batch.structure_bounds)
+    entries = likeliest(forward.entries, batch.entry_bounds)
+    by_cuts = forward.structures[structures].repeat(len(OUTCOMES), axis=0) * forward.outcomes(structures)
+    counts = [
+        outcome_counts(graph, structures - batch.structure_bounds[molecule], ion.fragments.elements),
+        entry_counts(network.vocabulary, batch.entries[entries, 0], ion.fragments),
+    ]
+    return np.vstack(counts), np.vstack([(1 - rearranged) * by_cuts, rearranged * forward.entries[entries]])
+
+
+def _merged(
+    ion: FragmentedIon, measured: Floats, counts: Integers, probabilities: Floats
+) -> tuple[FragmentedIon, Floats]:
+    """Each formula once. A measured one keeps the whole probability that the score gave it."""
+    fragments, is_kept = ion.fragments, is_fragment(counts, ion.fragments)
+    counts = np.vstack([fragments.counts, counts[is_kept]])
+    codes = formula_codes(counts, fragments.elements)
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    totals = np.bincount(places, np.concatenate([measured, probabilities[is_kept]]))
+    totals[places[: len(measured)]] = measured
+    return replace(ion, fragments=replace(fragments, counts=counts[firsts])), np.asarray(totals, float)

@@ -1,0 +1,73 @@
+// A feature's answer, and what the rest of the study says about it.
+const SAMPLES_NAMED = 16;
+const levelBadge = (level) => html("span", { class: `badge level-${level}`, title: LEVELS[level] }, level);
+
+function confidenceText({ confidence, confidence_close: close }) {
+  return confidence != null && [html("b", {}, confidence.toFixed(2)), close != null && `, or ${close.toFixed(2)} with its close isomers`];
+}
+
+// `first` is the compound's first hit, which is the answer only where that is credible.
+function answerView(feature, first) {
+  const isFirst = Boolean(feature.smiles);
+  const shown = isFirst ? feature : first;
+  const probability = (value) => value != null && html("span", { class: "quiet" }, ` probability ${value.toFixed(2)}`);
+  const copied = (label, text) => [label, text && [copyButton("Copy", () => text, { "aria-label": `Copy the ${label}` }), " ", html("code", {}, text)]];
+  const facts = [
+    ["Formula", feature.formula && [chemical(feature.formula), probability(feature.formula_probability)]],
+    ["Ion", feature.adduct && joined(feature.adduct, isFirst && feature.first_ppm_error != null && `${signed(feature.first_ppm_error, 1)} ppm`)],
+    ["Level", [levelBadge(feature.level), ` ${LEVELS[feature.level]}`]],
+    ["Class", feature.class && [[...new Set([feature.superclass, feature.class])].filter(Boolean).join(" › "), probability(feature.class_probability)]],
+    ["Flags", feature.flags],
+    ["First hit", !isFirst && first && `${hitName(first)} · ${chemical(first.formula)} ${first.adduct}`],
+    ["Confidence", shown && confidenceText(shown)],
+    copied("SMILES", shown?.smiles),
+    copied("InChIKey", shown?.inchikey),
+  ];
+  const drawing = first?.shapes && moleculeView(first);
+  return html("div", { class: isFirst ? "answer" : "answer doubtful" },
+    html("div", {},
+      html("p", { class: "name" }, feature.name || (first ? "No credible structure" : "No structure")),
+      html("dl", {}, facts.map(([label, value]) => value && [html("dt", {}, label), html("dd", {}, value)])),
+    ),
+    drawing && html("figure", {}, drawing, saveButtons(`the structure of ${feature.feature_id}`, drawing),
+      !isFirst && html("figcaption", { class: "quiet" }, "The first hit, which is not credible")),
+  );
+}
+
+function relatedIonsView(feature) {
+  const rows = [...ionsOf(feature)].sort((first, second) => first.mz - second.mz).map((ion) => [
+    ion === feature ? html("b", {}, ion.feature_id) : html("a", { href: linkTo(ion) }, ion.feature_id),
+    ion.adduct, ion.relation ? ion.joined_by : "main ion", ion.mz?.toFixed(4), ion.rt_min?.toFixed(2),
+  ]);
+  return section(joined("Related ions", feature.neutral_mass && `neutral mass ${feature.neutral_mass.toFixed(4)}`),
+    tableView(["Feature", "Ion", "Joined as", "m/z", "RT"], rows, 3));
+}
+
+function analoguesView(analogues) {
+  return section("Analogues in the libraries", tableView(["Reference", "Differs by", "Shift (Da)", "Similarity", "Peaks"], analogues.map((row) => [
+    `${row.name || row.library_id} ${row.adduct}`, row.shift_formula.replace(/\d/g, (digit) => chemical(digit)),
+    signed(row.mass_shift, 4), row.similarity.toFixed(2), row.peaks,
+  ]), 2));
+}
+
+// A bar for each group's mean, and a dot for each sample. Without groups, a few samples get a bar each.
+function areasView(feature, areas) {
+  const hasGroups = data.samples.some(([, group]) => group) || data.samples.length > SAMPLES_NAMED;
+  const samples = data.samples.map(([name, group, isBlank], place) => ({
+    name, isBlank, area: areas[place], label: hasGroups ? group || (isBlank ? "Blanks" : "Samples") : name,
+  }));
+  const groups = [...groupBy(samples.filter((sample) => sample.area !== null), (sample) => sample.label)];
+  const [line, format] = [34, new Intl.NumberFormat("en", { notation: "compact" }).format];
+  const figure = figureView(`the areas of ${feature.feature_id}`, (width) => {
+    const x = scale([0, 1.03 * highest(areas) || 1], [8, width - 18]);
+    const bars = groups.map(([label, own], place) => svg("g", { transform: `translate(0 ${line * place})` },
+      svg("text", { x: x.start, y: 12 }, fitted(hasGroups ? `${label} (n = ${own.length})` : label, width - 16)),
+      svg("rect", { class: own.every((sample) => sample.isBlank) ? "mean blank" : "mean", x: x.start, y: 17, height: 13,
+        width: Math.max(0, x(sum(own.map((sample) => sample.area)) / own.length) - x.start) }),
+      own.map((sample) => svg("circle", { class: "sample", cx: x(sample.area), cy: 23.5, r: 3 }, svg("title", {}, `${sample.name}: ${whole(sample.area)}`))),
+    ));
+    return [line * groups.length + 42, bars, xAxis(x, line * groups.length + 4, hasGroups ? "Area: each sample, and the mean" : "Area", format)];
+  }, { class: "areas" });
+  return section(hasGroups ? "Areas by sample group" : "Areas by sample", figure);
+}
+
