@@ -20,11 +20,11 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 def seconds_to_open(browser: Browser, report: Path) -> float:
-    """Until the first feature's candidates are drawn."""
+    """Until the overview, or else the first feature, is drawn."""
     page = browser.new_page()
     start = time.perf_counter()
     page.goto(report.as_uri())
-    page.locator("article .card").first.wait_for()
+    page.locator("#study .scatter, article .card").first.wait_for()
     seconds = time.perf_counter() - start
     page.close()
     return seconds

@@ -33,15 +33,15 @@ def show_results(tally: Tally, folder: Path) -> None:
     )
     for reason, count in tally.reasons.most_common(_REASONS_SHOWN):
         say(f"  {count:,}: {reason}")
-    if tally.levels:
-        by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))
-        say(f"By level: {', '.join(by_level)}.")
     if joined := tally.relations.total() - tally.relations[""]:
         kinds = (
             counted(tally.relations[name], noun) for name, noun in _RELATIONS.items() if tally.relations[name]
         )
         say(f"Joined to another feature's compound: {joined:,} ({', '.join(kinds)}).")
     say(f"Compounds: {tally.named:,} of {tally.relations['']:,} have a credible name.")
+    if tally.levels:
+        by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))
+        say(f"Compounds by level: {', '.join(by_level)}.")
     if tally.in_blanks:
         say(f"The blanks explain {counted(tally.in_blanks, 'feature')}.")
     if removed := describe_removed(tally.removed_peaks):

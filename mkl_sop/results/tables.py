@@ -161,6 +161,7 @@ class Tally:
     removed_peaks: Counter[str] = field(default_factory=Counter)
     """By the step of cleaning that took them."""
     levels: Counter[str] = field(default_factory=Counter)
+    """Of the compounds."""
     relations: Counter[str] = field(default_factory=Counter)
     """How features joined their compounds. Each compound's main feature counts under ""."""
     named: int = 0
@@ -173,9 +174,9 @@ class Tally:
         self.reasons.update(
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]
         )
-        self.levels.update(filter(None, part.features.get("level", ())))
         self.relations.update(part.features.get("relation", [""] * len(part.features)))
         own = part.compounds[part.compounds["compound_id"].isin(part.features["feature_id"])]
+        self.levels.update(own["level"])
         self.named += int((own["name"] != "").sum())
         self.in_blanks += int((part.warnings["kind"] == WarningKind.IN_BLANKS.value).sum())
         for step in CLEANING_STEPS:

@@ -1,6 +1,7 @@
 """Pages in headless browsers. A test also fails on a console error or a network request."""
 
 import shutil
+import time
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -14,8 +15,8 @@ from tests.study.composed_study import ONE, OTHER
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 BROWSERS = {
-    "chromium": (("chromium", "chromium-browser", "google-chrome"), {"args": QUIET}),
-    "firefox": (("firefox-esr", "firefox"), {"channel": "moz-firefox"}),
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
 }
 # The clipboard and the print dialogue lie outside the page, so what is sent to them is recorded.
 RECORDERS = """() => {
@@ -24,13 +25,46 @@ RECORDERS = """() => {
 }"""
 
 
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
 @pytest.fixture(scope="package", params=BROWSERS)
-def browser(request):
-    names, options = BROWSERS[request.param]
-    if not (found := next(filter(None, map(shutil.which, names)), None)):
+def browser(request, downloads):
+    if not (found := next(filter(None, map(shutil.which, BROWSERS[request.param])), None)):
         pytest.skip(f"{request.param} is not installed")
+    into_folder = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
     with sync_playwright() as playwright:
-        yield getattr(playwright, request.param).launch(executable_path=found, **options)
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=found, args=QUIET)
+        else:
+            yield playwright.firefox.launch(
+                executable_path=found, channel="moz-firefox", firefox_user_prefs=into_folder
+            )
+
+
+@pytest.fixture
+def saved(browser, downloads):
+    """Clicks a control, and gives the name and the content of the file that it saves."""
+
+    def in_chromium(control):
+        with control.page.expect_download() as download:
+            control.click()
+        return download.value.suggested_filename, download.value.path().read_bytes()
+
+    def in_firefox(control):
+        """Playwright is not told of its downloads."""
+        earlier = set(downloads.iterdir())
+        control.click()
+        for _ in range(150):
+            time.sleep(0.1)
+            new = [path for path in set(downloads.iterdir()) - earlier if path.suffix != ".part"]
+            if new and new[0].stat().st_size:
+                return new[0].name, new[0].read_bytes()
+        pytest.fail("nothing was saved")
+
+    return in_chromium if browser.browser_type.name == "chromium" else in_firefox
 
 
 @pytest.fixture

@@ -11,19 +11,13 @@ from tests.composed import HOSTILE
 from tests.report.pages import expect_open, ids
 
 
-def saved(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return download.value.suggested_filename, download.value.path().read_bytes()
-
-
 def as_text(content):
     return pd.read_csv(io.StringIO(content), sep="\t", dtype={"feature_id": str, "level": str})
 
 
-def test_the_filtered_list_comes_out_as_annotated_tsv_has_it(visit, study_report):
+def test_the_filtered_list_comes_out_as_annotated_tsv_has_it(visit, study_report, saved):
     page = visit(study_report, "#overview&timeTo=4&sort=-mz")
-    name, content = saved(page, page.get_by_role("button", name="Download TSV"))
+    name, content = saved(page.get_by_role("button", name="Download TSV"))
     page.get_by_label("Copy the list").click()
     assert (name, page.evaluate("window.copied")) == ("features.tsv", content.decode())
     listed, whole = as_text(content.decode()), as_text((study_report.parent / "annotated.tsv").read_text())
@@ -42,14 +36,14 @@ def test_copied_text_is_not_run_by_a_spreadsheet_and_the_methods_are_copied_whol
     assert page.evaluate("window.copied").startswith("MS/MS spectra were annotated with mkl-sop")
 
 
-def test_figures_come_out_with_their_colours_as_svg_and_png(visit, study_report):
+def test_figures_come_out_with_their_colours_as_svg_and_png(visit, study_report, saved):
     page = visit(study_report, "#f1")
-    name, content = saved(page, page.get_by_label("Save the spectrum of 1 as SVG"))
+    name, content = saved(page.get_by_label("Save the spectrum of 1 as SVG"))
     drawing = ElementTree.fromstring(content)
     assert name == "the_spectrum_of_1.svg"
     assert "rgb(0, 114, 178)" in {line.get("stroke") for line in drawing.findall("{*}line")}
     assert "m/z" in list(drawing.itertext())
-    pixels = imread(io.BytesIO(saved(page, page.get_by_label("Save the spectrum of 1 as PNG"))[1]))
+    pixels = imread(io.BytesIO(saved(page.get_by_label("Save the spectrum of 1 as PNG"))[1]))
     assert pixels.shape[1] == 3 * int(drawing.get("width"))
     assert ((255 * pixels).round() == [0, 114, 178, 255]).all(axis=2).sum() > 1000
     assert page.locator("article figure").count() == page.locator("article .save").count() == 4

@@ -23,7 +23,7 @@ function answerView(feature, first) {
     copied("SMILES", shown?.smiles),
     copied("InChIKey", shown?.inchikey),
   ];
-  const drawing = first?.shapes && moleculeView(first);
+  const drawing = first?.shapes && moleculeView(first, { isCropped: true });
   return html("div", { class: isFirst ? "answer" : "answer doubtful" },
     html("div", {},
       html("p", { class: "name" }, feature.name || (first ? "No credible structure" : "No structure")),
@@ -37,10 +37,10 @@ function answerView(feature, first) {
 function relatedIonsView(feature) {
   const rows = [...ionsOf(feature)].sort((first, second) => first.mz - second.mz).map((ion) => [
     ion === feature ? html("b", {}, ion.feature_id) : html("a", { href: linkTo(ion) }, ion.feature_id),
-    ion.adduct, ion.relation ? ion.joined_by : "main ion", ion.mz?.toFixed(4), ion.rt_min?.toFixed(2),
+    ion.mz?.toFixed(4), ion.rt_min?.toFixed(2), ion.adduct, ion.relation ? ion.joined_by : "main ion",
   ]);
   return section(joined("Related ions", feature.neutral_mass && `neutral mass ${feature.neutral_mass.toFixed(4)}`),
-    tableView(["Feature", "Ion", "Joined as", "m/z", "RT"], rows, 3));
+    html("div", { class: "related" }, tableView(["Feature", "m/z", "RT", "Ion", "Joined as"], rows, Infinity)));
 }
 
 function analoguesView(analogues) {

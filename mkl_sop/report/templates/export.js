@@ -1,6 +1,7 @@
 // Getting text, tables and figures out of the page.
 const FEEDBACK_MS = 1500;
 const PNG_SCALE = 3;
+const LEAST_SIZE = 400;
 const SVG_STYLES = [
   "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap",
   "font-family", "font-size", "font-style", "font-weight", "text-anchor",
@@ -46,8 +47,10 @@ function standalone(drawing) {
     const cloned = [...clone.children];
     [...original.children].forEach((child, place) => writeStyles(child, cloned[place], own));
   })(drawing, copy, []);
-  const { width, height } = drawing.viewBox.baseVal;
-  filled(copy, { width, height }, []).prepend(svg("rect", { width, height, fill: "#fff" }));
+  const { x, y, width, height } = drawing.viewBox.baseVal;
+  // A structure is drawn in small units, and would come out as a thumbnail.
+  const enlarged = Math.max(1, LEAST_SIZE / Math.max(width, height));
+  filled(copy, { width: enlarged * width, height: enlarged * height }, []).prepend(svg("rect", { x, y, width, height, fill: "#fff" }));
   return new XMLSerializer().serializeToString(copy);
 }
 

@@ -5,7 +5,7 @@ async function evidenceOf(feature) {
   return { feature, detail, areas, first, kept: {} };
 }
 
-function spectrumAndCandidates(detail, chosen, choose, kept) {
+function viewsOfSpectrum(detail, chosen, choose, kept) {
   const { feature, hits, formulas } = detail;
   const hit = hits[chosen];
   // Without candidates, the spectrum is read by the likeliest formula.
@@ -15,8 +15,8 @@ function spectrumAndCandidates(detail, chosen, choose, kept) {
   return {
     spectrum: detail.mz && section(reading ? `Spectrum, read as ${chemical(readAs.formula)} ${readAs.adduct}` : "Spectrum",
       spectrumView(detail, reading, hit, kept)),
-    candidates: [
-      hit && candidatesView(detail, chosen, choose),
+    candidates: hit && candidatesView(detail, chosen, choose),
+    evidence: [
       hit?.pieces && detail.mz.length > 0 && fragmentsView(detail, reading, hit),
       html("div", { class: "pair" }, formulas.length > 0 && formulasView(formulas), hit?.terms && termsView(hit)),
       reading?.tree.length > 1 && section("Fragmentation tree",
@@ -28,7 +28,7 @@ function spectrumAndCandidates(detail, chosen, choose, kept) {
 
 // `chosen` is the place of the candidate that the evidence is shown for.
 function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose = () => {}) {
-  const { spectrum, candidates } = detail ? spectrumAndCandidates(detail, chosen, choose, kept) : {};
+  const { spectrum, candidates, evidence } = detail ? viewsOfSpectrum(detail, chosen, choose, kept) : {};
   return html("article", {},
     html("div", { class: "heading" },
       html("h2", {}, `Feature ${feature.feature_id}`),
@@ -40,12 +40,13 @@ function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose
     answerView(feature, first),
     feature.warnings.length > 0 && caution(feature.warnings.map(([, text]) => text).join("; ")),
     spectrum,
+    candidates,
     ionsOf(feature).length > 1 && relatedIonsView(feature),
     html("div", { class: "pair" },
       areas.some((area) => area !== null) && areasView(feature, areas),
       detail?.analogues.length > 0 && analoguesView(detail.analogues),
     ),
-    candidates,
+    evidence,
   );
 }
 
