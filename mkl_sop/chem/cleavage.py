@@ -6,15 +6,16 @@ fragment structure is what remains when one to three sides that do not overlap a
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.formula import ATOMIC_NUMBER
-from mkl_sop.chem.structures import fingerprinted_form
+from mkl_sop.chem.structures import fingerprinted_form, parse_standardised
 from mkl_sop.chem.tautomers import Mol
 from mkl_sop.support.arrays import Integers
-from mkl_sop.support.compiled import compiled
+from mkl_sop.support.compiled import compiled, inlined
 
 # These bound the time for any molecule. Structures with fewer cuts, and chain bonds, come first.
 MOST_SIDES = 800
@@ -29,6 +30,8 @@ _ACIDIC = Chem.MolFromSmarts("[$([OH,O-][C,S,P]=O),$([OH]c),$([NH,NH2][C,S]=O),$
 class Cleavage:
     atoms: Integers
     """A row for each heavy atom: its atomic number, hydrogens, and whether it is aromatic."""
+    atom_states: Integers
+    """A row for each: its charge and its hybridisation."""
     atom_traits: Integers
     """Atoms × `TRAITS`."""
     orders: Integers
@@ -50,6 +53,9 @@ class Cleavage:
 
 
 _ELEMENT_CODES = np.random.Generator(np.random.PCG64(0)).bit_generator.random_raw(128).view(np.int64)
+_TRAITS_OF_ELEMENT = np.zeros((128, len(TRAITS)), np.int64)
+_TRAITS_OF_ELEMENT[:, 1], _TRAITS_OF_ELEMENT[1:, 2] = _ELEMENT_CODES, 1
+_TRAITS_OF_ELEMENT[7, 3] = _TRAITS_OF_ELEMENT[8, 4] = 1
 
 
 @cache
@@ -65,26 +71,34 @@ def formula_codes(counts: Integers, elements: tuple[str, ...]) -> Integers:
 
 def cleave(smiles: str) -> Cleavage:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
-    return cleave_molecule(fingerprinted_form(Chem.MolFromSmiles(smiles)))
+    return cleave_molecule(fingerprinted_form(parse_standardised(smiles)))
 
 
 def cleave_molecule(mol: Mol) -> Cleavage:
-    listed = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
-    atoms = np.array(
-        [(atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.GetIsAromatic()) for atom in listed], np.int64
-    )
+    described = [
+        (
+            atom.GetAtomicNum(),
+            atom.GetTotalNumHs(),
+            atom.GetIsAromatic(),
+            atom.GetFormalCharge(),
+            atom.GetHybridization(),
+        )
+        for atom in map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
+    ]
+    table = np.fromiter(chain.from_iterable(described), np.int64).reshape(len(described), -1)
+    atoms, states = table[:, :3].copy(), table[:, 3:]
     orders = (2 * Chem.GetAdjacencyMatrix(mol, useBO=True)).astype(np.int8)
-    traits = np.zeros((len(atoms), len(TRAITS)), np.int64)
-    numbers = atoms[:, 0]
-    traits[:, :6] = np.array(
-        [atoms[:, 1], _ELEMENT_CODES[numbers], numbers > 0, numbers == 7, numbers == 8, atoms[:, 2]]
-    ).T
+    traits = _TRAITS_OF_ELEMENT[atoms[:, 0]]
+    traits[:, 0], traits[:, 5] = atoms[:, 1], atoms[:, 2]
     for column, pattern in ((6, _BASIC), (7, _ACIDIC)):
-        traits[[match[0] for match in mol.GetSubstructMatches(pattern)], column] = 1
+        for (atom,) in mol.GetSubstructMatches(pattern):
+            traits[atom, column] = 1
     lost_atoms, bonds, rings = _sides(orders)
-    lost_traits = np.vstack([lost_atoms @ traits, 0 * traits[0]])
+    lost_traits = np.zeros((len(lost_atoms) + 1, len(TRAITS)), np.int64)
+    np.matmul(lost_atoms, traits, out=lost_traits[:-1])
     return Cleavage(
         atoms,
+        states,
         traits,
         orders,
         lost_atoms,
@@ -108,37 +122,56 @@ def _sides(orders: Integers) -> tuple[np.ndarray, Integers, Integers]:
             if place < reached and orders[visited[place], other] and parents[other] < 0:
                 parents[other], visited[reached] = visited[place], other
                 reached += 1
-    labels, below = np.zeros(count, np.int64), np.eye(count, dtype=np.bool_)
+    labels, below = np.zeros(count, np.int64), np.zeros((count, count), np.bool_)
     edges, rings = [(0, 0, 0)][:0], 0
     for atom in range(count):
+        below[atom, atom] = True
         for other in range(atom):
             if orders[atom, other] and parents[atom] != other and parents[other] != atom:
                 ring = 1 << (rings % 62)
                 labels[atom], labels[other], rings = labels[atom] ^ ring, labels[other] ^ ring, rings + 1
                 edges.append((atom, other, ring))
-    for atom in visited[1:reached][::-1]:
+    for place in range(reached - 1, 0, -1):
+        atom = visited[place]
         labels[parents[atom]] ^= labels[atom]
-        below[parents[atom]] |= below[atom]
+        for other in range(count):
+            below[parents[atom], other] |= below[atom, other]
         edges.append((atom, parents[atom], labels[atom]))
     cuts = [(first, -1) for first in range(len(edges)) if edges[first][2] == 0]
     for first in range(len(edges)):
         for second in range(first):
             if edges[first][2] and edges[first][2] == edges[second][2]:
                 cuts.append((first, second))
-    cuts = cuts[: MOST_SIDES // 2]
-    lost, bonds = np.zeros((2 * len(cuts), count), np.bool_), np.full((2 * len(cuts), 2, 2), -1)
-    for place, cut in enumerate(cuts):
+    sides = min(2 * len(cuts), MOST_SIDES)
+    lost, bonds = np.zeros((sides, count), np.bool_), np.full((sides, 2, 2), -1)
+    ring_labels = np.zeros(sides, np.int64)
+    for side in range(0, sides, 2):
+        cut = cuts[side // 2]
+        ring_labels[side] = ring_labels[side + 1] = edges[cut[0]][2]
         for edge in cut:
             if edge >= 0 and parents[edges[edge][0]] == edges[edge][1]:
-                lost[2 * place] ^= below[edges[edge][0]]
-        lost[2 * place + 1] = ~lost[2 * place]
-        for which, edge in enumerate(cut):
-            if edge >= 0:
-                one, other, _ = edges[edge]
-                stays, leaves = (other, one) if lost[2 * place, one] else (one, other)
-                bonds[2 * place, which, 0] = bonds[2 * place + 1, which, 1] = stays
-                bonds[2 * place, which, 1] = bonds[2 * place + 1, which, 0] = leaves
-    return lost, bonds, np.array([edges[cut[0]][2] for cut in cuts]).repeat(2)
+                for atom in range(count):
+                    lost[side, atom] ^= below[edges[edge][0], atom]
+        for atom in range(count):
+            lost[side + 1, atom] = not lost[side, atom]
+        for which in range(2):
+            if cut[which] >= 0:
+                one, other, _ = edges[cut[which]]
+                stays, leaves = (other, one) if lost[side, one] else (one, other)
+                bonds[side, which, 0] = bonds[side + 1, which, 1] = stays
+                bonds[side, which, 1] = bonds[side + 1, which, 0] = leaves
+    return lost, bonds, ring_labels
+
+
+@inlined
+def _cuts_into(bonds: Integers, side: int, lost: np.ndarray, other: int) -> bool:
+    """Whether a bond of one side ends in an atom that the other loses."""
+    for which in range(2):
+        if bonds[side, which, 0] >= 0 and (
+            lost[other, bonds[side, which, 0]] or lost[other, bonds[side, which, 1]]
+        ):
+            return True
+    return False
 
 
 @compiled
@@ -149,19 +182,17 @@ def _fragment_structures(lost: np.ndarray, bonds: Integers, rings: Integers) -> 
     for side in range(count):
         for other in range(side):
             # Two cuts of one ring would leave two structures.
-            touches = rings[side] != 0 and rings[side] == rings[other]
-            for which in range(2):
-                for end in range(2):
-                    touches |= bonds[side, which, end] >= 0 and lost[other, bonds[side, which, end]]
-                    touches |= bonds[other, which, end] >= 0 and lost[side, bonds[other, which, end]]
-            apart[side, other] = not touches
-    structures, used = np.full((MOST_FRAGMENT_STRUCTURES, MOST_CUTS), -1, np.int16), count
-    structures[:count, 0] = np.arange(count)
-    chain_sides = (bonds[:, 1, 0] < 0).sum()
+            is_same_ring = rings[side] != 0 and rings[side] == rings[other]
+            apart[side, other] = not (
+                is_same_ring or _cuts_into(bonds, side, lost, other) or _cuts_into(bonds, other, lost, side)
+            )
+    structures, used, chain_sides = np.empty((MOST_FRAGMENT_STRUCTURES, MOST_CUTS), np.int16), count, 0
     for side in range(count):
+        structures[side, 0], structures[side, 1], structures[side, 2] = side, -1, -1
+        chain_sides += bonds[side, 1, 0] < 0
         for other in range(side):
             if apart[side, other] and used < MOST_FRAGMENT_STRUCTURES:
-                structures[used, 0], structures[used, 1] = side, other
+                structures[used, 0], structures[used, 1], structures[used, 2] = side, other, -1
                 used += 1
     for side in range(chain_sides):
         for other in range(side):

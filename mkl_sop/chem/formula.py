@@ -50,6 +50,10 @@ class Formula:
         size = str(abs(charge)) if abs(charge) > 1 else ""
         return f"{self}{'+' if charge > 0 else '-'}{size}" if charge else str(self)
 
+    def __hash__(self) -> int:
+        # Formulas are looked up all the time, and the mass is computed only once.
+        return hash(self.mass)
+
     def __getitem__(self, symbol: str) -> int:
         return dict(self.atoms).get(symbol, 0)
 

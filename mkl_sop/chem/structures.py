@@ -140,6 +140,13 @@ def fingerprints_of(smiles: str, definitions: Sequence[FingerprintDefinition]) -
         return [definition.compute(form) for definition in definitions]
 
 
+def parse_standardised(smiles: str) -> Mol:
+    """As `MolFromSmiles`, but without its slow search for hydrogens and stereocentres."""
+    mol = Chem.MolFromSmiles(smiles, sanitize=False)
+    Chem.SanitizeMol(mol)
+    return mol
+
+
 def fingerprinted_form(mol: Mol) -> Mol:
     """The tautomer of a standardised structure that its fingerprint describes."""
     with rdBase.BlockLogs():

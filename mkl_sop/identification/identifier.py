@@ -12,7 +12,7 @@ from mkl_sop.ranking.explanation import explain
 from mkl_sop.ranking.halogens import has_unfounded_halogen, ranking_without_halogens, without_halogens
 from mkl_sop.ranking.levels import doubts_about_matches
 from mkl_sop.ranking.ranker import Rankers, with_optional_terms
-from mkl_sop.ranking.ranking import Ranking, doubts_about, rank
+from mkl_sop.ranking.ranking import Ranking, doubts_about, rank_each
 from mkl_sop.ranking.suspect_hits import SuspectHit, doubts_about_suspects, locate_suspects
 from mkl_sop.ranking.terms import STUDY_TERMS
 from mkl_sop.results.columns import COMPOUNDS
@@ -27,7 +27,7 @@ from mkl_sop.study.observations import Observation, observe
 from mkl_sop.study.pooling import RankedIon, pool
 from mkl_sop.study.possible_ions import possible_ions
 
-_CANDIDATES_PER_ROUND = 2000
+_CANDIDATES_PER_ROUND = 10_000
 
 
 class FeatureRows(TypedDict):
@@ -93,7 +93,7 @@ class Identifier:
         return concluded
 
     def _rank(self, features: list[Feature]) -> Iterator[FeatureResult]:
-        """Each step is quicker for several features in turn, as its code stays in the processor's cache."""
+        """Several at a time, as features of like mass share their candidates."""
         found: list[FeatureResult] = []
         for feature in features:
             found.append(self.search.find(feature))
@@ -101,16 +101,19 @@ class Identifier:
                 feature is features[-1]
                 or sum(len(own.found.candidates) for own in found) > _CANDIDATES_PER_ROUND
             ):
-                yield from list(map(self._ranked, found))
+                yield from self._ranked(found)
                 found = []
 
-    def _ranked(self, result: FeatureResult) -> FeatureResult:
-        if result.query is None:
-            return result
-        ranking = rank(result.query, result.found.candidates, self.rankers, self.search.settings)
-        if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
-            return self._ranked(replace(result, found=without_halogens(result.found, ranking)))
-        return replace(result, query=ranking.query, ranking=ranking)
+    def _ranked(self, results: list[FeatureResult]) -> Iterator[FeatureResult]:
+        searches = [(result.query, result.found.candidates) for result in results if result.query]
+        rankings = iter(rank_each(searches, self.rankers, self.search.settings))
+        for result in results:
+            if result.query is None:
+                yield result
+            elif has_unfounded_halogen(ranking := next(rankings), self._suspects_in(ranking)):
+                yield from self._ranked([replace(result, found=without_halogens(result.found, ranking))])
+            else:
+                yield replace(result, query=ranking.query, ranking=ranking)
 
     def _restored(
         self, feature: Feature, stored: str, rankers: Rankers, calibration: MassCalibration

@@ -1,5 +1,6 @@
 """The course of a run: each feature alone and then, where they have retention times, all together."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
@@ -8,12 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mkl_sop.identification.identifier import FeatureRows, Group, Identifier
+from mkl_sop.identification.identifier import FeatureRows, Group, Identifier, RankedAlone
+from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.spectra.spectrum import Feature, polarity_of
 from mkl_sop.study.grouping import Member, group_ions
 from mkl_sop.study.mass_calibration import MassCalibration, describe_calibrations
 from mkl_sop.study.observations import Observations
 from mkl_sop.study.pair_evidence import PairEvidence
+from mkl_sop.support.arrays import Integers
 from mkl_sop.support.journal import Journal
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import Workers, batches, map_tasks
@@ -36,51 +39,60 @@ class Stages:
 
     def rows(self, features: Iterable[Feature], samples: int) -> Iterator[FeatureRows]:
         """Each feature's rows, in the features' order."""
-        with closing(Shelf[Feature]()) as shelf:
-            count = timed = 0
-            for count, feature in enumerate(features, 1):
-                shelf[count - 1] = feature
+        with closing(Shelf[Feature]()) as shelf, closing(Shelf[FeatureRows]()) as finished:
+            keys, timed = array("d"), 0
+            for position, feature in enumerate(features):
+                shelf[position] = feature
+                keys.extend(_sort_key(feature))
                 timed += feature.retention_time is not None
+            order = np.lexsort(np.array(keys).reshape(-1, 3).T[::-1])
             if self.identifier.search.settings.study and timed > 1:
-                identified = self._as_study(shelf, count, samples)
+                identified = self._as_study(shelf, order, samples)
             else:
-                identified = self._ranked(self.identifier.identify, shelf, count)
-            for rows in identified:
+                identified = self._ranked(self.identifier.identify, shelf, order)
+            for position, rows in identified:
+                finished[position] = rows
+            for rows in map(finished.__getitem__, range(len(order))):
                 for text, kind in rows["notices"]:
                     self.monitor.notice(text, kind)
                 yield rows
 
     def _ranked(
-        self, task: Callable[[list[Feature]], list[T]], shelf: Shelf[Feature], count: int
-    ) -> Iterator[T]:
+        self, task: Callable[[list[Feature]], list[T]], shelf: Shelf[Feature], order: Integers
+    ) -> Iterator[tuple[int, T]]:
+        """What the task makes of each feature, with its position."""
         size = _FEATURES_PER_TASK if self.identifier.search.is_quick else 1
-        done = self._done(task, batches(map(shelf.__getitem__, range(count)), size), 0)
-        return self.monitor.track(done, "Ranking candidates", count)
+        done = self._done(task, batches(map(shelf.__getitem__, map(int, order)), size), 0)
+        return zip(map(int, order), self.monitor.track(done, "Ranking candidates", len(order)), strict=True)
 
     def _done(self, task: Callable[[Any], list[T]], batched: Iterable[Any], stage: int) -> Iterator[T]:
         if self.journal:
             return chain.from_iterable(self.journal.results(task, batched, self.workers, stage))
         return chain.from_iterable(map_tasks(task, batched, self.workers))
 
-    def _as_study(self, features: Shelf[Feature], count: int, samples: int) -> Iterator[FeatureRows]:
-        with closing(Shelf[str]()) as rankings, closing(Shelf[FeatureRows]()) as concluded:
-            observations = Observations(count, samples)
-            for position, alone in enumerate(self._ranked(self.identifier.rank_alone, features, count)):
-                rankings[position] = alone["ranking"]
-                observations.add(features[position], alone["observation"])
+    def _as_study(
+        self, features: Shelf[Feature], order: Integers, samples: int
+    ) -> Iterator[tuple[int, FeatureRows]]:
+        with closing(Shelf[RankedAlone]()) as ranked:
+            for position, alone in self._ranked(self.identifier.rank_alone, features, order):
+                ranked[position] = alone
+            observations = Observations(count := len(order), samples)
+            for position in range(count):
+                observations.add(features[position], ranked[position]["observation"])
             groups = (
                 Group(
-                    [(member, features[member.position], rankings[member.position]) for member in members],
+                    [
+                        (member, features[member.position], ranked[member.position]["ranking"])
+                        for member in members
+                    ],
                     calibration,
                 )
                 for members, calibration in self._groups(observations, count)
             )
             done = self._done(self.identifier.conclude, batches(groups, _FEATURES_PER_TASK), 1)
-            for position, rows in self.monitor.track(done, "Joining related ions", count):
-                concluded[position] = rows
+            yield from self.monitor.track(done, "Joining related ions", count)
             for text in describe_calibrations(self.calibrations):
                 self.monitor.notice(text, "mass calibrations")
-            yield from map(concluded.__getitem__, range(count))
 
     def _groups(
         self, observations: Observations, count: int
@@ -97,3 +109,12 @@ class Stages:
             evidence = PairEvidence(run, calibration.precursor_sigma(settings), settings.fragment_ppm)
             yield from ((members, calibration) for members in group_ions(evidence))
         yield from (([Member(position)], MassCalibration()) for position in np.flatnonzero(is_left).tolist())
+
+
+def _sort_key(feature: Feature) -> tuple[float, float, float]:
+    """Features are ranked in order of mass, so that a task's share their candidates.
+
+    The rest keeps the tasks, and thus the scores' rounding, apart from the files' order.
+    """
+    peaks = sum(spectrum.mz.sum() + spectrum.intensity.sum() for spectrum in feature.spectra)
+    return stated_precursor(feature) or 0.0, feature.retention_time or 0.0, peaks

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mkl_sop.network.outcomes import OUTCOMES, find_matches
 from mkl_sop.network.vocabulary import Vocabulary
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,7 @@ class Molecule:
         """The structures that explain any target, and `find_matches` with places among those."""
         fragments = self.targets.fragments
         matches = find_matches(self.graph, fragments.counts, fragments.elements)
-        matched, matches[:, 0] = np.unique(matches[:, 0], return_inverse=True)
-        return matched, matches
+        return _renumbered(matches), matches
 
 
 def spectrum_shape(fragments: Fragments) -> Floats:
@@ -88,25 +89,24 @@ class Batch:
         self.side_shapes = np.concatenate([graph.cuts for graph in graphs])
         self.side_formulas = np.concatenate([graph.side_formulas for graph in graphs])
         self.lost_atoms = np.full((side_bounds[-1], np.diff(atom_bounds).max()), -1, np.int32)
-        for graph, first_side, first_atom in zip(graphs, side_bounds, atom_bounds, strict=False):
-            sides, atoms = np.nonzero(graph.cleavage.lost_atoms)
-            self.lost_atoms[first_side + sides, atoms] = first_atom + atoms
+        for graph, first_side, first_atom in zip(
+            graphs, side_bounds.tolist(), atom_bounds.tolist(), strict=False
+        ):
+            _list_atoms(graph.cleavage.lost_atoms, first_atom, self.lost_atoms[first_side:])
         # The two sides of a cut are neighbours, and each keeps what the other loses.
         self.other_sides = np.arange(side_bounds[-1], dtype=np.int32)[:, None] ^ 1
 
         self.structure_bounds = _bounds([graph.contents for graph in graphs])
-        first_content = side_bounds[-1] + self.count
-        self.structures = np.column_stack(
-            [
-                _joined([graph.cleavage.structures for graph in graphs], side_bounds),
-                side_bounds[-1] + _owners(self.structure_bounds),
-                _joined([graph.contents for graph in graphs], [first_content] * self.count),
-                _joined(
-                    [graph.content_formulas for graph in graphs],
-                    [first_content + COARSE_CONTENT_ROWS] * self.count,
-                ),
-            ]
-        ).astype(np.int32, copy=False)
+        self.structures = np.empty((self.structure_bounds[-1], 9), np.int32)
+        starts = zip(graphs, side_bounds.tolist(), self.structure_bounds.tolist(), strict=False)
+        for molecule, (graph, first_side, first_structure) in enumerate(starts):
+            _list_structures(
+                graph.cleavage.structures,
+                graph.contents,
+                graph.content_formulas,
+                (first_side, int(side_bounds[-1]) + molecule, int(side_bounds[-1]) + self.count),
+                self.structures[first_structure:],
+            )
         """Rows of one table: the sides, the molecules, the coarse contents and the hashed formulas."""
         self._add_targets(molecules)
 
@@ -122,13 +122,53 @@ class Batch:
         self.outcome_of_match = len(OUTCOMES) * places + np.concatenate([own[:, 2:] for own in matches])
         self.target_of_match = _joined([own[:, 1:2] for own in matches], self.target_bounds)
         self.entry_bounds = _bounds([own.entries for own in targets])
-        self.entries = np.concatenate([own.entries for own in targets]).astype(np.int32)[:, None]
+        self.entries = np.concatenate([own.entries for own in targets], dtype=np.int32)[:, None]
+        is_listed = np.bincount(self.entries[:, 0]) > 0
+        self.distinct_entries = np.flatnonzero(is_listed).astype(np.int32)[:, None]
+        self.distinct_of_entry = (is_listed.cumsum(dtype=np.int32) - 1)[self.entries]
         self.molecule_of_entry = _owners(self.entry_bounds)
         self.entries_of_target = _joined([own.places for own in targets], self.entry_bounds)
 
 
+@compiled
+def _renumbered(matches: Integers) -> Integers:
+    """The distinct structures of matches that are in order. Those get the places among them instead."""
+    distinct, count = np.empty(len(matches), np.int32), 0
+    for row in range(len(matches)):
+        if not count or matches[row, 0] != distinct[count - 1]:
+            distinct[count] = matches[row, 0]
+            count += 1
+        matches[row, 0] = count - 1
+    return distinct[:count]
+
+
+@compiled
+def _list_atoms(is_lost: np.ndarray, first_atom: int, rows: Integers) -> None:
+    for side in range(len(is_lost)):
+        for atom in range(is_lost.shape[1]):
+            if is_lost[side, atom]:
+                rows[side, atom] = first_atom + atom
+
+
+@compiled
+def _list_structures(
+    sides: Integers, contents: Integers, formulas: Integers, firsts: tuple[int, int, int], rows: Integers
+) -> None:
+    """`firsts` are the rows of the molecule's first side, of the molecule, and of the first content."""
+    first_side, molecule, first_content = firsts
+    for structure in range(len(sides)):
+        rows[structure, 3] = molecule
+        for place in range(3):
+            side = sides[structure, place]
+            rows[structure, place] = first_side + side if side >= 0 else -1
+            rows[structure, 4 + place] = first_content + contents[structure, place]
+        for place in range(2):
+            formula = formulas[structure, place]
+            rows[structure, 7 + place] = first_content + COARSE_CONTENT_ROWS + formula if formula >= 0 else -1
+
+
 def _bounds(parts: Sequence[Integers]) -> Integers:
-    return np.cumsum([0, *map(len, parts)], dtype=np.int32)
+    return np.fromiter(accumulate(map(len, parts), initial=0), np.int32)
 
 
 def _owners(bounds: Integers) -> Integers:
@@ -136,8 +176,8 @@ def _owners(bounds: Integers) -> Integers:
     return np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(bounds))[:, None]
 
 
-def _joined(parts: Sequence[Integers], firsts: Sequence[int] | Integers) -> Integers:
+def _joined(parts: Sequence[Integers], firsts: Integers) -> Integers:
     """The parts' rows in one array, each counted from its part's first."""
     rows = np.concatenate(parts, dtype=np.int32)
-    offsets = np.repeat(np.array(firsts[: len(parts)], np.int32), [part.size for part in parts])
+    offsets = firsts[:-1].repeat([part.size for part in parts])
     return np.asarray(rows + (rows >= 0) * offsets.reshape(rows.shape))

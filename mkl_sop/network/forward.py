@@ -90,8 +90,10 @@ class ForwardPass:
     def _entries(self) -> Array:
         batch, do = self.batch, self._do
         queries = self._linear(self._molecules, "common.queries").reshape((batch.count * ENERGIES, -1))
-        products = (self._weights["common.entries"] @ queries.T).reshape((-1, ENERGIES))
-        logits = do.gather(products, batch.count * batch.entries + batch.molecule_of_entry)
+        products = (self._embedded("common.entries", batch.distinct_entries) @ queries.T).reshape(
+            (-1, ENERGIES)
+        )
+        logits = do.gather(products, batch.count * batch.distinct_of_entry + batch.molecule_of_entry)
         return do.softmax(logits + self._embedded("common.bias", batch.entries), batch.entry_bounds)
 
     def _means(self, atoms: Array) -> Array:

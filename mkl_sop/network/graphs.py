@@ -10,9 +10,9 @@ import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.cleavage import Cleavage, cleave_molecule
-from mkl_sop.chem.structures import fingerprinted_form
+from mkl_sop.chem.structures import fingerprinted_form, parse_standardised
 from mkl_sop.chem.tautomers import Mol
-from mkl_sop.support.arrays import Integers
+from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
 
 # How many values each feature of an atom has.
@@ -31,6 +31,7 @@ _ATOM_FEATURES = {
 _ATOM_SIZES = np.array(list(_ATOM_FEATURES.values()))
 _ELEMENT_ROWS = np.zeros(128, np.int64)
 _ELEMENT_ROWS[[6, 7, 8, 9, 15, 16, 17, 35, 53, 14, 5]] = np.arange(1, 12)
+_FIRST_ATOM_ROWS = _ATOM_SIZES.cumsum() - _ATOM_SIZES
 ATOM_ROWS = int(_ATOM_SIZES.sum())
 # Single, aromatic, double or triple, each in no ring, in one or in more.
 BOND_ROWS = 12
@@ -66,55 +67,69 @@ class Graph:
 @lru_cache(maxsize=2048)
 def graph_of(smiles: str) -> Graph:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
-    mol = fingerprinted_form(Chem.MolFromSmiles(smiles))
+    mol = fingerprinted_form(parse_standardised(smiles))
     cleavage = cleave_molecule(mol)
     orders, cut_bonds, traits = cleavage.orders, cleavage.bonds, (cleavage.lost_traits, cleavage.traits)
     smallest_ring, rings_of_atom, rings_of_bond = _rings(mol)
-    firsts, seconds = np.nonzero(orders)
-    kinds = 3 * _ORDER_ROWS[orders[firsts, seconds].clip(max=8)] + rings_of_bond[firsts, seconds].clip(max=2)
-    # The last row and column serve the −1 of a bond that is not there.
-    bond_between = np.full((len(orders) + 1, len(orders) + 1), -1, np.int32)
-    bond_between[firsts, seconds] = np.arange(len(firsts))
+    bonds, side_bonds = _bond_rows(orders, rings_of_bond, cut_bonds)
     return Graph(
         cleavage,
-        _atom_rows(mol, cleavage, smallest_ring, rings_of_atom),
-        np.column_stack([firsts, seconds, kinds]).astype(np.int32),
-        bond_between[cut_bonds[:, :, 0], cut_bonds[:, :, 1]],
-        *_side_rows(cut_bonds, Chem.GetDistanceMatrix(mol).astype(np.int64), *traits),
+        _atom_rows(cleavage, smallest_ring, rings_of_atom),
+        bonds,
+        side_bonds,
+        *_side_rows(cut_bonds, Chem.GetDistanceMatrix(mol), *traits),
         *_content_rows(cleavage.structures, cut_bonds, orders, *traits),
     )
 
 
-def _rings(mol: Mol) -> tuple[Integers, Integers, Integers]:
+def _rings(mol: Mol) -> tuple[list[int], list[int], Integers]:
     """Each atom's smallest ring less 2, or 0; and how many rings each atom and each bond is in."""
     count = mol.GetNumAtoms()
-    smallest, of_atom, of_bond = np.zeros(count, int), np.zeros(count, int), np.zeros((count, count), int)
-    for ring in sorted(map(list, mol.GetRingInfo().AtomRings()), key=len, reverse=True):
-        smallest[ring] = len(ring) - 2
-        np.add.at(of_atom, ring, 1)
-        np.add.at(of_bond, (ring, np.roll(ring, 1)), 1)
+    smallest, of_atom, of_bond = [0] * count, [0] * count, np.zeros((count, count), np.int8)
+    for ring in sorted(mol.GetRingInfo().AtomRings(), key=len, reverse=True):
+        for place, atom in enumerate(ring):
+            smallest[atom] = len(ring) - 2
+            of_atom[atom] += 1
+            of_bond[atom, ring[place - 1]] += 1
     return smallest, of_atom, of_bond + of_bond.T
 
 
-def _atom_rows(mol: Mol, cleavage: Cleavage, smallest_ring: Integers, rings: Integers) -> Integers:
-    listed = map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))
-    charges, hybridisations = np.array(
-        [(atom.GetFormalCharge(), atom.GetHybridization()) for atom in listed]
-    ).T
+def _atom_rows(cleavage: Cleavage, smallest_ring: list[int], rings: list[int]) -> Integers:
     numbers, hydrogens, is_aromatic = cleavage.atoms.T
+    charges, hybridisations = cleavage.atom_states.T
     features = [
         _ELEMENT_ROWS[numbers],
         hydrogens,
         is_aromatic,
-        np.count_nonzero(cleavage.orders, axis=1),
+        (cleavage.orders > 0).sum(axis=1),
         smallest_ring,
         rings,
         charges + 1,
         *cleavage.atom_traits[:, 6:].T,
         hybridisations - 1,
     ]
-    first_rows = _ATOM_SIZES.cumsum() - _ATOM_SIZES
-    return np.asarray(np.transpose(features).clip(0, _ATOM_SIZES - 1) + first_rows, np.int32)
+    values = np.minimum(np.maximum(np.array(features).T, 0), _ATOM_SIZES - 1)
+    return np.ascontiguousarray(values + _FIRST_ATOM_ROWS, np.int32)
+
+
+@compiled
+def _bond_rows(orders: Integers, rings: Integers, cut_bonds: Integers) -> tuple[Integers, Integers]:
+    """A graph's `bonds` and `side_bonds`."""
+    bonds, count = np.empty((orders.size, 3), np.int32), 0
+    bond_between = np.empty(orders.shape, np.int32)
+    for first in range(len(orders)):
+        for second in range(len(orders)):
+            if orders[first, second]:
+                kind = 3 * _ORDER_ROWS[min(orders[first, second], 8)] + min(rings[first, second], 2)
+                bonds[count, 0], bonds[count, 1], bonds[count, 2] = first, second, kind
+                bond_between[first, second] = count
+                count += 1
+    side_bonds = np.empty((len(cut_bonds), 2), np.int32)
+    for side in range(len(cut_bonds)):
+        for which in range(2):
+            stays, leaves = cut_bonds[side, which, 0], cut_bonds[side, which, 1]
+            side_bonds[side, which] = bond_between[stays, leaves] if stays >= 0 else -1
+    return bonds[:count].copy(), side_bonds
 
 
 @compiled
@@ -126,7 +141,7 @@ def _hashed(kind: int, formula: int, hydrogens: int) -> int:
 
 @compiled
 def _side_rows(
-    bonds: Integers, distances: Integers, lost: Integers, whole: Integers
+    bonds: Integers, distances: Floats, lost: Integers, whole: Integers
 ) -> tuple[Integers, Integers]:
     """A ring cut's shape is how far apart its bonds lie, on the side that stays and on the other."""
     cuts, formulas = np.zeros((len(bonds), 1), np.int32), np.full((len(bonds), 2), -1, np.int32)
@@ -135,7 +150,7 @@ def _side_rows(
         if is_ring:
             staying = distances[bonds[side, 0, 0], bonds[side, 1, 0]]
             leaving = distances[bonds[side, 0, 1], bonds[side, 1, 1]]
-            cuts[side, 0] = 1 + 5 * min(staying, 4) + min(leaving, 4)
+            cuts[side, 0] = 1 + 5 * int(min(staying, 4.0)) + int(min(leaving, 4.0))
         if lost[side, 2] <= _SMALL_SIDE:
             formulas[side, 0] = _hashed(is_ring, lost[side, 1], lost[side, 0])
         if whole[2] - lost[side, 2] <= _SMALL_SIDE:

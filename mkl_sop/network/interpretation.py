@@ -32,18 +32,20 @@ def interpret(
     network: Network, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
 ) -> list[Interpretation]:
     energies = network.energies_of(ion.fragments) if len(ion.fragments.counts) else network.typical_energies
-    by_place: dict[int, Interpretation] = {}
+    interpretations: list[Interpretation] = []
     with one_thread():
-        for places, forward in network.passes(isomers, ion):
-            graphs, targets = [graph_of(isomers[place]) for place in places], forward.targets()
-            measured = (targets.total @ energies).reshape(len(places), -1)
-            structures = _likeliest_structures(forward, graphs, targets.matches @ energies)
-            for molecule, place in enumerate(places):
+        for forward in network.passes([(isomers, ion)]):
+            graphs = list(map(graph_of, isomers[len(interpretations) :][: forward.batch.count]))
+            targets = forward.targets()
+            measured = (targets.total @ energies).reshape(len(graphs), -1)
+            for molecule, structures in enumerate(
+                _likeliest_structures(forward, graphs, targets.matches @ energies)
+            ):
                 counts, by_energy = _likeliest_fragments(network, forward, molecule, graphs[molecule], ion)
                 merged, probabilities = _merged(ion, measured[molecule], counts, by_energy @ energies)
                 predicted = as_spectrum(merged, probabilities, precursor_mz)
-                by_place[place] = Interpretation(measured[molecule], next(structures), predicted)
-    return [by_place[place] for place in range(len(isomers))]
+                interpretations.append(Interpretation(measured[molecule], structures, predicted))
+    return interpretations
 
 
 def _likeliest_structures(

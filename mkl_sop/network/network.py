@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from itertools import chain, starmap
+from typing import Any, TypeAlias
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.cleavage import formula_codes
 from mkl_sop.network.batches import Batch, Molecule, Targets, spectrum_shape
 from mkl_sop.network.forward import ForwardPass, energy_shares
 from mkl_sop.network.graphs import graph_of
@@ -18,7 +20,8 @@ from mkl_sop.network.operations import Operations
 from mkl_sop.network.vocabulary import Vocabulary
 from mkl_sop.network.weights import NetworkWeights
 from mkl_sop.spectra.annotation import Fragments
-from mkl_sop.support.arrays import Floats
+from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.parallel import batches
 
 # Larger batches no longer fit the processor's cache.
 _MOLECULES_PER_BATCH = 16
@@ -34,6 +37,10 @@ class FragmentedIon:
     fragments: Fragments
 
 
+Isomers: TypeAlias = tuple[Sequence[str], FragmentedIon]
+"""The SMILES of structures that may have given the ion."""
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     weights: NetworkWeights
@@ -45,25 +52,70 @@ class Network:
         self, isomers: Sequence[str], ion: FragmentedIon, energies: Floats | None = None
     ) -> Floats:
         """Isomers × fragments. By default, the energies are those that the fragments suggest."""
-        energies = self.energies_of(ion.fragments) if energies is None else energies
-        probabilities = np.empty((len(isomers), len(ion.fragments.counts)))
-        with one_thread():
-            for places, forward in self.passes(isomers, ion):
-                probabilities[places] = (forward.targets().total @ energies).reshape(len(places), -1)
-        return probabilities
+        (by_energy,) = self._by_energy([(isomers, ion)])
+        return np.asarray(
+            by_energy @ (self.energies_of(ion.fragments) if energies is None else energies), float
+        )
+
+    def probabilities_of_each(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """The `probabilities` for many spectra. A structure takes one pass, however many ask for it."""
+        return [
+            np.asarray(by_energy @ self.energies_of(ion.fragments), float)
+            for by_energy, (_, ion) in zip(self._by_energy(asked), asked, strict=True)
+        ]
 
     def energies_of(self, fragments: Fragments) -> Floats:
         return np.asarray(energy_shares(self.weights, spectrum_shape(fragments)[None], _PLAIN)[0])
 
-    def passes(self, isomers: Sequence[str], ion: FragmentedIon) -> Iterator[tuple[list[int], ForwardPass]]:
-        """A forward pass for each batch of isomers, with their places."""
-        rows, targets = ion_rows(ion.adduct, ion.own_charge), Targets.of(ion.fragments, self.vocabulary)
+    def passes(self, asked: Sequence[Isomers]) -> Iterator[ForwardPass]:
+        """Forward passes over all these structures in turn, some at a time."""
+
+        def molecules(isomers: Sequence[str], ion: FragmentedIon) -> Iterator[Molecule]:
+            rows, targets = ion_rows(ion.adduct, ion.own_charge), Targets.of(ion.fragments, self.vocabulary)
+            return (Molecule(graph_of(smiles), rows, targets) for smiles in isomers)
+
+        for some in batches(chain.from_iterable(starmap(molecules, asked)), _MOLECULES_PER_BATCH):
+            yield ForwardPass(self.weights, Batch(some), _PLAIN)
+
+    def _by_energy(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """For each, isomers × fragments × energies."""
+        places_by_ion: dict[tuple[object, ...], list[int]] = {}
+        for place, (_, ion) in enumerate(asked):
+            key = (
+                ion_rows(ion.adduct, ion.own_charge),
+                ion.fragments.elements,
+                ion.fragments.precursor.tobytes(),
+            )
+            places_by_ion.setdefault(key, []).append(place)
         # Rounding depends on a molecule's place in its batch, which must not follow the candidates' order.
-        order = sorted(range(len(isomers)), key=isomers.__getitem__)
-        for start in range(0, len(isomers), _MOLECULES_PER_BATCH):
-            places = order[start : start + _MOLECULES_PER_BATCH]
-            batch = Batch([Molecule(graph_of(isomers[place]), rows, targets) for place in places])
-            yield places, ForwardPass(self.weights, batch, _PLAIN)
+        groups = [places_by_ion[key] for key in sorted(places_by_ion)]
+        unions = [_union([asked[place] for place in places]) for places in groups]
+        with one_thread():
+            totals = [forward.targets().total for forward in self.passes(unions)]
+        rows, start, by_place = np.concatenate(totals), 0, {}
+        for places, (isomers, ion) in zip(groups, unions, strict=True):
+            size, codes = len(isomers) * len(ion.fragments.counts), _codes(ion)
+            table = rows[start : (start := start + size)].reshape(len(isomers), len(codes), -1)
+            row_of = {smiles: row for row, smiles in enumerate(isomers)}
+            for place in places:
+                own_isomers, own_ion = asked[place]
+                by_place[place] = table[[row_of[smiles] for smiles in own_isomers]][
+                    :, codes.searchsorted(_codes(own_ion))
+                ]
+        return [by_place[place] for place in range(len(asked))]
+
+
+def _codes(ion: FragmentedIon) -> Integers:
+    return formula_codes(ion.fragments.counts, ion.fragments.elements)
+
+
+def _union(asked: Sequence[Isomers]) -> Isomers:
+    """Of spectra of one ion: each structure and each fragment once, in order of SMILES and of code."""
+    first = asked[0][1]
+    counts = np.concatenate([ion.fragments.counts for _, ion in asked])
+    distinct = np.unique(formula_codes(counts, first.fragments.elements), return_index=True)[1]
+    structures = sorted({smiles for isomers, _ in asked for smiles in isomers})
+    return structures, replace(first, fragments=replace(first.fragments, counts=counts[distinct]))
 
 
 def one_thread() -> AbstractContextManager[Any]:

@@ -102,36 +102,42 @@ def gather_logits(table: Array, rows: Integers, matrix: Array) -> Array:
 
 def softmax(logits: Array, bounds: Integers) -> Array:
     """The softmax of each column, within each group of rows from one bound to the next."""
-    shares = _below_highest(logits, bounds)
+    # A tuple's length is known to the compiler, which can then treat a whole row at once.
+    columns = (0,) * logits.shape[1]
+    shares = _below_highest(logits, bounds, columns)
     # NumPy's exponential is several times as quick as a compiled loop's.
-    return _normalised(np.exp(shares, out=shares), bounds)
+    return _normalised(np.exp(shares, out=shares), bounds, columns)
 
 
 @vectorised
-def _below_highest(logits: Array, bounds: Integers) -> Array:
-    lowered, highest = np.empty_like(logits), np.empty(logits.shape[1], logits.dtype)
+def _below_highest(logits: Array, bounds: Integers, columns: tuple[int, ...]) -> Array:
+    lowered, highest = np.empty_like(logits), np.empty(len(columns), logits.dtype)
     for group in range(len(bounds) - 1):
-        highest[:] = -1e30
-        for row in range(bounds[group], bounds[group + 1]):
-            for column in range(len(highest)):
+        rows = range(np.uint64(bounds[group]), np.uint64(bounds[group + 1]))
+        for column in range(len(columns)):
+            highest[column] = -1e30
+        for row in rows:
+            for column in range(len(columns)):
                 highest[column] = max(highest[column], logits[row, column])
-        for row in range(bounds[group], bounds[group + 1]):
-            for column in range(len(highest)):
+        for row in rows:
+            for column in range(len(columns)):
                 # The bound keeps numbers from becoming denormal, which is slow.
                 lowered[row, column] = max(logits[row, column] - highest[column], np.float32(-25))
     return lowered
 
 
 @vectorised
-def _normalised(values: Array, bounds: Integers) -> Array:
-    totals = np.empty(values.shape[1], values.dtype)
+def _normalised(values: Array, bounds: Integers, columns: tuple[int, ...]) -> Array:
+    totals = np.empty(len(columns), values.dtype)
     for group in range(len(bounds) - 1):
-        totals[:] = 0
-        for row in range(bounds[group], bounds[group + 1]):
-            for column in range(len(totals)):
+        rows = range(np.uint64(bounds[group]), np.uint64(bounds[group + 1]))
+        for column in range(len(columns)):
+            totals[column] = 0
+        for row in rows:
+            for column in range(len(columns)):
                 totals[column] += values[row, column]
-        for row in range(bounds[group], bounds[group + 1]):
-            for column in range(len(totals)):
+        for row in rows:
+            for column in range(len(columns)):
                 values[row, column] /= totals[column]
     return values
 

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from mkl_sop.chem.cleavage import formula_codes
 from mkl_sop.network.interpretation import Interpretation, interpret
-from mkl_sop.network.network import FragmentedIon, Network
+from mkl_sop.network.network import FragmentedIon, Isomers, Network
 from mkl_sop.predictors.log_linear import LogLinearModel
 from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.spectra.annotation import Fragments, tolerances_at
@@ -61,10 +62,16 @@ class FragmentationModel:
         shares = self.ion_shares[formula_places(fragments.counts, fragments.elements)]
         return np.asarray(self.scoring.least_floor + self.scoring.floor_per_share * shares)
 
-    def fragment_scores(self, isomers: Sequence[str], ion: FragmentedIon, scale: float) -> Floats:
-        """Σ_fragments intensity^0.3 × log(1 + probability / floor) / scale."""
-        gains = self.gains(self.predictor.probabilities(isomers, ion), ion.fragments)
-        return np.asarray(gains.sum(axis=1) / scale)
+    def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """For each structure of each spectrum, Σ_fragments intensity^0.3 × log(1 + probability / floor)."""
+        if isinstance(model := self.predictor, Network):
+            probabilities = model.probabilities_of_each(asked)
+        else:
+            probabilities = list(starmap(model.probabilities, asked))
+        return [
+            self.gains(own, ion.fragments).sum(axis=1)
+            for own, (_, ion) in zip(probabilities, asked, strict=True)
+        ]
 
     def gains(self, probabilities: Floats, fragments: Fragments) -> Floats:
         """Each fragment's part in that sum."""

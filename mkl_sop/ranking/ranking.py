@@ -7,7 +7,7 @@ from mkl_sop.ranking.confidence import USUAL_MASS_ERROR, Confidences
 from mkl_sop.ranking.evidence import CandidateList, Hypothesis
 from mkl_sop.ranking.formulas import RankedFormula, formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Rankers, rankers_for
-from mkl_sop.ranking.scoring import Hit, compute_terms, gather_evidence, in_order
+from mkl_sop.ranking.scoring import Hit, compute_tables, gather_evidence, in_order
 from mkl_sop.search.ions import CandidateIon
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
@@ -56,37 +56,64 @@ def score_candidates(
     query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, fragment_ppm: float
 ) -> list[Hit]:
     """Score each candidate with the ranker of its polarity, and return the hits, best first."""
-    hits = []
-    for sign, ranker in rankers.items():
-        if own := [candidate for candidate in candidates if candidate.ion.adduct.sign == sign]:
-            listed = CandidateList(query, own, ranker.predictors, fragment_ppm)
-            table = compute_terms(gather_evidence(listed, ranker.fingerprint), ranker.score_weights)
-            hits += table.hits(ranker.score_weights)
-    return in_order(hits)
+    return _score_each([(query, candidates, rankers)], fragment_ppm)[0]
 
 
 def rank(
     query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, settings: SearchSettings
 ) -> Ranking:
-    """Rank the candidates and, unless `settings.fast`, the formulas, and give each hit a confidence.
+    """Rank the candidates and, unless `settings.fast`, the formulas, and give each hit a confidence."""
+    return rank_each([(query, candidates)], rankers, settings)[0]
 
-    A doubtful charge counts only if it gives the better first hit. Otherwise it changes nothing.
-    """
-    ranking = _rank(query, candidates, rankers, settings)
-    if query.singly_charged is None:
-        return ranking
-    singles = [candidate for candidate in candidates if abs(candidate.ion.adduct.charge) == 1]
-    single = _rank(query.singly_charged, singles, rankers, settings)
+
+def rank_each(
+    searches: Sequence[tuple[Query, Sequence[CandidateIon]]], rankers: Rankers, settings: SearchSettings
+) -> list[Ranking]:
+    """As `rank` for each query. Candidates that they share are fragmented only once."""
+    asked = []
+    for query, candidates in searches:
+        asked.append((query, candidates))
+        if query.singly_charged:
+            asked.append(
+                (query.singly_charged, [ion for ion in candidates if abs(ion.ion.adduct.charge) == 1])
+            )
+    lists = [
+        (query, candidates, rankers_for(query, rankers, fast=settings.fast)) for query, candidates in asked
+    ]
+    rankings = (
+        _with_formulas(query, hits, own, settings)
+        for (query, _, own), hits in zip(lists, _score_each(lists, settings.fragment_ppm), strict=True)
+    )
+    return [
+        _better_charge(next(rankings), next(rankings)) if query.singly_charged else next(rankings)
+        for query, _ in searches
+    ]
+
+
+def _better_charge(ranking: Ranking, single: Ranking) -> Ranking:
+    """A doubtful charge counts only if it gives the better first hit. Otherwise it changes nothing."""
     first = next((ranked.hypothesis for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
     is_less_sure = single.hits and (ranking.confidence(0) or 0) < (single.confidence(0) or 0)
     return single if first is None or abs(first.ion.adduct.charge) == 1 or is_less_sure else ranking
 
 
-def _rank(
-    query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, settings: SearchSettings
-) -> Ranking:
-    rankers = rankers_for(query, rankers, fast=settings.fast)
-    hits = score_candidates(query, candidates, rankers, settings.fragment_ppm)
+def _score_each(
+    lists: Sequence[tuple[Query, Sequence[CandidateIon], Rankers]], fragment_ppm: float
+) -> list[list[Hit]]:
+    places, gathered = [], []
+    for place, (query, candidates, rankers) in enumerate(lists):
+        for sign, ranker in rankers.items():
+            if own := [candidate for candidate in candidates if candidate.ion.adduct.sign == sign]:
+                listed = CandidateList(query, own, ranker.predictors, fragment_ppm)
+                gathered.append((gather_evidence(listed, ranker.fingerprint), ranker.score_weights))
+                places.append(place)
+    hits: list[list[Hit]] = [[] for _ in lists]
+    for place, table, (_, weights) in zip(places, compute_tables(gathered), gathered, strict=True):
+        hits[place] += table.hits(weights)
+    return list(map(in_order, hits))
+
+
+def _with_formulas(query: Query, hits: list[Hit], rankers: Rankers, settings: SearchSettings) -> Ranking:
     if settings.fast:
         return Ranking(hits, [], None, rankers, query)
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}

@@ -1,15 +1,15 @@
 """The one scorer, for `identify`, for training's validation set and for the benchmarks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, starmap
 
 import numpy as np
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.predictors.fingerprint import CandidateFingerprints, FingerprintPredictor
 from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
-from mkl_sop.ranking.terms import Term, Weights, terms_of
+from mkl_sop.ranking.terms import TERMS, Term, Weights, terms_of
 from mkl_sop.search.ions import CandidateIon
 from mkl_sop.support.arrays import Floats
 
@@ -87,24 +87,48 @@ def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> E
 
 def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:
     """Compute the terms that have a weight. The weights also choose the shortlist for the costly ones."""
-    terms, every_row = terms_of(weights), np.arange(len(evidence.listed))
-    columns = {term.name: term.compute(evidence, every_row) for term in terms if not term.shortlist}
-    is_shortlisted = np.ones(len(every_row), bool)
-    scores = TermTable(evidence, columns, is_shortlisted).scores(weights)
-    for term in terms:
-        if term.shortlist:
-            is_among_best = scores >= np.sort(scores)[-term.shortlist(evidence.listed) :][0]
-            columns[term.name] = _on_shortlist(term, evidence, is_among_best)
-            is_shortlisted &= is_among_best
-    return TermTable(evidence, columns, is_shortlisted)
+    return compute_tables([(evidence, weights)])[0]
 
 
-def _on_shortlist(term: Term, evidence: Evidence, is_shortlisted: np.ndarray) -> Floats:
-    """The term for the best candidates and their ties. The others get the lowest of those values."""
-    values = evidence.listed.costly_values.setdefault(term.name, np.full(len(is_shortlisted), np.nan))
-    if len(missing := np.flatnonzero(is_shortlisted & np.isnan(values))):
-        values[missing] = term.compute(evidence, missing)
-    return np.where(is_shortlisted, values, values[is_shortlisted].min())
+def compute_tables(lists: Sequence[tuple[Evidence, Weights]]) -> list[TermTable]:
+    """As `compute_terms` for each list."""
+    tables = list(starmap(_cheap_terms, lists))
+    scores = [table.scores(weights) for table, (_, weights) in zip(tables, lists, strict=True)]
+    for term in TERMS:
+        if size_of := term.shortlist:
+            shortlists = [
+                (table, own >= np.sort(own)[-size_of(evidence.listed) :][0])
+                for table, own, (evidence, weights) in zip(tables, scores, lists, strict=True)
+                if term.name in weights
+            ]
+            _add_costly_term(term, shortlists)
+    return tables
+
+
+def _cheap_terms(evidence: Evidence, weights: Weights) -> TermTable:
+    every_row = np.arange(len(evidence.listed))
+    columns = {
+        term.name: term.compute(evidence, every_row) for term in terms_of(weights) if not term.shortlist
+    }
+    return TermTable(evidence, columns, np.ones(len(every_row), bool))
+
+
+def _add_costly_term(term: Term, shortlists: Sequence[tuple[TermTable, np.ndarray]]) -> None:
+    """The term for each list's best candidates and their ties. The others get the lowest of those values."""
+    wanted = []
+    for table, is_shortlisted in shortlists:
+        known = table.evidence.listed.costly_values.setdefault(
+            term.name, np.full(len(is_shortlisted), np.nan)
+        )
+        if len(missing := np.flatnonzero(is_shortlisted & np.isnan(known))):
+            wanted.append((table.evidence, missing))
+    computed = term.compute_together(wanted) if term.compute_together else starmap(term.compute, wanted)
+    for (evidence, missing), values in zip(wanted, computed, strict=True):
+        evidence.listed.costly_values[term.name][missing] = values
+    for table, is_shortlisted in shortlists:
+        known = table.evidence.listed.costly_values[term.name]
+        table.columns[term.name] = np.where(is_shortlisted, known, known[is_shortlisted].min())
+        table.is_shortlisted[~is_shortlisted] = False
 
 
 def in_order(hits: Iterable[Hit]) -> list[Hit]:

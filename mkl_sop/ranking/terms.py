@@ -5,15 +5,16 @@ paragraph, so a new term is one entry here. A model stores its weights by name, 
 terms that it has no weight for.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
+from mkl_sop.network.network import Isomers
 from mkl_sop.predictors.classes import bundled_classes
-from mkl_sop.predictors.fragmentation import peak_scale
+from mkl_sop.predictors.fragmentation import FragmentationModel, peak_scale
 from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
 from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.support.arrays import Floats, Integers
@@ -46,6 +47,8 @@ class Term:
     """It counts only in a run that asks for it, with any model."""
     shortlist: Callable[[CandidateList], int] | None = None
     """For a costly term: how many candidates get it, the best by the terms without a shortlist."""
+    compute_together: Callable[[Sequence[tuple[Evidence, Integers]]], list[Floats]] | None = None
+    """For a costly term that is quicker for many lists at once."""
     supports_formula: bool = False
     """Whether it counts towards the support that a structure lends its formula."""
 
@@ -54,15 +57,23 @@ def _of_hypothesis(value: Callable[[Hypothesis], float]) -> Compute:
     return lambda evidence, rows: evidence.listed.by_hypothesis(value)[rows]
 
 
-def _fragment_scores(evidence: Evidence, rows: Integers) -> Floats:
-    listed, scores = evidence.listed, np.zeros(len(rows))
-    if (model := listed.predictors.fragmentation) is None:
-        return scores
-    scale, hypothesis_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of[rows]
-    for place in np.unique(hypothesis_of).tolist():
-        if ion := listed.hypotheses[place].fragmented_ion:
-            isomers = [listed.structures[row].smiles for row in rows[hypothesis_of == place].tolist()]
-            scores[hypothesis_of == place] = model.fragment_scores(isomers, ion, scale)
+def _fragment_scores(wanted: Sequence[tuple[Evidence, Integers]]) -> list[Floats]:
+    scores: list[Floats] = [np.zeros(len(rows)) for _, rows in wanted]
+    by_model: dict[FragmentationModel, list[tuple[Isomers, Floats, np.ndarray, float]]] = {}
+    for (evidence, rows), own in zip(wanted, scores, strict=True):
+        listed = evidence.listed
+        scale, hypothesis_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of[rows]
+        for place in np.unique(hypothesis_of).tolist():
+            if (model := listed.predictors.fragmentation) and (
+                ion := listed.hypotheses[place].fragmented_ion
+            ):
+                is_isomer = hypothesis_of == place
+                isomers = [listed.structures[row].smiles for row in rows[is_isomer].tolist()]
+                by_model.setdefault(model, []).append(((isomers, ion), own, is_isomer, scale))
+    for model, parts in by_model.items():
+        sums = model.fragment_scores([isomers for isomers, *_ in parts])
+        for (_, own, is_isomer, scale), of_isomers in zip(parts, sums, strict=True):
+            own[is_isomer] = of_isomers / scale
     return scores
 
 
@@ -117,13 +128,14 @@ def _before_the_study(_: Evidence, rows: Integers) -> Floats:
 TERMS = [
     Term(
         "fragments",
-        _fragment_scores,
+        lambda evidence, rows: _fragment_scores([(evidence, rows)])[0],
         default_weight=1.6,
         label="Fragment evidence",
         short_name="fragment evidence",
         description="in-silico fragmentation learned from that library",
         is_in_fast=False,
         shortlist=_fragmented_count,
+        compute_together=_fragment_scores,
         supports_formula=True,
     ),
     Term(

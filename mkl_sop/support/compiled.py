@@ -21,6 +21,11 @@ def vectorised(function: F) -> F:
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "nnan"}, error_model="numpy")
 
 
+def inlined(function: F) -> F:
+    """For a small helper of compiled functions. Calling one with arrays costs more than its work."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
 def _compile(function: F, **options: Any) -> F:
     try:
         return cast(F, numba.njit(cache=True, **options)(function))

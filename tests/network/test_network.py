@@ -128,5 +128,5 @@ def test_training_learns_which_bonds_break_and_tells_isomers_apart(model):
     fragmentation = model._rankers[1].predictors.fragmentation
     amides = ["CCCCNC(=O)c1ccccc1", "CCCCC(=O)Nc1ccccc1"]
     for isomers in (amides, amides[::-1]):
-        right, wrong = fragmentation.fragment_scores(isomers, ion_of(isomers[0]), 1)
+        ((right, wrong),) = fragmentation.fragment_scores([(isomers, ion_of(isomers[0]))])
         assert right > 1.2 * wrong
