@@ -1,5 +1,6 @@
 """The time and memory of a whole process with its workers. Linux only."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from dataclasses import dataclass
 import psutil
 
 MKL_SOP = (sys.executable, "-m", "mkl_sop")
+# Each run is to do its whole work.
+os.environ["MKL_SOP_KEPT_MB"] = "0"
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ def isolated(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MKL_SOP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # Many tests run the same command twice, and mean the work to be done twice.
+        patch.setenv("MKL_SOP_KEPT_MB", "0")
         patch.setenv("no_proxy", "*")
         patch.setenv("MPLBACKEND", "Agg")
         patch.setenv("COLUMNS", "160")

@@ -45,3 +45,10 @@ def test_a_read_only_install_keeps_compiled_code_where_it_can(writable, write, t
     places = {"XDG_CACHE_HOME": tmp_path / "home", "NUMBA_CACHE_DIR": ""}
     runs = [subprocess.check_output([sys.executable, script], env=os.environ | places) for _ in range(2)]
     assert runs == [b"2 0\n", b"2 1\n" if writable else b"2 0\n"]
+
+
+def test_a_first_run_says_that_it_compiles_and_a_later_one_does_not(tmp_path):
+    command = [sys.executable, "-m", "mkl_sop", "identify", tmp_path / "none.mgf", "--out", tmp_path / "out"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
+    said = [subprocess.run(command, env=environment, capture_output=True, text=True).stderr for _ in range(2)]
+    assert ["Compiling loops" in text for text in said] == [True, False]

@@ -42,7 +42,7 @@ from mkl_sop.results.files import (
     identify_files,
 )
 from mkl_sop.results.suspects import SuspectSearch
-from mkl_sop.results.tables import ResultTables, Tally, joined, quantities_table
+from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, Tally, joined, quantities_table
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, ListSource
 from mkl_sop.search.suspects import read_suspects
@@ -54,7 +54,6 @@ from mkl_sop.support.options import check_ranges
 from mkl_sop.support.parallel import batches
 from mkl_sop.support.text import one_line
 
-_FEATURES_PER_PART = 500
 # What must be the same for a run to be resumed.
 _IDENTITY = ("version", "versions", "settings", "inputs", "candidates")
 
@@ -170,19 +169,29 @@ class Identification:
                 model, filter(None, inputs), paths, databases.names + ["PubChem"] * asks_pubchem
             )
             self._run["samples"] = list(map(asdict, samples))
+            identity = {key: self._run[key] for key in _IDENTITY}
+            is_in_files = None not in inputs and model._file is not None
             if journal:
-                if resume and (None in inputs or model._file is None):
+                if resume and not is_in_files:
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
-                journal.open({key: self._run[key] for key in _IDENTITY}, resume, monitor)
+                journal.open(identity, resume, monitor)
             identifier = Identifier(
                 with_optional_terms(model._rankers, self.knowledge.terms),
                 self._search(model, lists, databases, asks_pubchem),
             )
             self._rejections = dict.fromkeys(databases.rejections)
-            stages = Stages(identifier, monitor, 1 if asks_pubchem else workers, journal)
+            # A user's own kernel may change while the model's file does not.
+            can_be_kept = is_in_files and not asks_pubchem and not _has_own_kernels(model)
+            stages = Stages(
+                identifier,
+                monitor,
+                1 if asks_pubchem else workers,
+                journal,
+                identity if can_be_kept else None,
+            )
             self._run["mass_calibration"] = stages.calibrations
             identified = stages.rows(features, len(samples))
-            yield from map(self._part, batches(identified, _FEATURES_PER_PART) if count or samples else [[]])
+            yield from map(self._part, batches(identified, FEATURES_PER_PART) if count or samples else [[]])
         report_rejections(self._rejections, monitor)
 
     def _search(
@@ -255,3 +264,8 @@ class Identification:
             "fingerprint": model._definition.described(),
             "model_info": model.info,
         }
+
+
+def _has_own_kernels(model: Model) -> bool:
+    inputs = (input_map for ranker in model._rankers.values() for input_map in ranker.fingerprint.inputs)
+    return any(input_map.kernel.is_custom for input_map in inputs)

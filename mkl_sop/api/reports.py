@@ -8,7 +8,7 @@ from pathlib import Path
 from mkl_sop.report.folder import DerivedFiles
 from mkl_sop.report.results import Results
 from mkl_sop.results.files import own_files
-from mkl_sop.results.reading import read_results
+from mkl_sop.results.reading import read_in_parts, read_results, read_suspects
 from mkl_sop.results.runs import RESULTS, read_run
 from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.folders import staged_files
@@ -40,9 +40,10 @@ def rebuild(folder: Path, exports: Sequence[str], force: bool, jobs: int | None)
         raise InputError(folder, "holds a benchmark, which has no exports")
     with _reading(folder), staged_files(folder) as stage, ExitStack() as work:
         if kind == RESULTS:
-            results, derived = read_results(folder, run), DerivedFiles(stage, exports, work, with_report=True)
-            derived.add(results)
-            derived.finish(run, results.suspects, results.notices, jobs)
+            derived = DerivedFiles(stage, exports, work, with_report=True)
+            for part in read_in_parts(folder, run):
+                derived.add(part)
+            derived.finish(run, read_suspects(folder, run), run["notices"], jobs)
             work.close()
         else:
             from mkl_sop.report.benchmark_results import BenchmarkResults

@@ -20,25 +20,26 @@ _HYDROCARBON_MASSES = _HYDROCARBONS @ _MASSES[:2]
 
 def decompose(low: float, high: float, charge: int) -> Integers:
     """Rows of counts of `ELEMENTS`: closed-shell molecules with this charge, and a mass in the range."""
-    hetero, hetero_masses = _heteroatoms()
-    skeletons = _HYDROCARBONS[high >= _HYDROCARBON_MASSES]
-    rests = np.array([[low], [high]]) - _HYDROCARBON_MASSES[high >= _HYDROCARBON_MASSES]
+    hetero, hetero_masses, hetero_unsaturation = _heteroatoms()
+    is_light_enough = high >= _HYDROCARBON_MASSES
+    skeletons = _HYDROCARBONS[is_light_enough]
+    rests = np.array([[low], [high]]) - _HYDROCARBON_MASSES[is_light_enough]
     first, last = (
         np.searchsorted(hetero_masses, rests[0], "left"),
         np.searchsorted(hetero_masses, rests[1], "right"),
     )
     sizes = np.maximum(last - first, 0)
-    counts = hetero[np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)].astype(
-        np.int64
-    )
-    counts[:, :2] = np.repeat(skeletons, sizes, axis=0)
-    doubled = twice_unsaturation(counts, ELEMENTS) + charge
-    return np.asarray(counts[(doubled >= 0) & (doubled % 2 == 0)])
+    rows = np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
+    doubled = hetero_unsaturation[rows] + np.repeat(2 * skeletons[:, 0] - skeletons[:, 1], sizes) + charge
+    is_closed_shell = (doubled >= 0) & (doubled % 2 == 0)
+    counts = hetero[rows[is_closed_shell]].astype(np.int64)
+    counts[:, :2] = skeletons[np.arange(len(sizes)).repeat(sizes)[is_closed_shell]]
+    return np.asarray(counts)
 
 
 @cache
-def _heteroatoms() -> tuple[Integers, Floats]:
-    """In order of mass, with the masses."""
+def _heteroatoms() -> tuple[Integers, Floats, Integers]:
+    """In order of mass, with the masses and with twice the unsaturation."""
     rare = ELEMENTS[4:]
     rare_counts = [
         [dict(zip(chosen, amounts, strict=True)).get(symbol, 0) for symbol in rare]
@@ -47,7 +48,9 @@ def _heteroatoms() -> tuple[Integers, Floats]:
         for amounts in product(*(range(1, MOST_ATOMS[symbol] + 1) for symbol in chosen))
     ]
     common = [(0, 0, n, o) for n in range(MOST_ATOMS["N"] + 1) for o in range(MOST_ATOMS["O"] + 1)]
-    counts = np.hstack([np.repeat(common, len(rare_counts), axis=0), np.tile(rare_counts, (len(common), 1))])
-    masses = counts @ _MASSES
-    order = np.argsort(masses, kind="stable")
-    return counts[order].astype(np.int8), masses[order]
+    first, second = np.array(common, np.int8), np.array(rare_counts, np.int8)
+    masses = np.add.outer(first @ _MASSES[:4], second @ _MASSES[4:]).ravel()
+    unsaturation = np.add.outer(twice_unsaturation(first, ELEMENTS[:4]), twice_unsaturation(second, rare) - 2)
+    order = np.argsort(masses)
+    counts = np.hstack([first[order // len(second)], second[order % len(second)]])
+    return counts, masses[order], unsaturation.ravel()[order].astype(np.int8)

@@ -6,8 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mkl_sop.cli import options
-from mkl_sop.cli.console import terminal_monitor
+from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.support import defaults
+
+_COMPILING = "Compiling loops for this machine. They are kept, so later runs start sooner."
 
 
 def identify(
@@ -110,6 +112,7 @@ def identify(
     from mkl_sop.io.inputs import MetadataDefaults
     from mkl_sop.report.exports import choose_exports
     from mkl_sop.search.settings import SearchSettings
+    from mkl_sop.support.compiled import on_compiling
 
     filled_in = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
     settings = SearchSettings.from_options(
@@ -128,7 +131,7 @@ def identify(
     )
     knowledge = LabKnowledge(library or [], standards or [], annotations, suspects, preset, prior)
     exports = choose_exports(export or [])
-    with terminal_monitor() as monitor:
+    with terminal_monitor() as monitor, on_compiling(lambda: say(_COMPILING, stderr=True)):
         run = Identification(
             spectra,
             model,

@@ -16,6 +16,7 @@ from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
 from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable
+from mkl_sop.support.interrupts import reliable_interrupts
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
@@ -196,7 +197,7 @@ def main() -> None:
             # A terminal that cannot show β must not end the run.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with plain_interrupts():
+        with reliable_interrupts(), plain_interrupts():
             app(prog_name="mkl-sop")
     except (MklSopError, OSError, MemoryError) as error:
         say(f"Error: {'out of memory' if isinstance(error, MemoryError) else error}", "red", stderr=True)

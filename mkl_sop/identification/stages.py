@@ -18,12 +18,14 @@ from mkl_sop.study.observations import Observations
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.journal import Journal
+from mkl_sop.support.kept_work import KeptWork
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import Workers, batches, map_tasks
 from mkl_sop.support.scratch import Shelf
 
 T = TypeVar("T")
 _FEATURES_PER_TASK = 50
+_OUTPUT_SETTINGS = ("top_k", "tables_only")
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Stages:
     monitor: Monitor
     workers: Workers
     journal: Journal | None
+    identity: dict[str, Any] | None
+    """All that the results depend on, as in run.json. `None` if that is not all in files."""
     calibrations: list[dict[str, Any]] = field(default_factory=list)
     """What run.json says about each run and polarity. It is known once the first rows are given."""
 
@@ -49,7 +53,9 @@ class Stages:
             if self.identifier.search.settings.study and timed > 1:
                 identified = self._as_study(shelf, order, samples)
             else:
-                identified = self._ranked(self.identifier.identify, shelf, order)
+                identified = self._ranked(
+                    self.identifier.identify, shelf, order, self._kept(len(order), is_final=True)
+                )
             for position, rows in identified:
                 finished[position] = rows
             for rows in map(finished.__getitem__, range(len(order))):
@@ -58,25 +64,51 @@ class Stages:
                 yield rows
 
     def _ranked(
-        self, task: Callable[[list[Feature]], list[T]], shelf: Shelf[Feature], order: Integers
+        self,
+        task: Callable[[list[Feature]], list[T]],
+        shelf: Shelf[Feature],
+        order: Integers,
+        kept: KeptWork | None,
     ) -> Iterator[tuple[int, T]]:
         """What the task makes of each feature, with its position."""
         size = _FEATURES_PER_TASK if self.identifier.search.is_quick else 1
-        done = self._done(task, batches(map(shelf.__getitem__, map(int, order)), size), 0)
+        done = self._done(task, batches(map(shelf.__getitem__, map(int, order)), size), 0, kept)
         return zip(map(int, order), self.monitor.track(done, "Ranking candidates", len(order)), strict=True)
 
-    def _done(self, task: Callable[[Any], list[T]], batched: Iterable[Any], stage: int) -> Iterator[T]:
+    def _done(
+        self, task: Callable[[Any], list[T]], batched: Iterable[Any], stage: int, kept: KeptWork | None
+    ) -> Iterator[T]:
+        if kept and (earlier := kept.earlier()):
+            if stage == 0:
+                self.monitor.show("An earlier run has ranked these features alike, so its work is used.")
+            # Drawing the tasks also finds the calibrations.
+            return chain.from_iterable(results for _, results in zip(batched, earlier, strict=True))
         if self.journal:
-            return chain.from_iterable(self.journal.results(task, batched, self.workers, stage))
-        return chain.from_iterable(map_tasks(task, batched, self.workers))
+            done = self.journal.results(task, batched, self.workers, stage)
+        else:
+            done = map_tasks(task, batched, self.workers)
+        return chain.from_iterable(kept.keeping(done) if kept else done)
+
+    def _kept(self, count: int, *, is_final: bool) -> KeptWork | None:
+        """The rankings that precede the study stage also serve a run that only writes them otherwise."""
+        if self.identity is None or count <= _FEATURES_PER_TASK:
+            return None
+        if is_final:
+            return KeptWork(self.identity)
+        settings = {
+            name: value for name, value in self.identity["settings"].items() if name not in _OUTPUT_SETTINGS
+        }
+        inputs = [file for file in self.identity["inputs"] if file["role"] != "metadata"]
+        return KeptWork(self.identity | {"settings": settings, "inputs": inputs})
 
     def _as_study(
         self, features: Shelf[Feature], order: Integers, samples: int
     ) -> Iterator[tuple[int, FeatureRows]]:
         with closing(Shelf[RankedAlone]()) as ranked:
-            for position, alone in self._ranked(self.identifier.rank_alone, features, order):
+            kept = self._kept(count := len(order), is_final=False)
+            for position, alone in self._ranked(self.identifier.rank_alone, features, order, kept):
                 ranked[position] = alone
-            observations = Observations(count := len(order), samples)
+            observations = Observations(count, samples)
             for position in range(count):
                 observations.add(features[position], ranked[position]["observation"])
             groups = (
@@ -89,7 +121,12 @@ class Stages:
                 )
                 for members, calibration in self._groups(observations, count)
             )
-            done = self._done(self.identifier.conclude, batches(groups, _FEATURES_PER_TASK), 1)
+            done = self._done(
+                self.identifier.conclude,
+                batches(groups, _FEATURES_PER_TASK),
+                1,
+                self._kept(count, is_final=True),
+            )
             yield from self.monitor.track(done, "Joining related ions", count)
             for text in describe_calibrations(self.calibrations):
                 self.monitor.notice(text, "mass calibrations")

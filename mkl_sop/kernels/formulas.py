@@ -41,12 +41,14 @@ def precursor_losses(view: str, power: float, fragments: Fragments) -> SparseVec
 def pair_losses(fragments: Fragments) -> SparseVector:
     strongest = (-fragments.intensity).argsort(kind="stable")[:_PAIRED_FRAGMENTS]
     counts, intensity = fragments.counts[strongest], fragments.intensity[strongest]
-    return highest(*_pairs(counts, counts @ element_keys(fragments.elements), intensity))
+    losses, values = _pairs(counts, counts @ element_keys(fragments.elements), intensity)
+    return highest(losses.view(np.int64), values)
 
 
 @compiled
 def _pairs(counts: Integers, keys: Integers, intensity: Floats) -> SparseVector:
-    losses, values, count = np.empty(len(keys) ** 2, np.uint64), np.empty(len(keys) ** 2), 0
+    most = len(keys) * len(keys)
+    losses, values, count = np.empty(most, np.uint64), np.empty(most), 0
     for larger in range(len(keys)):
         for smaller in range(len(keys)):
             contains = larger != smaller
@@ -56,7 +58,7 @@ def _pairs(counts: Integers, keys: Integers, intensity: Floats) -> SparseVector:
                 losses[count] = np.uint64(keys[larger]) - np.uint64(keys[smaller])
                 values[count] = (intensity[larger] * intensity[smaller]) ** 0.2
                 count += 1
-    return losses[:count].view(np.int64), values[:count]
+    return losses[:count], values[:count]
 
 
 def element_counts(fragments: Fragments) -> SparseVector:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
-from mkl_sop.support.compiled import compiled
+from mkl_sop.support.compiled import bisected, compiled
 
 SparseVector = tuple[Integers, Floats]
 # A column filled beyond this share is quicker in a dense product than in a sparse one.
@@ -30,11 +30,15 @@ def scramble(keys: Integers) -> Integers:
     return np.asarray(mixed ^ (mixed >> 31)).view(np.int64)
 
 
-@compiled
 def highest(keys: Integers, values: Floats) -> SparseVector:
     """Distinct keys in order, each with its highest value."""
+    return _highest(keys, values, keys.argsort())
+
+
+@compiled
+def _highest(keys: Integers, values: Floats, order: Integers) -> SparseVector:
     distinct, tops, count = np.empty(len(keys), np.int64), np.empty(len(keys)), 0
-    for place in np.argsort(keys):
+    for place in order:
         if count and keys[place] == distinct[count - 1]:
             tops[count - 1] = max(tops[count - 1], values[place])
         else:
@@ -64,8 +68,9 @@ def look_up(vocabulary: Integers, keys: Integers) -> tuple[Integers, np.ndarray]
 @compiled
 def known_entries(vocabulary: Integers, keys: Integers, values: Floats) -> SparseVector:
     """A row of `as_matrix`: its columns and values."""
-    columns, kept, count = np.searchsorted(vocabulary, keys), np.empty(len(keys)), 0
-    for place, column in enumerate(columns):
+    columns, kept, count = np.empty(len(keys), np.int64), np.empty(len(keys)), 0
+    for place in range(len(keys)):
+        column = bisected(vocabulary, keys[place])
         if column < len(vocabulary) and vocabulary[column] == keys[place]:
             columns[count], kept[count] = column, values[place]
             count += 1

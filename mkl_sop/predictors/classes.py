@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import scipy
 from rdkit import Chem
-from scipy import sparse
 
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import Formula
@@ -93,18 +92,19 @@ class ClassModel:
     def of_structures(self, structures: Sequence[Structure], definition: FingerprintDefinition) -> Floats:
         """Structures × leaves: probabilities. `definition` is that of the structures' own fingerprints."""
         encoded = self.encode([_morgan(structure, definition) for structure in structures])
-        logits = self._logits(encoded, [structure.formula for structure in structures])
+        logits = self._logits(
+            encoded @ self.inputs[: len(self.bits)], [structure.formula for structure in structures]
+        )
         return np.asarray(scipy.special.softmax(logits, axis=1))
 
     def of_prediction(self, predicted: Floats, output: ExplicitOutput, formula: Formula) -> Floats:
         """The leaves' probabilities for a predicted Morgan fingerprint, which is in the units of `output`."""
-        places, is_shared = _shared_bits(self, output)
-        counts = (predicted / output.scales[:-1])[is_shared].clip(min=0)
-        strongest = np.argsort(-counts, kind="stable")[:_PREDICTED_BITS]
-        encoded = np.zeros((1, len(self.bits)), np.float32)
-        encoded[0, places[strongest]] = counts[strongest] * self.scales[places[strongest]]
-        encoded /= np.linalg.norm(encoded) + 1e-9
-        logits = _PREDICTED_SHARPNESS * self._logits(sparse.csr_array(encoded), [formula])[0]
+        places, columns, scales = _shared_bits(self, output)
+        counts = predicted[columns] / scales
+        strongest = np.argpartition(-counts, min(_PREDICTED_BITS, len(counts) - 1))[:_PREDICTED_BITS]
+        encoded = (counts[strongest].clip(min=0) * self.scales[places[strongest]]).astype(np.float32)
+        hidden = encoded / (np.linalg.norm(encoded) + 1e-9) @ self.inputs[places[strongest]]
+        logits = _PREDICTED_SHARPNESS * self._logits(hidden[None], [formula])[0]
         logits[0] += _PREDICTED_NONE
         return np.asarray(scipy.special.softmax(logits))
 
@@ -124,11 +124,9 @@ class ClassModel:
         # Rounded, as a product's last digits depend on the other rows.
         return np.asarray(np.round(of_formula + np.log(_FLOOR + (1 - _FLOOR) * natural), 3))
 
-    def _logits(self, encoded: SparseMatrix, formulas: Sequence[Formula]) -> Floats:
-        hidden = (
-            encoded @ self.inputs[: len(self.bits)]
-            + formula_features(formulas) @ self.inputs[len(self.bits) :]
-        )
+    def _logits(self, of_fingerprints: Floats, formulas: Sequence[Formula]) -> Floats:
+        """From the fingerprints' part in the hidden layer."""
+        hidden = of_fingerprints + formula_features(formulas) @ self.inputs[len(self.bits) :]
         return np.asarray(hidden.clip(min=0) @ self.outputs[:-1] + self.outputs[-1])
 
 
@@ -157,10 +155,10 @@ def _formula_features(formula: Formula) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _shared_bits(model: ClassModel, output: ExplicitOutput) -> tuple[Integers, np.ndarray]:
-    """The model's places of the substructures that both know, and which of the output's they are."""
+def _shared_bits(model: ClassModel, output: ExplicitOutput) -> tuple[Integers, Integers, Floats]:
+    """Of the substructures that both know: the model's places, and the output's places and scales."""
     places, is_shared = look_up(model.bits, output.vocabulary)
-    return places[is_shared], is_shared
+    return places[is_shared], np.flatnonzero(is_shared), output.scales[:-1][is_shared]
 
 
 def _morgan(structure: Structure, definition: FingerprintDefinition) -> Fingerprint:

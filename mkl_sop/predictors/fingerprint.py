@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import accumulate, pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mkl_sop.chem.fingerprints import Fingerprint
 from mkl_sop.kernels.inputs import InputMap
 from mkl_sop.kernels.outputs import OutputMap
+from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
 from mkl_sop.kernels.vectors import SparseVector, add_rows
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
+
+_FORMULAS_KEPT = 128
+_kept: WeakKeyDictionary["FingerprintPredictor", dict[object, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +67,13 @@ class FingerprintPredictor:
 
     def predict(self, spectra: Sequence[Fragments]) -> Floats:
         """h(x) + mean ψ, a row for each spectrum. Its product with ψ(y) is the kernel score."""
-        predicted = self.offset[None].repeat(len(spectra), axis=0)
+        predicted = np.empty((len(spectra), len(self.offset)))
+        for spectrum, row in zip(spectra, predicted, strict=True):
+            row[:] = self._from_formula(spectrum)
         for kernel, input_map in enumerate(self.inputs):
-            for entries, row in zip(input_map.entries(spectra), predicted, strict=True):
-                self._add(kernel, entries, row)
+            if input_map.kernel not in KERNELS_WITHOUT_PEAKS:
+                for entries, row in zip(input_map.entries(spectra), predicted, strict=True):
+                    self._add(kernel, entries, row)
         return predicted
 
     def predict_by_kernel(self, spectrum: Fragments) -> Floats:
@@ -82,6 +90,19 @@ class FingerprintPredictor:
     def offset(self) -> Floats:
         """The prediction for a spectrum without features."""
         return np.asarray(self.output_mean + self.biases.sum(axis=0, dtype=np.float64))
+
+    def _from_formula(self, spectrum: Fragments) -> Floats:
+        """The offset and the part of the kernels without peaks. Those have many weights, so it is kept."""
+        kept, formula = _kept.setdefault(self, {}), (spectrum.elements, spectrum.precursor.tobytes())
+        if (predicted := kept.get(formula)) is None:
+            predicted = self.offset.copy()
+            for kernel, input_map in enumerate(self.inputs):
+                if input_map.kernel in KERNELS_WITHOUT_PEAKS:
+                    self._add(kernel, input_map.entries([spectrum])[0], predicted)
+            if len(kept) >= _FORMULAS_KEPT:
+                kept.clear()
+            kept[formula] = predicted
+        return predicted
 
     def _add(self, kernel: int, entries: SparseVector, total: Floats) -> None:
         weights = self.weights

@@ -1,9 +1,10 @@
 """Ranking a feature's molecular formulas: its candidates', and those that only its mass suggests."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import lru_cache
+from itertools import islice, repeat
 from typing import TypeAlias
 
 import numpy as np
@@ -153,18 +154,31 @@ def plausible_formulas(query: Query, prior: FormulaPrior) -> dict[tuple[Formula,
     if query.formula:
         ions = (ion for ion in query.ions if ion.reaches(query.formula, query.precursor_mz, query.ppm))
         return {(query.formula, ion): None for ion in ions}
-    found = []
-    for ion in (ion for ion in query.ions if not ion.only_inner_salts):
-        low, high = ion.mass_range(query.precursor_mz, min(query.ppm, _WIDEST_PPM))
+    with_odds = tuple((ion, _ion_log_odds(ion, query)) for ion in query.ions if not ion.only_inner_salts)
+    return _decompositions(with_odds, query.precursor_mz, min(query.ppm, _WIDEST_PPM), query.elements, prior)
+
+
+# A compound's spectra at several energies, or in several runs, often state the very same precursor.
+@lru_cache(maxsize=64)
+def _decompositions(
+    ions: tuple[tuple[Ion, float], ...],
+    precursor_mz: float,
+    ppm: float,
+    elements: Collection[str] | None,
+    prior: FormulaPrior,
+) -> dict[tuple[Formula, Ion], None]:
+    """Each ion comes with its log odds."""
+    found: list[tuple[float, list[int], Ion]] = []
+    for ion, log_odds in ions:
+        low, high = ion.mass_range(precursor_mz, ppm)
         if high > _HEAVIEST:
             continue
         counts = decompose(low, high, ion.own_charge)
-        if query.elements:
-            counts = counts[~counts[:, [symbol not in query.elements for symbol in ELEMENTS]].any(axis=1)]
-        odds = prior.log_odds(counts) + _KNOWN_FORMULA_BONUS * prior.knows(count_keys(counts))
-        odds += _ion_log_odds(ion, query)
+        if elements:
+            counts = counts[~counts[:, [symbol not in elements for symbol in ELEMENTS]].any(axis=1)]
+        odds = prior.log_odds(counts) + _KNOWN_FORMULA_BONUS * prior.knows(count_keys(counts)) + log_odds
         leading = np.argsort(-odds, kind="stable")[: 2 * _ANNOTATED_FORMULAS]
-        found += [(odds[row], counts[row], ion) for row in leading]
+        found += zip(odds[leading].tolist(), counts[leading].tolist(), repeat(ion))
     found.sort(key=lambda decomposition: -decomposition[0])
     keys = ((Formula.from_row(ELEMENTS, row), ion) for _, row, ion in found)
     possible = (key for key in keys if key[1].adduct.ion_formula(key[0]).is_physical)

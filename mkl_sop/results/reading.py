@@ -3,6 +3,9 @@
 import gzip
 import json
 import zlib
+from collections.abc import Container, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +17,13 @@ from mkl_sop.results.compounds import compounds_of_single_features
 from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
 from mkl_sop.results.suspects import SUSPECT_DTYPES
-from mkl_sop.results.tables import ResultTables, quantities_table
-from mkl_sop.results.tsv import read_table
+from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, quantities_table
+from mkl_sop.results.tsv import Row, as_frame, read_rows, read_table
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import check_readable
+from mkl_sop.support.parallel import batches
+from mkl_sop.support.scratch import RowsByKey
 from mkl_sop.support.text import one_line
 
 # The kind of a warning from before format 3, which stored only its text.
@@ -27,54 +32,89 @@ _UNKNOWN_KIND = "other"
 
 def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
     """Read the tables and the evidence of the folder whose run.json is `run`."""
-    counts = run.get("rows", {})
-
-    def read(table: Table[Any], *, is_there: bool = True) -> pd.DataFrame:
-        if not is_there:
-            return table.frame([])
-        frame = read_table(folder / table.file, table.dtypes, table.oldest_columns)
-        if len(frame) != (written := counts.get(table.name, len(frame))):
-            raise InputError(folder / table.file, f"has {len(frame):,} rows, but {written:,} were written")
-        return frame
-
-    hits, features = read(columns.IDENTIFICATIONS), read(columns.FEATURES)
-    formulas = read(columns.FORMULAS, is_there=columns.FORMULAS.name in counts)
-    warnings = read(columns.WARNINGS) if columns.WARNINGS.name in counts else _warnings_from_reasons(features)
-    rejected = read(
-        columns.REJECTED_STRUCTURES, is_there=(folder / columns.REJECTED_STRUCTURES.file).exists()
-    )
-    evidence = _read_evidence(folder / EVIDENCE_FILE) if has_evidence(run) else None
-    if evidence is not None and (strays := evidence.keys() - set(features["feature_id"])):
-        raise InputError(
-            folder / columns.FEATURES.file, f"has been changed: it lacks the feature {min(strays)!r}"
+    frames = {}
+    for table in _stored_tables(run):
+        frames[table.name] = read_table(folder / table.file, table.dtypes, table.oldest_columns)
+        _check_count(folder, run, table, len(frames[table.name]))
+    names = set(frames[columns.FEATURES.name]["feature_id"])
+    evidence = dict(_evidence(folder, names)) if has_evidence(run) else None
+    results = _as_results(frames, evidence, run)
+    if (rejected := folder / columns.REJECTED_STRUCTURES.file).exists():
+        table = columns.REJECTED_STRUCTURES
+        results = replace(
+            results, rejected_structures=read_table(rejected, table.dtypes, table.oldest_columns)
         )
-    described = {key: value for key, value in run.items() if key != "notices"}
-    matches, analogues = (
-        read(table, is_there=table.name in counts) for table in (columns.LIBRARY_MATCHES, columns.ANALOGUES)
-    )
-    suspects = pd.DataFrame()
-    if columns.SUSPECT_HITS.name in run.get("optional_tables", ()):
-        suspects = read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
-    if columns.COMPOUNDS.name in counts:
-        compounds = read(columns.COMPOUNDS)
-    else:
-        compounds = compounds_of_single_features(features, hits, formulas)
-    quantities = read(quantities_table(run), is_there=columns.QUANTITIES.name in counts)
-    notices = list(run["notices"])
+    return replace(results, suspects=read_suspects(folder, run))
+
+
+def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
+    """As `read_results`, some features at a time, and without the rejected structures and the suspects."""
+    with ExitStack() as scratch:
+        stored: dict[Table[Any], tuple[list[str], RowsByKey[Row]]] = {}
+        for table in _stored_tables(run):
+            header, rows = read_rows(folder / table.file, table.oldest_columns)
+            key = header.index(table.columns[0].name)
+            by_key = scratch.enter_context(closing(RowsByKey((row[1][key], row) for row in rows)))
+            _check_count(folder, run, table, by_key.count)
+            stored[table] = header, by_key
+
+        def frame(table: Table[Any], keys: Sequence[str]) -> pd.DataFrame:
+            header, by_key = stored[table]
+            return as_frame(header, by_key.of(keys), table.dtypes, folder / table.file)
+
+        header, rows = read_rows(folder / columns.FEATURES.file, ())
+        names = dict.fromkeys(cells[header.index("feature_id")] for _, cells in rows)
+        lines = _evidence(folder, names) if has_evidence(run) else ()
+        evidence = scratch.enter_context(closing(RowsByKey((pair[0], pair) for pair in lines)))
+        for some in batches(names, FEATURES_PER_PART) if names else [[]]:
+            frames = {table.name: frame(table, some) for table in stored if table is not columns.COMPOUNDS}
+            if columns.COMPOUNDS in stored:
+                compounds = frames[columns.FEATURES.name]["compound_id"].tolist()
+                frames[columns.COMPOUNDS.name] = frame(columns.COMPOUNDS, compounds)
+            yield _as_results(frames, dict(evidence.of(some)) if has_evidence(run) else None, run)
+
+
+def read_suspects(folder: Path, run: dict[str, Any]) -> pd.DataFrame:
+    if columns.SUSPECT_HITS.name not in run.get("optional_tables", ()):
+        return pd.DataFrame()
+    return read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
+
+
+def _tables(run: dict[str, Any]) -> list[Table[Any]]:
+    return [*columns.TABLES_BY_FEATURE, columns.COMPOUNDS, quantities_table(run)]
+
+
+def _stored_tables(run: dict[str, Any]) -> list[Table[Any]]:
+    """Format 1 has only the first two, and does not count their rows."""
+    return [
+        table for place, table in enumerate(_tables(run)) if place < 2 or table.name in run.get("rows", {})
+    ]
+
+
+def _check_count(folder: Path, run: dict[str, Any], table: Table[Any], count: int) -> None:
+    if count != (written := run.get("rows", {}).get(table.name, count)):
+        raise InputError(folder / table.file, f"has {count:,} rows, but {written:,} were written")
+
+
+def _as_results(
+    frames: dict[str, pd.DataFrame], evidence: dict[str, str] | None, run: dict[str, Any]
+) -> ResultTables:
+    """The tables that an earlier format lacks are derived from the others, or are empty."""
+    whole = {table.name: table.frame([]) for table in _tables(run) if table.name not in frames} | frames
+    features = frames[columns.FEATURES.name]
+    if columns.WARNINGS.name not in frames:
+        whole[columns.WARNINGS.name] = _warnings_from_reasons(features)
+    if columns.COMPOUNDS.name not in frames:
+        whole[columns.COMPOUNDS.name] = compounds_of_single_features(
+            features, whole[columns.IDENTIFICATIONS.name], whole[columns.FORMULAS.name]
+        )
     return ResultTables(
-        hits,
-        features,
-        rejected,
-        notices,
-        formulas,
-        warnings,
-        matches,
-        analogues,
-        suspects,
-        compounds,
-        quantities,
-        described,
-        evidence,
+        **whole,
+        rejected_structures=columns.REJECTED_STRUCTURES.frame([]),
+        suspects=pd.DataFrame(),
+        notices=list(run["notices"]),
+        _run={key: value for key, value in run.items() if key != "notices"},
+        _evidence=evidence,
     )
 
 
@@ -88,13 +128,18 @@ def _warnings_from_reasons(features: pd.DataFrame) -> pd.DataFrame:
     return columns.WARNINGS.frame(rows)
 
 
-def _read_evidence(path: Path) -> dict[str, str]:
-    check_readable(path)
-    evidence: dict[str, str] = {}
+def _evidence(folder: Path, feature_ids: Container[str]) -> Iterator[tuple[str, str]]:
+    """Each line, with its feature's id."""
+    check_readable(path := folder / EVIDENCE_FILE)
+    lines_read = 0
     try:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             for line in lines:
-                evidence[one_line(json.loads(line)["feature_id"])] = line.rstrip("\n")
+                if (name := one_line(json.loads(line)["feature_id"])) not in feature_ids:
+                    raise InputError(
+                        folder / columns.FEATURES.file, f"has been changed: it lacks the feature {name!r}"
+                    )
+                lines_read += 1
+                yield name, line.rstrip("\n")
     except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
-        raise InputError(path, f"is cut short or damaged ({first_line(error)})", len(evidence) + 1) from error
-    return evidence
+        raise InputError(path, f"is cut short or damaged ({first_line(error)})", lines_read + 1) from error

@@ -15,6 +15,7 @@ from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.text import one_line
 
+FEATURES_PER_PART = 500
 _FIRST_HITS = 10
 
 

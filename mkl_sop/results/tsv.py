@@ -3,20 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from mkl_sop.results.columns import Item, Table
+from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, first_line, quoted
 from mkl_sop.support.files import atomic_path, check_readable, write_text, writing
 from mkl_sop.support.parallel import batches
 from mkl_sop.support.text import one_line
 
+Row: TypeAlias = tuple[int, list[str]]
+"""Its line, and its cells."""
 _ROWS_PER_WRITE = 10_000
 # A spreadsheet runs a cell that starts like this. "(+)-Catechin" and "-1" are safe, and stay as they are.
 # Quotes before such a start get one more, so that reading can tell the user's from ours.
@@ -73,46 +74,52 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
 
 def read_table(path: Path, dtypes: Mapping[str, Any], required: Collection[str]) -> pd.DataFrame:
     """Read a table that `write_table` wrote. An empty number is NaN, and a user's own column is text."""
-    cells = _read_cells(path)
-    header = [_unescaped(name) if name.startswith("'") else name for name in cells.iloc[0]]
+    header, rows = read_rows(path, required)
+    return as_frame(header, list(rows), dtypes, path)
+
+
+def read_rows(path: Path, required: Collection[str]) -> tuple[list[str], Iterator[Row]]:
+    """The header, and the other rows as they are needed."""
+    rows = _rows(path)
+    header = next(rows, (1, []))[1]
     if missing := [name for name in required if name not in header]:
         raise _changed(path, f"the column {quoted(missing[0])} is missing", 1)
-    by_name = {name: cells.iloc[1:, place] for place, name in enumerate(header)}
-    converted = {name: _converted(texts, dtypes.get(name, str), path) for name, texts in by_name.items()}
-    return pd.DataFrame(converted).reset_index(drop=True)
+    return header, rows
 
 
-def _read_cells(path: Path) -> pd.DataFrame:
-    """Every row as text, the header too."""
+def as_frame(header: list[str], rows: list[Row], dtypes: Mapping[str, Any], path: Path) -> pd.DataFrame:
+    lines = [line for line, _ in rows]
+    converted = {
+        name: _converted([cells[place] for _, cells in rows], lines, dtypes.get(name, str), path)
+        for place, name in enumerate(header)
+    }
+    return pd.DataFrame(converted)
+
+
+def _rows(path: Path) -> Iterator[Row]:
     check_readable(path)
-    content = path.read_bytes()
-    # One block, so that no row is too long for it.
-    reading = pyarrow.csv.ReadOptions(
-        use_threads=False, block_size=min(len(content) + 1, 2**30), autogenerate_column_names=True
-    )
-    parsing = pyarrow.csv.ParseOptions(delimiter="\t", newlines_in_values=True)
-    width = content.partition(b"\n")[0].count(b"\t") + 1
-    texts = pyarrow.csv.ConvertOptions(column_types={f"f{place}": pa.string() for place in range(width)})
-    try:
-        cells: pd.DataFrame = pyarrow.csv.read_csv(
-            pa.BufferReader(content), reading, parsing, texts
-        ).to_pandas()
-    except pa.ArrowInvalid as error:
-        raise _changed(path, first_line(error)[:120], None) from error
-    return cells
+    csv.field_size_limit(max(csv.field_size_limit(), limits.JSON_RECORD_CHARACTERS))
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader, width = csv.reader(file, delimiter="\t"), 0
+        try:
+            for cells in filter(None, reader):
+                if len(cells) != (width := width or len(cells)):
+                    raise _changed(path, f"{len(cells)} cells stand under {width} headers", reader.line_num)
+                yield reader.line_num, [_unescaped(cell) if cell.startswith("'") else cell for cell in cells]
+        except (csv.Error, UnicodeDecodeError) as error:
+            raise _changed(path, first_line(error)[:120], None) from error
 
 
-def _converted(texts: "pd.Series[str]", dtype: Any, path: Path) -> "pd.Series[Any]":
+def _converted(texts: list[str], lines: list[int], dtype: Any, path: Path) -> "pd.Series[Any]":
     if dtype is str:
-        is_escaped = texts.str.startswith("'")
-        return texts.mask(is_escaped, texts[is_escaped].map(_unescaped)).astype(str)
+        return pd.Series(texts, dtype=str)
     numbers = []
-    for place, text in enumerate(texts):
+    for line, text in zip(lines, texts, strict=True):
         try:
             numbers.append((float if dtype is float else int)(text) if text or dtype is int else None)
         except ValueError as error:
-            raise _changed(path, f"{quoted(text)} is not a number", place + 2) from error
-    return pd.Series(numbers, texts.index, dtype)
+            raise _changed(path, f"{quoted(text)} is not a number", line) from error
+    return pd.Series(numbers, dtype=dtype)
 
 
 def _unescaped(text: str) -> str:

@@ -65,7 +65,8 @@ def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: f
     found = search_subformulas(masses, tolerances, ion.envelope, ion.searched, 1)
     peak_counts, errors = found[0].reshape(len(peaks), len(ion.searched)), found[1].reshape(len(peaks))
     width = len(ion.elements)
-    parts, kept = _distinct_parts(peak_counts, errors, peaks.intensity, ion.precursor, ion.protons, width)
+    parts, keys = _as_parts(peak_counts, errors, ion.precursor, ion.protons, width)
+    kept = _strongest_of_each(keys, keys.argsort(kind="stable"), errors, peaks.intensity)
     measured = np.array([peaks.mz, adduct.mz(formula.mass) - peaks.mz, peaks.intensity]).T
     fragments = Fragments(
         ion.elements, ion.precursor[:width], parts[kept], peaks.intensity[kept], errors[kept], ppm, measured
@@ -118,48 +119,58 @@ def _layout(formula: Formula, charge: int, adduct: Adduct) -> _Layout:
 
 
 @compiled
-def _distinct_parts(
-    counts: Integers, errors: Floats, intensity: Floats, precursor: Integers, protons: Integers, width: int
+def _as_parts(
+    counts: Integers, errors: Floats, precursor: Integers, protons: Integers, width: int
 ) -> tuple[Integers, Integers]:
-    """Each peak as a proper part of the precursor, or zeros; and the peaks that `merge` would keep."""
+    """Each peak as a proper part of the precursor, or zeros; and a key for that formula, or −1."""
     parts, part = np.zeros((len(counts), width), np.int64), np.empty(len(precursor), np.int64)
     keys = np.full(len(counts), -1)
     for peak in range(len(counts)):
         for element in range(len(part)):
             part[element] = 0 if protons[element] else counts[peak, element]
             part[1] += protons[element] * counts[peak, element]
-        fits, is_whole, key = not np.isnan(errors[peak]) and part.sum() > part[1], True, 0
+        fits, is_whole, has_heavy_atoms, key = not math.isnan(errors[peak]), True, False, 0
         for element in range(len(part) - 1, -1, -1):
+            has_heavy_atoms |= element != 1 and part[element] > 0
             fits &= part[element] <= precursor[element]
             is_whole &= part[element] == precursor[element]
             key = key * (precursor[element] + 1) + part[element] if fits else 0
-        if fits and not is_whole:
+        if fits and has_heavy_atoms and not is_whole:
             keys[peak] = key
             for element in range(width):
                 parts[peak, element] = part[element]
-    kept, count = np.empty(len(counts), np.int64), 0
-    for peak in np.argsort(keys):
+    return parts, keys
+
+
+@compiled
+def _strongest_of_each(keys: Integers, order: Integers, errors: Floats, intensity: Floats) -> Integers:
+    """The peaks that `merge` would keep. `order` is that of the keys."""
+    kept, count = np.empty(len(keys), np.int64), 0
+    for peak in order:
         if keys[peak] < 0:
             continue
-        if not count or keys[peak] != keys[kept[count - 1]]:
+        last = kept[count - 1] if count else peak
+        if not count or keys[peak] != keys[last]:
             kept[count] = peak
             count += 1
-        elif (-intensity[peak], errors[peak]) < (-intensity[kept[count - 1]], errors[kept[count - 1]]):
+        elif intensity[peak] > intensity[last] or (
+            intensity[peak] == intensity[last] and errors[peak] < errors[last]
+        ):
             kept[count - 1] = peak
-    return parts, kept[:count]
+    return kept[:count]
 
 
 @compiled
 def _explained(errors: Floats, tolerances: Floats, intensity: Floats) -> tuple[float, float]:
     """The fit, and the explained share of the intensity."""
-    fit, weights, explained = 0.0, 0.0, 0.0
+    fit, weights, explained, total = 0.0, 0.0, 0.0, 0.0
     for peak in range(len(errors)):
         weight = intensity[peak] ** _FIT_INTENSITY_POWER
-        weights += weight
-        if not np.isnan(errors[peak]):
+        weights, total = weights + weight, total + intensity[peak]
+        if not math.isnan(errors[peak]):
             fit += weight * math.exp(-((SIGMAS_IN_TOLERANCE * errors[peak] / tolerances[peak]) ** 2) / 2)
             explained += intensity[peak]
-    return (fit / weights, explained / intensity.sum()) if weights else (0.0, 0.0)
+    return (fit / weights, explained / total) if weights else (0.0, 0.0)
 
 
 def merge(parts: Sequence[Fragments]) -> Fragments:

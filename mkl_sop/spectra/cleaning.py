@@ -9,7 +9,7 @@ import numpy as np
 from mkl_sop.spectra.isotopes import CARBON_STEP, HALOGEN_STEP, most_carbon_13
 from mkl_sop.spectra.peaks import NO_PEAKS, Peaks, pool, sum_repeats
 from mkl_sop.support.arrays import Floats, Integers
-from mkl_sop.support.compiled import compiled
+from mkl_sop.support.compiled import bisected, compiled
 from mkl_sop.support.text import counted
 
 PEAKS_PER_SPECTRUM = 100
@@ -115,12 +115,14 @@ def _is_noise(peaks: Peaks, is_sample: np.ndarray) -> np.ndarray:
 def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
     """Whether each peak is an artefact of the Fourier transform around a far stronger one."""
     is_lobe = np.zeros(len(mz), np.bool_)
-    firsts, ends = np.searchsorted(mz, mz - _LOBES_REACH), np.searchsorted(mz, mz + _LOBES_REACH)
     for strong in range(len(mz)):
-        weak = 0
-        for peak in range(firsts[strong], ends[strong]):
+        around, weak = (
+            range(bisected(mz, mz[strong] - _LOBES_REACH), bisected(mz, mz[strong] + _LOBES_REACH)),
+            0,
+        )
+        for peak in around:
             weak += intensity[peak] < _LOBES_HEIGHT * intensity[strong]
-        for peak in range(firsts[strong], ends[strong]):
+        for peak in around:
             if weak >= _LEAST_LOBES:
                 is_lobe[peak] |= intensity[peak] < _LOBES_HEIGHT * intensity[strong]
             elif abs(mz[peak] - mz[strong]) < _LONE_LOBE_REACH:
@@ -131,11 +133,12 @@ def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
 @compiled
 def _monoisotopic_peaks(mz: Floats, intensity: Floats, most_carbon: Floats) -> Integers:
     """For each peak, the place of the peak that it is an isotope of, or its own."""
-    parents = np.arange(len(mz))
+    parents, with_carbon_13 = np.zeros(len(mz), np.int64), 0
     for peak in range(len(mz)):
         parents[peak] = _lighter_peak(mz, intensity, peak, CARBON_STEP, most_carbon[peak])
+        with_carbon_13 += parents[peak] != peak
     # Other ions differ by about two daltons too, so those count only where 13C shows a wide isolation window.
-    if (parents != np.arange(len(mz))).sum() >= 2:
+    if with_carbon_13 >= 2:
         for peak in range(len(mz)):
             if parents[peak] == peak:
                 parents[peak] = _lighter_peak(mz, intensity, peak, HALOGEN_STEP, _MOST_HALOGEN_RATIO)
@@ -147,7 +150,7 @@ def _monoisotopic_peaks(mz: Floats, intensity: Floats, most_carbon: Floats) -> I
 @compiled
 def _lighter_peak(mz: Floats, intensity: Floats, peak: int, step: float, most_ratio: float) -> int:
     """The peak one step below that is tall enough to have this one as its isotope, or else this one."""
-    lighter = np.searchsorted(mz, mz[peak] - step - _ISOTOPE_TOLERANCE)
+    lighter = bisected(mz, mz[peak] - step - _ISOTOPE_TOLERANCE)
     while mz[lighter] < mz[peak] - step + _ISOTOPE_TOLERANCE:
         if 0 < intensity[peak] <= most_ratio * intensity[lighter]:
             return int(lighter)

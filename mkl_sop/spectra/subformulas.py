@@ -32,9 +32,11 @@ def best_subformulas(
     best = np.zeros((len(masses), most, elements), np.int64)
     errors = np.full((len(masses), most), np.nan)
     costs = np.full((len(masses), most), np.inf)
-    parent_heavy = parent.sum() - parent[1]
-    # Twice the rings plus double bonds, which is odd for an even-electron ion.
-    parent_unsaturation = 2 + (parent * (valences - 2)).sum()
+    # The unsaturation is twice the rings plus double bonds, which is odd for an even-electron ion.
+    parent_heavy, parent_unsaturation = -parent[1], 2
+    for element in range(elements):
+        parent_heavy += parent[element]
+        parent_unsaturation += parent[element] * (valences[element] - 2)
     least_unsaturation = min(-1, parent_unsaturation)
     counts = np.zeros(elements, np.int64)
     while True:
@@ -47,7 +49,7 @@ def best_subformulas(
         least_lost = -2 * max(1, parent_heavy - parent[0] - hetero_atoms)
         for peak in range(len(masses)):
             rest = masses[peak] - hetero_mass
-            most_carbon = min(parent[0], int((rest + tolerances[peak]) // 12.0))
+            most_carbon = min(parent[0], math.floor((rest + tolerances[peak]) / 12.0))
             for carbon in range(most_carbon, -1, -1):
                 hydrogen = round((rest - 12.0 * carbon) / HYDROGEN_MASS)
                 unsaturation = hetero_unsaturation + 2 * carbon - hydrogen

@@ -23,6 +23,8 @@ _PEAK_REWARD = 4.0
 _COMMON_LOSS_REWARD = 1.0
 _RADICAL_LOSS_COST = 1.5
 _ONE_ELEMENT_LOSS_COST = 4.0
+# Less may be rounding.
+_LEAST_GAIN = 1e-9
 _FREE_LOSS_MASS = 28.0
 _COMMON_LOSSES = (
     "H2 H2O CH4 C2H2 C2H4 C3H6 C4H8 C5H8 C6H6 CO CO2 CH2O CH4O CH2O2 C2H2O C2H4O2 C3H2O3 C5H8O4 C6H10O4 "
@@ -65,7 +67,7 @@ def tree_of(fragments: Fragments) -> Tree:
     """It is kept as long as the fragments are, since several kernels ask for it."""
     if fragments not in _trees:
         graph = fragment_graph(fragments)
-        nodes = np.flatnonzero(_heavy_selection(graph.weights, graph.colours))
+        nodes = np.flatnonzero(_heavy_selection(graph))
         weights = graph.weights[np.ix_(nodes, nodes)]
         intensity = np.append(fragments.intensity, 0.0)[graph.colours[nodes]]
         total = float(weights[:, 1:].max(axis=0).sum())
@@ -95,17 +97,17 @@ def fragment_graph(fragments: Fragments) -> Graph:
 
 
 @cache
-def _common_losses(elements: tuple[str, ...]) -> Integers:
+def _common_losses(elements: tuple[str, ...]) -> Floats:
+    """The masses of those that need no other elements."""
     formulas = map(parse_formula, _COMMON_LOSSES.split())
     possible = [loss for loss in formulas if all(symbol in elements for symbol, _ in loss.atoms)]
-    return np.array([[loss[symbol] for symbol in elements] for loss in possible])
+    return np.array([loss.mass for loss in possible])
 
 
 @compiled
-def _loss_scores(counts: Integers, masses: Floats, valence: Integers, common: Integers) -> Floats:
+def _loss_scores(counts: Integers, masses: Floats, valence: Integers, common_masses: Floats) -> Floats:
     nodes, elements = counts.shape
     scores = np.full((nodes, nodes), -np.inf)
-    common_masses = (common * masses).sum(axis=1)
     for parent in range(nodes):
         for child in range(parent + 1, nodes):
             mass, unsaturation, kinds, is_part = 0.0, 2, 0, True
@@ -126,55 +128,63 @@ def _loss_scores(counts: Integers, masses: Floats, valence: Integers, common: In
     return scores
 
 
-@compiled
-def _heavy_selection(weights: Floats, colours: Integers) -> np.ndarray:
+def _heavy_selection(graph: Graph) -> np.ndarray:
     """At most one node of each colour. Each takes its best chosen parent, so the nodes decide the tree.
 
     A local search from two starts: no peak, and every peak. In turn, each peak takes the formula, or
     none, that is best for the whole tree.
     """
+    weights, colours = graph.weights, graph.colours
+    # The root has the lowest colour.
+    nodes = np.argsort(colours, kind="stable")[1:]
+    bounds = np.append(np.flatnonzero(np.diff(colours[nodes], prepend=-1)), len(nodes))
+    every_peak = colours < 0
+    every_peak[np.lexsort((-weights[0], colours))[1:][bounds[:-1]]] = True
     best, best_total = colours < 0, 0.0
-    for starts_full in (False, True):
-        chosen = colours < 0
-        if starts_full:
-            for colour in np.unique(colours[1:]):
-                options = np.flatnonzero(colours == colour)
-                chosen[options[weights[0][options].argmax()]] = True
-        while _improve(weights, colours, chosen):
+    for chosen in (colours < 0, every_peak):
+        while _improve(weights, nodes, bounds, chosen):
             pass
         total = _incoming(weights, chosen)[1:][chosen[1:]].sum()
-        if total > best_total:
+        if total > best_total + _LEAST_GAIN:
             best, best_total = chosen, total
-    return best
+    return np.asarray(best)
 
 
 @compiled
 def _incoming(weights: Floats, chosen: np.ndarray) -> Floats:
     """For each node, its heaviest edge from a chosen one."""
-    heaviest: Floats = weights[0].copy()
-    for parent in np.flatnonzero(chosen):
-        for child in range(parent + 1, len(heaviest)):
-            heaviest[child] = max(heaviest[child], weights[parent, child])
+    heaviest = np.full(len(chosen), -np.inf)
+    for parent in range(len(chosen)):
+        if chosen[parent]:
+            for child in range(parent + 1, len(chosen)):
+                heaviest[child] = max(heaviest[child], weights[parent, child])
     return heaviest
 
 
 @compiled
-def _improve(weights: Floats, colours: Integers, chosen: np.ndarray) -> bool:
+def _improve(weights: Floats, nodes: Integers, bounds: Integers, chosen: np.ndarray) -> bool:
+    """The `nodes` from one bound to the next are one peak's. −1 stands for leaving it out."""
     improved = False
-    for colour in np.unique(colours[1:]):
-        options = np.flatnonzero(colours == colour)
-        was_chosen = chosen[options]
-        chosen[options] = False
-        incoming, others = _incoming(weights, chosen), np.flatnonzero(chosen)[1:]
-        # The last entry stands for leaving the peak out.
-        gains = np.zeros(len(options) + 1)
-        for place, node in enumerate(options):
-            gains[place] = incoming[node]
-            for other in others:
-                gains[place] += max(0.0, weights[node, other] - incoming[other])
-        place = int(was_chosen.argmax()) if was_chosen.any() else len(options)
-        if gains.max() > gains[place] + 1e-9:
-            place, improved = int(gains.argmax()), True
-        if place < len(options):
-            chosen[options[place]] = True
+    for peak in range(len(bounds) - 1):
+        kept, kept_gain, best, best_gain = -1, 0.0, -1, -np.inf
+        for place in range(bounds[peak], bounds[peak + 1]):
+            if chosen[nodes[place]]:
+                kept, chosen[nodes[place]] = nodes[place], False
+        incoming = _incoming(weights, chosen)
+        for place in range(bounds[peak], bounds[peak + 1]):
+            node = nodes[place]
+            gain = incoming[node]
+            for other in range(1, len(chosen)):
+                if chosen[other]:
+                    gain += max(0.0, weights[node, other] - incoming[other])
+            if node == kept:
+                kept_gain = gain
+            if gain > best_gain:
+                best, best_gain = node, gain
+        if best_gain < 0:
+            best, best_gain = -1, 0.0
+        if best_gain > kept_gain + _LEAST_GAIN:
+            kept, improved = best, True
+        if kept >= 0:
+            chosen[kept] = True
     return improved

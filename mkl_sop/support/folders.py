@@ -92,4 +92,8 @@ def _uninterrupted() -> Iterator[None]:
         for number, handler in earlier.items():
             signal.signal(number, handler)
         for signal_number in caught:
-            signal.raise_signal(signal_number)
+            # Python's own handler is called directly, as the command blocks SIGINT in this thread.
+            if callable(handler := earlier[signal.Signals(signal_number)]):
+                handler(signal_number, None)
+            else:
+                signal.raise_signal(signal_number)

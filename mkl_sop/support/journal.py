@@ -132,8 +132,12 @@ def _pack_result(function: Callable[[T], Any], task: T) -> bytes:
     return _packed(function(task))
 
 
+def as_json(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), default=_plain).encode()
+
+
 def _packed(value: Any) -> bytes:
-    return zlib.compress(json.dumps(value, separators=(",", ":"), default=_plain).encode(), 1)
+    return zlib.compress(as_json(value), 1)
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import pickle
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Generic, TypeVar
 
@@ -53,6 +53,27 @@ class Shelf(Generic[T]):
             ).fetchone()
         item: T = pickle.loads(pickled)
         return item
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class RowsByKey(Generic[T]):
+    """Rows in a temporary file, to be fetched some keys at a time."""
+
+    def __init__(self, rows: Iterable[tuple[str, T]]) -> None:
+        self._connection = sqlite3.connect("", check_same_thread=False)
+        with scratch_errors():
+            self._connection.execute("CREATE TABLE items (key TEXT, item BLOB)")
+            pickled = ((key, pickle.dumps(row)) for key, row in rows)
+            self.count = self._connection.executemany("INSERT INTO items VALUES (?, ?)", pickled).rowcount
+            self._connection.execute("CREATE INDEX keys ON items (key)")
+
+    def of(self, keys: Sequence[str]) -> list[T]:
+        """In the order in which they were given."""
+        query = f"SELECT item FROM items WHERE key IN ({','.join('?' * len(keys))}) ORDER BY rowid"
+        with scratch_errors():
+            return [pickle.loads(item) for (item,) in self._connection.execute(query, keys)]
 
     def close(self) -> None:
         self._connection.close()

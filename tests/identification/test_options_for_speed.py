@@ -8,6 +8,7 @@ import mkl_sop
 from mkl_sop.api import identification
 from mkl_sop.network import network
 from mkl_sop.report import html
+from mkl_sop.results import reading
 from tests.runs import files_of, identify_command
 
 
@@ -54,21 +55,26 @@ def test_tables_only_writes_the_same_tables_and_leaves_no_earlier_report(identif
 
 
 @pytest.mark.parametrize("export", [(), "all"])
-def test_a_folder_written_in_parts_is_the_one_written_whole(export, identify, monkeypatch, tmp_path):
+def test_a_folder_written_in_parts_is_the_one_written_whole(export, identify, cli, monkeypatch, tmp_path):
     monkeypatch.setattr(html, "FEATURES_IN_A_REPORT", 6)
     identify().save(tmp_path / "whole", export=export)
-    monkeypatch.setattr(identification, "_FEATURES_PER_PART", 4)
+    monkeypatch.setattr(identification, "FEATURES_PER_PART", 4)
     results = identify(out=tmp_path / "parts", export=export)
     whole, parts = files_of(tmp_path / "whole"), files_of(tmp_path / "parts")
     # These two are packed, with other breaks or another date.
     assert {name for name in whole if whole[name] != parts[name]} <= {"evidence.jsonl.gz", "results.xlsx"}
     assert b"the first 6 features" in parts["report.html"]
     pd.testing.assert_frame_equal(mkl_sop.load_results(tmp_path / "parts").peaks, results.peaks)
+    monkeypatch.setattr(reading, "FEATURES_PER_PART", 5)
+    assert cli("report", tmp_path / "parts", "--force", *["--export", export] * bool(export)).code == 0
+    assert {name for name, data in files_of(tmp_path / "parts").items() if data != parts[name]} <= {
+        "results.xlsx"
+    }
 
 
 def test_the_command_holds_only_the_features_of_the_report(cli, study, monkeypatch, tmp_path):
     monkeypatch.setattr(html, "FEATURES_IN_A_REPORT", 20)
-    monkeypatch.setattr(identification, "_FEATURES_PER_PART", 10)
+    monkeypatch.setattr(identification, "FEATURES_PER_PART", 10)
     held = []
     monkeypatch.setattr(html, "write_report", lambda contents, *_: held.append(len(contents.features)))
     assert "320 of 320 ranked" in cli(*identify_command(study, tmp_path), "--fast", "--jobs", 1).out

@@ -1,9 +1,11 @@
 """Nothing is lost when a run is stopped, and it goes on to the same result."""
 
+import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 import zlib
 from pathlib import Path
 
@@ -95,7 +97,8 @@ def test_resuming_repeats_no_finished_task_and_refuses_another_run(study, tmp_pa
         mkl_sop.identify(spectra, resume=True, **options)
     shutil.copy(study / "many.mgf", spectra)
     results = mkl_sop.identify(spectra, resume=True, **options)
-    assert tasks_done == list(map(str, [0, 50, 100, 150, *range(150, 320, 50)]))
+    # Of seven tasks, only the one that failed is begun twice.
+    assert (len(tasks_done), len(set(tasks_done)), tasks_done[3]) == (8, 7, tasks_done[4])
     assert results.features["feature_id"].tolist() == list(map(str, range(320)))
 
 
@@ -160,9 +163,36 @@ def test_ctrl_c_while_results_are_replaced_waits_until_all_are(cli, study, tmp_p
 
     def interrupted(path, target):
         if target.parent == tmp_path / "out":
-            signal.raise_signal(signal.SIGINT)
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.05)
         return move(path, target)
 
     monkeypatch.setattr(Path, "replace", interrupted)
     assert cli(*command, tmp_path / "out").code == 130
     assert files_of(tmp_path / "out") == files_of(tmp_path / "expected")
+
+
+MATCHING = """
+import os, signal, threading
+from mkl_sop.support.interrupts import reliable_interrupts
+
+with reliable_interrupts():
+    from rdkit import Chem
+
+    cage, path = Chem.MolFromSmiles("C1" + "C2CC(C2)" * 10 + "C1"), Chem.MolFromSmarts("*" * 25)
+    stopped = 0
+    for _ in range(10):
+        try:
+            threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+            while threading.active_count() > 2:
+                cage.GetSubstructMatches(path, uniquify=False, maxMatches=5000)
+            threading.Event().wait(0.5)
+        except KeyboardInterrupt:
+            stopped += 1
+    print(stopped)
+"""
+
+
+@posix_only
+def test_a_ctrl_c_while_rdkit_matches_substructures_is_not_lost():
+    assert subprocess.run([sys.executable, "-c", MATCHING], capture_output=True, text=True).stdout == "10\n"

@@ -39,7 +39,8 @@ def test_force_does_not_replace_a_users_file_of_a_results_name(identify, world, 
 def test_each_own_file_is_known_by_its_content_alone(identify, tmp_path):
     identify("--export", "all")
     for folder in (tmp_path / "out", *STORED.glob("format_*/results"), *STORED.glob("format_*/benchmark")):
-        for path in folder.iterdir():
+        # The areas have a user's own headers, so only run.json tells that they are ours.
+        for path in (path for path in folder.iterdir() if path.name != "quantities.tsv"):
             (alone := tmp_path / "alone").mkdir()
             shutil.copy(path, alone)
             assert own_files(alone, [path.name]) == [path.name]

@@ -29,12 +29,14 @@ def test_each_current_format_has_a_stored_sample():
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_model_and_database_give_the_stored_results(folder, database, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
-    mkl_sop.identify("spectra.mgf", model="tiny.model", db=database, out=tmp_path)
+    tables = {path.stem: path.name for path in folder.glob("*.csv")}
+    mkl_sop.identify("spectra.mgf", model="tiny.model", db=database, out=tmp_path, **tables)
     for name in [path.name for path in (folder / "results").glob("*.tsv")]:
         stored, new = (pd.read_csv(where / name, sep="\t") for where in (folder / "results", tmp_path))
         # Classes come from the bundled weights, and not from the stored model.
+        assert list(new)[: stored.shape[1]] == list(stored)
         stored = stored.drop(columns=stored.filter(regex="^(pathway|superclass|class)").columns)
-        pd.testing.assert_frame_equal(new.iloc[:, : stored.shape[1]], stored, atol=1e-4)
+        pd.testing.assert_frame_equal(new[list(stored)], stored, atol=1e-4)
     stored, new = (json.loads((where / "run.json").read_bytes()) for where in (folder / "results", tmp_path))
     assert stored.keys() <= new.keys()
     assert stored["settings"].items() <= new["settings"].items()
