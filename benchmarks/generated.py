@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+import mkl_sop
 from mkl_sop.chem.cleavage import cleave
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOM_MASS, ATOMIC_NUMBER, ELECTRON_MASS
@@ -29,6 +30,36 @@ def write_queries(library: Path, count: int, path: Path) -> None:
     with path.open("w") as file:
         for number, block in enumerate(islice(cycle(blocks), count)):
             file.write(f"BEGIN IONS\nFEATURE_ID={number}\n{_TELLS_THE_ANSWER.sub('', block)}")
+
+
+def write_study(folder: Path, count: int, spectra: Path, quant: Path) -> None:
+    """Copies of an MZmine 2 study, each shifted in m/z and in time, in one run of 20 minutes.
+
+    Every fifth copy keeps its spectra.
+    """
+    with (folder / "quant.csv").open(newline="") as lines:
+        header, *rows = csv.reader(lines)
+    areas = [place for place, name in enumerate(header) if name.endswith("Peak area")]
+    peaks_of = {
+        own.feature_id: (own.mz, own.intensity) for own in mkl_sop.read_spectra(folder / "spectra.mgf.gz")
+    }
+    rng = np.random.default_rng(0)
+    with spectra.open("w") as mgf, quant.open("w", newline="") as table:
+        writer = csv.writer(table)
+        writer.writerow([*header[:3], *(header[place] for place in areas)])
+        for number in range(count):
+            copy, row = number // len(rows), rows[number % len(rows)]
+            if number % len(rows) == 0:
+                shift, delay, order = copy and rng.uniform(0, 100), rng.uniform(0, 20), rng.permutation(areas)
+            mz, minutes = float(row[1]) + shift, (float(row[2]) + delay) % 20
+            writer.writerow([number, mz, minutes, *(row[place] for place in order)])
+            if copy % 5 == 0 and row[0] in peaks_of:
+                mgf.write(f"BEGIN IONS\nFEATURE_ID={number}\nPEPMASS={mz}\n")
+                mgf.write(f"RTINSECONDS={60 * minutes}\nIONMODE=positive\n")
+                mgf.writelines(
+                    f"{at + shift:.5f} {height}\n" for at, height in zip(*peaks_of[row[0]], strict=True)
+                )
+                mgf.write("END IONS\n")
 
 
 def write_structures(table: Path, count: int, path: Path) -> None:

@@ -39,6 +39,14 @@ def identify(given: argparse.Namespace, work: Path) -> None:
     compare("spectra", 10_000, run)
 
 
+def study(given: argparse.Namespace, work: Path) -> None:
+    def run(size: int) -> Cost:
+        generated.write_study(given.study, size, spectra := work / "study.mgf", quant := work / "quant.csv")
+        return _identify(given, spectra, given.database, "--quant", quant, "--fast")
+
+    compare("features", 10_000, run)
+
+
 def train(given: argparse.Namespace, work: Path) -> None:
     def run(size: int) -> Cost:
         generated.write_library(given.database, size, 3, library := work / "generated.mgf")
@@ -51,13 +59,13 @@ def train(given: argparse.Namespace, work: Path) -> None:
     compare("structures", 5050, run)
 
 
-def _identify(given: argparse.Namespace, queries: Path, database: Path, *more: str) -> Cost:
+def _identify(given: argparse.Namespace, queries: Path, database: Path, *more: object) -> Cost:
     options = "--db", database, "--tables-only", "--force", "--jobs", given.jobs, *more
     return measure(*MKL_SOP, "identify", queries, "--out", queries.with_suffix(""), *options)
 
 
 def main() -> None:
-    works = {"build": build, "identify": identify, "train": train}
+    works = {"build": build, "identify": identify, "study": study, "train": train}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", choices=works)
     parser.add_argument("library", type=Path, help="a gzipped MGF")
@@ -65,6 +73,7 @@ def main() -> None:
     parser.add_argument("database", type=Path, help="those structures, built")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--fast", action="store_true", help="for identify")
+    parser.add_argument("--study", type=Path, help="for study: a folder with spectra.mgf.gz and quant.csv")
     parser.add_argument("--memory", default="16", help="for train")
     parser.add_argument("--keep", type=Path, help="a folder to leave the inputs and results in")
     given = parser.parse_args()

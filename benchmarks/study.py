@@ -34,10 +34,11 @@ def score(results, answers, definition):
             is_right, is_close = answer.is_same_compound(structures[0]), are_close(answer, structures[:1])[0]
             firsts.append((*hits.iloc[0][["confidence", "confidence_close"]], is_right, is_close))
     confidence, confidence_close, is_right, is_close = np.array(firsts, float).T
-    return {
-        "queries": len(answers),
-        "top_1": sum(rank == 1 for rank in ranks),
-        "top_10": sum(rank <= 10 for rank in ranks),
+    hits = {"queries": len(answers), "top_1": ranks.count(1), "top_10": sum(rank <= 10 for rank in ranks)}
+    # The control has no confidence.
+    if np.isnan(confidence).any():
+        return hits
+    return hits | {
         "mean_confidence": confidence.mean(),
         "calibration_error": calibration_error(confidence, is_right),
         "calibration_error_close": calibration_error(confidence_close, is_close),

@@ -36,7 +36,12 @@ class LazyStructure(Structure):
         if name not in _NAMES:
             raise AttributeError(name)
         with rdBase.BlockLogs():
-            vars(self).update(zip(_NAMES, names_of(parse_structure(self._text))[0], strict=True))
+            mol = parse_structure(self._text)
+            # Fragmenting needs only the SMILES, and that needs no InChI unless a hydrogen moves.
+            if name == "smiles" and settle(mol) is mol:
+                vars(self)[name] = Chem.MolToSmiles(mol)
+            else:
+                vars(self).update(zip(_NAMES, names_of(mol)[0], strict=True))
         return getattr(self, name)
 
     @property

@@ -17,7 +17,7 @@ from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
 
 _FORMULAS_KEPT = 128
-_kept: WeakKeyDictionary["FingerprintPredictor", dict[object, Floats]] = WeakKeyDictionary()
+_kept: WeakKeyDictionary["FingerprintPredictor", dict[bytes, Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,15 +93,23 @@ class FingerprintPredictor:
 
     def _from_formula(self, spectrum: Fragments) -> Floats:
         """The offset and the part of the kernels without peaks. Those have many weights, so it is kept."""
-        kept, formula = _kept.setdefault(self, {}), (spectrum.elements, spectrum.precursor.tobytes())
-        if (predicted := kept.get(formula)) is None:
+        of_kernels = [
+            (kernel, input_map.entries([spectrum])[0])
+            for kernel, input_map in enumerate(self.inputs)
+            if input_map.kernel in KERNELS_WITHOUT_PEAKS
+        ]
+        # Formulas that differ only by a few atoms of carbon or hydrogen have the same features.
+        kept, key = (
+            _kept.setdefault(self, {}),
+            b"".join(part.tobytes() for _, entries in of_kernels for part in entries),
+        )
+        if (predicted := kept.pop(key, None)) is None:
             predicted = self.offset.copy()
-            for kernel, input_map in enumerate(self.inputs):
-                if input_map.kernel in KERNELS_WITHOUT_PEAKS:
-                    self._add(kernel, input_map.entries([spectrum])[0], predicted)
+            for kernel, entries in of_kernels:
+                self._add(kernel, entries, predicted)
             if len(kept) >= _FORMULAS_KEPT:
-                kept.clear()
-            kept[formula] = predicted
+                del kept[next(iter(kept))]
+        kept[key] = predicted
         return predicted
 
     def _add(self, kernel: int, entries: SparseVector, total: Floats) -> None:

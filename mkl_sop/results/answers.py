@@ -21,12 +21,13 @@ def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dic
         own = (
             row for row in formulas if (row["formula"], row["adduct"]) == (first["formula"], first["adduct"])
         )
-        copied = "formula", "adduct", "level", "confidence", "confidence_close", "smiles", "inchikey"
+        copied = "formula", "adduct", "confidence", "confidence_close", "smiles", "inchikey"
         return (
             answer
             | {name: first.get(name) for name in copied}
             | {
                 "name": _label(first),
+                "level": first.get("level") or TENTATIVE,
                 "runner_up": next(map(_label, hits[1:]), None),
                 "formula_probability": next((row["probability"] for row in own), None),
             }

@@ -1,5 +1,9 @@
 """The report's page of one feature."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +11,7 @@ from playwright.sync_api import expect
 import mkl_sop
 from tests import composed
 from tests.composed import HOSTILE, block
-from tests.report.pages import MARKUP, expect_open, is_on_screen, mz_ticks
+from tests.report.pages import MARKUP, expect_open, ids, is_on_screen, mz_ticks, row
 
 
 def test_a_feature_shows_its_evidence_and_users_text_stays_text(visit, report):
@@ -119,3 +123,16 @@ def test_a_sole_candidate_is_said_to_be_so_and_show_all_keeps_the_focus(visit, m
     page.get_by_role("button", name="Show all").press("Enter")
     expect(page.locator(".tree circle")).to_have_count(17)
     expect(page.get_by_role("region", name="Fragmentation tree")).to_be_focused()
+
+
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parents[1].glob("stored/format_*")), ids=lambda path: path.name
+)
+def test_every_feature_of_a_stored_folder_opens(visit, stored, cli, tmp_path):
+    cli("report", folder := shutil.copytree(stored / "results", tmp_path / "results"), "--force")
+    page = visit(folder / "report.html", "#overview&show=all")
+    assert page.locator("#study .dots circle").count() > 0
+    for feature_id in ids(page):
+        row(page, feature_id).click()
+        expect_open(page, feature_id)
+        assert not re.search("undefined|NaN|null", page.locator("body").inner_text())

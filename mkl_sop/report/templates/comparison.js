@@ -24,7 +24,7 @@ function favouringPeaks(detail, hit, other) {
   const favouring = peaks.filter(({ lack, gain }) => (gain === null ? lack : gain >= LEAST_PEAK_DIFFERENCE));
   return descending(favouring, ({ peak, gain }) => gain ?? detail.intensity[peak]).slice(0, DIFFERING_PEAKS_SHOWN).map(({ peak, lack, gain }) => [
     `${detail.mz[peak].toFixed(4)} ${chemical(formulas[peak][0])}`,
-    lack ? html("b", {}, lack) : "makes it less likely",
+    lack ? html("b", {}, lack) : "expects it less",
     `${Number(detail.intensity[peak].toPrecision(2))}%`,
     gain === null ? "" : signed(gain),
   ]);
@@ -43,7 +43,7 @@ function substructuresView(first, other) {
   const sides = [[first, other.only_first], [other, other.only_here]].map(([hit, own]) => html("div", {},
     html("h4", {}, `Substructures only in ${placeName(hit, first)}: ${signed(own.total)}`),
     own.strongest.length ? html("ul", {}, own.strongest.map(([label, effect, atoms]) =>
-      html("li", {}, moleculeView(hit, { picked: atoms }), html("code", {}, label), " ", html("span", { class: "number" }, signed(effect))))) : quiet("None."),
+      html("li", {}, moleculeView(hit, { picked: atoms }), html("div", {}, signed(effect)), html("code", {}, label)))) : quiet("None."),
   ));
   return html("div", { class: "versus substructures" }, sides);
 }

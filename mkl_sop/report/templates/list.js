@@ -82,7 +82,7 @@ function rowView({ feature, note }, asCompound) {
       note && html("mark", {}, note),
     ),
     html("td", { class: "number" }, levelBadge(feature.level)),
-    html("td", { class: "number" }, feature.shownConfidence?.toFixed(2)),
+    html("td", { class: feature.name ? "number" : "number doubtful" }, feature.shownConfidence?.toFixed(2)),
   );
 }
 

@@ -23,7 +23,7 @@ function showOverview() {
   const listed = list.features;
   const chooseColouring = (colour) => go({ colour }).then(() => byId("colouring").focus());
   refill(byId("study"),
-    timedFeatures.length > 0 && mapView(listed, state.colour in COLOURINGS ? state.colour : DEFAULTS.colour, chooseColouring),
+    timedFeatures.length > 0 && mapView(listed, Object.hasOwn(COLOURINGS, state.colour) ? state.colour : DEFAULTS.colour, chooseColouring),
     listed.length > 0 && countsView(listed, list.asCompounds ? "Compounds" : "Features", (name, value) => filter({ [name]: value })),
   );
 }
