@@ -50,7 +50,7 @@ def test_figures_come_out_with_their_colours_as_svg_and_png(visit, study_report,
 
 
 def test_printing_shows_the_list_and_can_lay_out_each_feature(visit, report, browser):
-    page = visit(report)
+    page = visit(report, "#&sort=time")
     expect_open(page, HOSTILE)
     page.get_by_role("button", name="Print each").click()
     expect(page.locator("article")).to_have_count(14)
@@ -60,3 +60,4 @@ def test_printing_shows_the_list_and_can_lay_out_each_feature(visit, report, bro
         page.emulate_media(media="print")
         expect(page.locator("#features tbody tr:visible")).to_have_count(14)
         expect(page.get_by_label("Search")).to_be_hidden()
+        expect(page.get_by_text("sort: time")).to_be_visible()

@@ -79,7 +79,7 @@ def test_the_address_keeps_the_feature_the_filters_and_the_candidate(visit, repo
     expect_open(page, 3)
     row(page, 6).click()
     page.get_by_label("RT (min) from").fill("2")
-    page.get_by_label("Search").fill("M+H")
+    page.get_by_label("Search").press_sequentially("M+H")
     page.locator(".card").nth(1).click()
     page.reload()
     expect_open(page, 6)
@@ -88,8 +88,12 @@ def test_the_address_keeps_the_feature_the_filters_and_the_candidate(visit, repo
     page.evaluate("history.back()")
     expect(page.locator(".chosen .rank button")).to_have_text("1")
     page.evaluate("history.back()")
+    expect(page.get_by_label("Search")).to_have_value("")
+    page.evaluate("history.back()")
+    expect(page.locator("#shown")).to_have_text("14 of 14 features")
+    expect_open(page, 6)
+    page.evaluate("history.back()")
     expect_open(page, 3)
-    assert len(ids(page)) == 14
     row(page, HOSTILE).click()
     page.reload()
     expect_open(page, HOSTILE)
@@ -131,6 +135,7 @@ def test_the_keyboard_moves_through_the_list(visit, report):
         ("level=2a&show=all", ["8", "1", "2", "3", "4", "5"]),
         ("level=2a&view=compounds", ["1"]),
         ("search=8&view=compounds&show=all&level=2a", ["1"]),
+        ("search=9&blanks=only&timeFrom=99", ["9"]),
         ("suspects=only", ["6"]),
         ("blanks=only", ["7"]),
         ("blanks=hide&warnings=not_in_table&timeTo=7", ["100", "101"]),
@@ -159,10 +164,22 @@ def test_the_overview_counts_filters_and_opens_features(visit, study_report):
 
 def test_a_link_opens_a_feature_that_the_filters_hide(visit, study_report):
     page = visit(study_report, "#f1")
-    page.get_by_role("link", name="8", exact=True).click()
+    page.get_by_role("link", name="8", exact=True).press("Enter")
     expect_open(page, 8)
+    expect(page.locator("#pane")).to_be_focused()
     expect(page.locator("#features tr[aria-current] td.id")).to_have_text("8")
     expect(page.locator(".answer .molecule")).to_be_visible()
+
+
+def test_a_compound_names_the_ion_by_which_it_is_listed(visit, study_report):
+    page = visit(study_report, "#overview&view=compounds&mzFrom=355&mzTo=356")
+    expect(row(page, 1).locator("mark")).to_have_text("matches by feature 3")
+
+
+def test_a_point_opens_its_feature_even_if_nothing_is_listed(visit, study_report):
+    page = visit(study_report, "#overview&search=qqq")
+    page.locator("#study .dots circle").nth(3).click()
+    expect_open(page, 3)
 
 
 def test_a_phone_shows_every_column_and_the_whole_tooltip(visit, report):

@@ -21,5 +21,6 @@ function addressOf({ id, ...settings }) {
   return `#${id === null ? "overview" : `f${encodeURIComponent(id)}`}${changed && `&${changed}`}`;
 }
 
-const linkTo = (feature) => addressOf({ ...state, id: feature.feature_id, candidate: "1" });
+// The filters give way to a feature that they hide.
+const linkTo = (feature) => addressOf({ ...state, ...(list.placeOf(feature) < 0 && UNFILTERED), id: feature.feature_id, candidate: "1" });
 

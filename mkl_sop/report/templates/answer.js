@@ -19,7 +19,7 @@ function answerView(feature, first) {
     ["Class", feature.class && [[...new Set([feature.superclass, feature.class])].filter(Boolean).join(" › "), probability(feature.class_probability)]],
     ["Flags", feature.flags],
     ["First hit", !isFirst && first && `${hitName(first)} · ${chemical(first.formula)} ${first.adduct}`],
-    ["Confidence", shown && confidenceText(shown)],
+    [isFirst ? "Confidence" : "Its confidence", shown && confidenceText(shown)],
     copied("SMILES", shown?.smiles),
     copied("InChIKey", shown?.inchikey),
   ];

@@ -59,7 +59,7 @@ function comparisonView(detail, other) {
   const size = (term) => Math.abs(differences.find(([name]) => name === term)?.[1] ?? 0);
   const views = [peaksView(detail, first, other), other.only_here && substructuresView(first, other)];
   return [
-    html("h3", {}, gap ? `Why the first leads no. ${other.rank} by ${gap.toFixed(2)}` : `The first is tied with ${hitName(other)}`),
+    html("h3", {}, gap >= LEAST_DIFFERENCE ? `Why the first leads no. ${other.rank} by ${gap.toFixed(2)}` : `The first is level with ${hitName(other)}`),
     differences.length === 0 ? quiet("The model cannot tell them apart.") : tableView(["Term", "Favours", "By", ""], differences.map(([term, value], place) => [
       place ? TERMS[term] : html("b", {}, TERMS[term]), placeName(value > 0 ? first : other, first),
       Math.abs(value).toFixed(2), barView(value, Math.abs(differences[0][1])),

@@ -58,11 +58,14 @@ function entriesFor(settings) {
   const [words, tests] = [search.split(/\s+/), Object.entries(TESTS).filter(([name]) => settings[name])];
   const entries = new Map();
   for (const feature of features) {
-    const found = tests.every(([name, test]) => test(feature, settings[name])) && (search ? findWords(feature, words) : {});
+    // An id is found whatever the filters say.
+    const isExact = search !== "" && searchable(feature.feature_id) === search;
+    const found = isExact ? {} : tests.every(([name, test]) => test(feature, settings[name])) && (search ? findWords(feature, words) : {});
     if (!found) continue;
     const listed = settings.view === "compounds" ? mainIonOf(feature) : feature;
-    const isExact = search !== "" && searchable(feature.feature_id) === search;
-    if (isExact || !entries.has(listed)) entries.set(listed, { feature: listed, isExact, ...found });
+    if (listed !== feature) found.note ??= `matches by feature ${feature.feature_id}`;
+    const earlier = entries.get(listed);
+    if (isExact || !earlier || (listed === feature && !earlier.isExact)) entries.set(listed, { feature: listed, isExact, ...found });
   }
   return descending(sorted([...entries.values()], settings.sort), (entry) => entry.isExact);
 }

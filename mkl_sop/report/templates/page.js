@@ -4,7 +4,7 @@ const PRINT_WIDTH = 720;
 const FEATURES_FOR_AN_OVERVIEW = 20;
 const [pane, overview, detailPane] = ["pane", "overview", "detail"].map(byId);
 const isStacked = () => getComputedStyle(pane).overflowY === "visible";
-let [state, opened, listedFor] = [null, null, null];
+let [state, opened, listedFor, typingIn] = [null, null, null, null];
 
 function showList() {
   const { id, candidate, colour, ...settings } = state;
@@ -15,6 +15,8 @@ function showList() {
   }
   const set = Object.keys(TESTS).filter((name) => name !== "show" && state[name]).length;
   byId("filters-set").textContent = set ? ` (${set} set)` : "";
+  const changed = Object.entries(settings).filter(([name, value]) => value && (name === "show" ? value !== "all" : value !== DEFAULTS[name]));
+  byId("filtered-by").textContent = joined(...changed.map(([name, value]) => `${name}: ${value}`));
   list.show(state);
   byId("print").textContent = list.entries.length > MOST_PRINTED ? `Print the first ${MOST_PRINTED}` : "Print each";
 }
@@ -51,14 +53,14 @@ async function render(previous) {
   else await showFeature(feature);
   drawFigures(pane);
   pane.scrollTop = state.id === previous?.id ? scrolled[0] : 0;
-  if (!isStacked()) return row?.scrollIntoView({ block: "nearest" });
+  row?.scrollIntoView({ block: "nearest" });
   scrollTo(0, scrolled[1]);
 }
 
 // With `replace`, the Back button skips the state that is left.
 function go(changes, { replace = false } = {}) {
   const previous = state;
-  state = { ...state, ...changes };
+  [state, typingIn] = [{ ...state, ...changes }, null];
   showList();
   const address = addressOf(state);
   if (address !== location.hash) history[replace ? "replaceState" : "pushState"](null, "", address);
@@ -89,7 +91,7 @@ async function openRow(place, options) {
   await shown;
 }
 
-// A link may lead to a feature that its filters hide, so those give way.
+// An address that was typed may name a feature that the filters hide, so those give way.
 async function followAddress() {
   const named = readAddress();
   const [entries, feature] = [entriesFor(named), featureById.get(named.id)];
@@ -119,7 +121,9 @@ function fillFilters() {
 
 filters.addEventListener("input", ({ target }) => {
   const value = target.type === "checkbox" ? (target.checked ? "only" : "") : target.value;
-  filter({ [target.name]: value }, { replace: target.type === "search" || target.type === "number" });
+  // What is typed into one field is one step for the Back button.
+  filter({ [target.name]: value }, { replace: typingIn === target });
+  if (target.type === "search" || target.type === "number") typingIn = target;
 });
 filters.addEventListener("submit", (event) => event.preventDefault());
 filters.elements.search.addEventListener("keydown", (event) => event.key === "Enter" && list.entries.length > 0 && openRow(0));
@@ -151,7 +155,11 @@ table.tBodies[0].addEventListener("keydown", async (event) => {
   await openRow(next, { replace: event.repeat });
   if (event.key === "Enter") pane.focus();
 });
-addEventListener("hashchange", followAddress);
+addEventListener("hashchange", async () => {
+  await followAddress();
+  // A link that was followed is gone, and the focus with it.
+  if (document.activeElement === document.body) pane.focus({ preventScroll: true });
+});
 addEventListener("resize", () => drawFigures(pane));
 addEventListener("beforeprint", () => list.extendTo(Infinity));
 // Long ids, such as those of mzML scans, wrap.
