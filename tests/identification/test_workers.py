@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,10 @@ from mkl_sop.support import cluster
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
 from mkl_sop.support.parallel import map_tasks
+from tests import composed
 from tests.runs import build_command, files_of, identify_command, wait_until
+from tests.study import composed_study
+from tests.study.composed_study import ONE
 
 
 def test_results_do_not_depend_on_the_number_of_jobs(cli, study, tmp_path):
@@ -211,3 +215,23 @@ def test_runs_that_need_one_cached_database_build_it_once(study, empty_cache, tm
         messages = list(pool.map(run, "abc"))
     assert sum(b"Standardising" in text for text in messages) == 1
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b") == files_of(tmp_path / "c")
+
+
+def test_a_cluster_annotates_a_study_with_every_input_as_one_process_does(
+    cli, dask, world, model, write, tmp_path
+):
+    dask.add_worker()
+    inputs = {
+        "--quant": write("quant.csv", composed_study.mzmine_table(composed_study.ROWS)),
+        "--metadata": write("samples.tsv", composed_study.METADATA),
+        "--library": world / "library.mgf",
+        "--standards": write("standards.mgf", composed.spectrum_block(ONE, smiles=ONE, rtinseconds=60)),
+        "--suspects": write("suspects.smi", ONE),
+        "--db": world / "structures.tsv",
+        "--model": world / "world.model",
+        "--preset": "biological",
+    }
+    command = ["identify", write("a.mgf", "".join(composed_study.SPECTRA)), *chain(*inputs.items()), "--out"]
+    assert cli(*command, tmp_path / "here", "--jobs", 1).code == 0
+    assert cli(*command, tmp_path / "there", "--scheduler", dask.address).code == 0
+    assert files_of(tmp_path / "there") == files_of(tmp_path / "here")

@@ -130,3 +130,18 @@ def test_training_learns_which_bonds_break_and_tells_isomers_apart(model):
     for isomers in (amides, amides[::-1]):
         ((right, wrong),) = fragmentation.fragment_scores([(isomers, ion_of(isomers[0]))])
         assert right > 1.2 * wrong
+
+
+def test_spectra_that_share_structures_get_what_each_gets_alone(untrained):
+    amides = ["CCCC(=O)Nc1ccccc1", "CCCNC(=O)c1ccccc1", "CC(C)C(=O)Nc1ccccc1"]
+    asked = [
+        (amides[:2], ion_of(amides[0])),
+        (["CCCOC(=O)c1ccncc1"], ion_of("CCCOC(=O)c1ccncc1")),
+        (amides[::-1], ion_of(amides[1])),
+        (amides[1:], ion_of(amides[1], parse_adduct("[M+Na]+"))),
+    ]
+    for (isomers, ion), together in zip(asked, untrained.probabilities_of_each(asked), strict=True):
+        alone = [next(untrained.passes([([smiles], ion)])).targets().total for smiles in isomers]
+        np.testing.assert_allclose(
+            together, np.array(alone) @ untrained.energies_of(ion.fragments), rtol=1e-3
+        )

@@ -19,7 +19,9 @@ from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, HOSTILE, ISOME
 
 def details(folder):
     packed = re.search('id="data">(.*?)</script>', (folder / "report.html").read_text(encoding="utf-8"))[1]
-    return [json.loads(gzip.decompress(base64.b64decode(text))) for text in json.loads(packed)["details"]]
+    return [
+        text and json.loads(gzip.decompress(base64.b64decode(text))) for text in json.loads(packed)["details"]
+    ]
 
 
 class Page(HTMLParser):
@@ -261,3 +263,17 @@ def test_an_interrupted_write_leaves_the_earlier_file(write, tmp_path, fault, se
         partial.write_text("ha")
         raise fault
     assert [(one.name, one.read_text()) for one in tmp_path.iterdir()] == [("kept", "whole")]
+
+
+def test_rows_without_a_spectrum_never_crowd_spectra_out_of_the_page(rank, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(html, "FEATURES_IN_A_REPORT", 1)
+    monkeypatch.setattr(html, "MOST_WITHOUT_SPECTRUM", 2)
+    table = "row ID,row m/z,row retention time,a Peak area\n"
+    table += "".join(f"{n},{mz},{n},5\n" for n, mz in enumerate([300, 400, 500, CAFFEINE_MZ]))
+    spectrum = block(feature_id=3, pepmass=CAFFEINE_MZ, rtinseconds=180)
+    rank(spectrum, [CAFFEINE], quant=write("quant.csv", table), out=tmp_path / "out")
+    assert [detail and detail["feature"]["feature_id"] for detail in details(tmp_path / "out")] == [
+        None,
+        None,
+        "3",
+    ]
