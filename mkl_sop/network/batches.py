@@ -98,6 +98,7 @@ class Batch:
 
         self.structure_bounds = _bounds([graph.contents for graph in graphs])
         self.structures = np.empty((self.structure_bounds[-1], 9), np.int32)
+        """Rows of one table: the sides, the molecules, the coarse contents and the hashed formulas."""
         starts = zip(graphs, side_bounds.tolist(), self.structure_bounds.tolist(), strict=False)
         for molecule, (graph, first_side, first_structure) in enumerate(starts):
             _list_structures(
@@ -107,7 +108,6 @@ class Batch:
                 (first_side, int(side_bounds[-1]) + molecule, int(side_bounds[-1]) + self.count),
                 self.structures[first_structure:],
             )
-        """Rows of one table: the sides, the molecules, the coarse contents and the hashed formulas."""
         self._add_targets(molecules)
 
     def _add_targets(self, molecules: Sequence[Molecule]) -> None:

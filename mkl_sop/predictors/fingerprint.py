@@ -99,10 +99,8 @@ class FingerprintPredictor:
             if input_map.kernel in KERNELS_WITHOUT_PEAKS
         ]
         # Formulas that differ only by a few atoms of carbon or hydrogen have the same features.
-        kept, key = (
-            _kept.setdefault(self, {}),
-            b"".join(part.tobytes() for _, entries in of_kernels for part in entries),
-        )
+        key = b"".join(part.tobytes() for _, entries in of_kernels for part in entries)
+        kept = _kept.setdefault(self, {})
         if (predicted := kept.pop(key, None)) is None:
             predicted = self.offset.copy()
             for kernel, entries in of_kernels:

@@ -12,7 +12,7 @@ from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.support.arrays import Floats
 
 _VOTING_HITS, _VOTING_FORMULAS = 20, 3
-# Against the likeliest formula. A prediction is costly, and so small a vote changes nothing.
+# Against the likeliest formula. A prediction is costly, and so small a vote changes little.
 _LEAST_VOTE = 0.02
 # For a model without a calibration.
 _HOLDS_ANSWER = 0.7
@@ -54,10 +54,8 @@ def by_candidates(ranking: Ranking) -> Floats | None:
 def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:
     """The leaves' probabilities under the likeliest formulas. `None` for a model of another fingerprint."""
     first, *others = ranking.formulas[:_VOTING_FORMULAS]
-    formulas, rows = (
-        [first, *(own for own in others if own.probability >= _LEAST_VOTE * first.probability)],
-        [],
-    )
+    formulas = [first, *(own for own in others if own.probability >= _LEAST_VOTE * first.probability)]
+    rows = []
     for hypothesis in (formula.hypothesis for formula in formulas):
         predictor = ranking.rankers[hypothesis.ion.adduct.sign].fingerprint
         if not isinstance(predictor.output, ExplicitOutput) or predictor.output.definition != MORGAN:

@@ -36,10 +36,8 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
     baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
     matches = _shown_matches(query, hits)
     for reading, hypothesis in enumerate(dict.fromkeys(hit.hypothesis for hit in hits)):
-        ranker, isomers = (
-            ranking.rankers[hypothesis.ion.adduct.sign],
-            [hit for hit in hits if hit.hypothesis is hypothesis],
-        )
+        ranker = ranking.rankers[hypothesis.ion.adduct.sign]
+        isomers = [hit for hit in hits if hit.hypothesis is hypothesis]
         by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
         described.append(_peak_formulas_and_tree(hypothesis, shown))
         fragmented = fragment_evidence(isomers, ranker, shown, hits[0])

@@ -53,9 +53,9 @@ def fragment_evidence(
 
 def strongest_peaks(peaks: Peaks, most: int) -> list[list[float]]:
     """Pairs of m/z and percent of the base peak, in order of m/z."""
-    percent = 100 * peaks.intensity / peaks.intensity.max(initial=1e-30)
-    kept = np.argsort(-percent, kind="stable")[:most]
-    pairs = zip(peaks.mz[kept].tolist(), percent[kept].tolist(), strict=True)
+    kept = peaks.strongest(most)
+    percent = 100 * kept.intensity / kept.intensity.max(initial=1e-30)
+    pairs = zip(kept.mz.tolist(), percent.tolist(), strict=True)
     return sorted([round(mz, 4), round(height, 1)] for mz, height in pairs if height >= _LEAST_PERCENT)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from mkl_sop.report.details import FeatureDetails, packed
 from mkl_sop.results.annotated import annotated
+from mkl_sop.results.answers import hit_label
 from mkl_sop.results.columns import ANNOTATED_COLUMNS
 from mkl_sop.results.tables import ResultTables, by_feature, records
 from mkl_sop.spectra.warnings import WarningKind
@@ -52,4 +53,4 @@ def packed_areas(results: ResultTables) -> list[str]:
 def _words(hit: dict[str, Any]) -> list[Any]:
     """Its rank, its label, and what else finds it."""
     others = hit["formula"], hit["adduct"], hit["inchikey"], hit["database_id"], hit.get("suspect")
-    return [hit["rank"], hit["name"] or hit["database_id"] or hit["inchikey"], " ".join(filter(None, others))]
+    return [hit["rank"], hit_label(hit), " ".join(filter(None, others))]

@@ -71,15 +71,17 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         )
     definition, samples = _definition(run), run.get("samples", [])
     has_areas = 0 < len(samples) * len(details) <= MOST_AREAS
-    limits = {
-        f"This page shows the first {len(details):,} features. The tables beside it have them all.": (
-            len(details) < tally.statuses.total()
-        ),
-        f"To keep this page small, each feature shows its first {depth}. The tables have them all.": (
-            (position >= depth).any()
-        ),
-        "To keep this page small, it has no areas. They are in annotated.tsv.": samples and not has_areas,
-    }
+    limits = []
+    if len(details) < tally.statuses.total():
+        limits.append(
+            f"This page shows the first {len(details):,} features. The tables beside it have them all."
+        )
+    if (position >= depth).any():
+        limits.append(
+            f"To keep this page small, each feature shows its first {depth}. The tables have them all."
+        )
+    if samples and not has_areas:
+        limits.append("To keep this page small, it has no areas. They are in annotated.tsv.")
     packed = map_tasks(partial(pack_details, definition), batches(details, _FEATURES_PER_TASK), jobs)
     info = completed_info(run["model_info"]) if "model_info" in run else None
     write_page(
@@ -87,7 +89,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         "report.html",
         run=run,
         notices=results.notices,
-        limits=[*filter(limits.get, limits), *_missing_evidence(results, definition)],
+        limits=[*limits, *_missing_evidence(results, definition)],
         tally=tally,
         reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
         methods=methods_paragraph(run),

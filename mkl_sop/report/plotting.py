@@ -19,6 +19,7 @@ from rdkit import Chem
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
 from mkl_sop.report.figures import BLUE, GREY, figure_style
 from mkl_sop.results import tables
+from mkl_sop.results.answers import hit_label
 from mkl_sop.results.tables import ResultTables, evidence_by_row, records
 
 _HITS_PER_ROW = 3
@@ -72,7 +73,7 @@ def _draw_spectrum(axes: Axes, feature: dict[str, Any], peaks: pd.DataFrame) -> 
 
 
 def _draw_hit(axes: Axes, hit: dict[str, Any]) -> None:
-    name = hit["name"] or hit["database_id"] or hit["inchikey"]
+    name = hit_label(hit)
     confidence = "" if hit.get("confidence") is None else f", confidence {hit['confidence']:.2f}"
     axes.set_title(
         f"{hit['rank']}. {name[:26]}{'…' * (len(name) > 26)}\nscore {hit['score']:.2f}{confidence}",

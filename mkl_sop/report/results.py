@@ -1,7 +1,7 @@
 """What `identify` returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -67,7 +67,7 @@ class Results(ResultTables):
         feature = self.features[self.features["feature_id"].astype(str) == str(feature_id)]
         if feature.empty:
             raise MklSopError(f"there is no feature {quoted(str(feature_id))}")
-        return plot_feature(tables.tidied(replace(self, features=feature)), max(top_k, 0))
+        return plot_feature(tables.only(self, feature), max(top_k, 0))
 
     def __repr__(self) -> str:
         return f"<mkl_sop.Results: {len(self.features):,} features, {len(self.identifications):,} hits>"

@@ -26,9 +26,9 @@ def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dic
             answer
             | {name: first.get(name) for name in copied}
             | {
-                "name": _label(first),
+                "name": hit_label(first),
                 "level": first.get("level") or TENTATIVE,
-                "runner_up": next(map(_label, hits[1:]), None),
+                "runner_up": next(map(hit_label, hits[1:]), None),
                 "formula_probability": next((row["probability"] for row in own), None),
             }
         )
@@ -63,7 +63,7 @@ def is_credible(hit: Row) -> bool:
     return level in (STANDARD, LIBRARY_MATCH) or (level == TENTATIVE and confidence >= CREDIBLE)
 
 
-def _label(hit: Row) -> str:
+def hit_label(hit: Row) -> str:
     return str(hit["name"] or hit["database_id"] or hit["inchikey"])
 
 

@@ -116,10 +116,8 @@ def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
     """Whether each peak is an artefact of the Fourier transform around a far stronger one."""
     is_lobe = np.zeros(len(mz), np.bool_)
     for strong in range(len(mz)):
-        around, weak = (
-            range(bisected(mz, mz[strong] - _LOBES_REACH), bisected(mz, mz[strong] + _LOBES_REACH)),
-            0,
-        )
+        around = range(bisected(mz, mz[strong] - _LOBES_REACH), bisected(mz, mz[strong] + _LOBES_REACH))
+        weak = 0
         for peak in around:
             weak += intensity[peak] < _LOBES_HEIGHT * intensity[strong]
         for peak in around:

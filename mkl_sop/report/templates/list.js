@@ -52,6 +52,8 @@ function sorted(entries, order) {
   });
 }
 
+const listedAs = (feature, asCompound) => (feature && asCompound ? mainIonOf(feature) : feature);
+
 // An entry is a feature with what the search found in it. A compound is listed, by its main ion, if any of its ions is.
 function entriesFor(settings) {
   const search = searchable(settings.search).trim();
@@ -62,7 +64,7 @@ function entriesFor(settings) {
     const isExact = search !== "" && searchable(feature.feature_id) === search;
     const found = isExact ? {} : tests.every(([name, test]) => test(feature, settings[name])) && (search ? findWords(feature, words) : {});
     if (!found) continue;
-    const listed = settings.view === "compounds" ? mainIonOf(feature) : feature;
+    const listed = listedAs(feature, settings.view === "compounds");
     if (listed !== feature) found.note ??= `matches by feature ${feature.feature_id}`;
     const earlier = entries.get(listed);
     if (isExact || !earlier || (listed === feature && !earlier.isExact)) entries.set(listed, { feature: listed, isExact, ...found });
@@ -114,7 +116,7 @@ const list = {
   },
 
   placeOf(feature) {
-    const listed = feature && this.asCompounds ? mainIonOf(feature) : feature;
+    const listed = listedAs(feature, this.asCompounds);
     return this.entries.findIndex((entry) => entry.feature === listed);
   },
 

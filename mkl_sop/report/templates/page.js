@@ -72,7 +72,7 @@ const placeOfEntry = ({ feature, candidate = 0 }) => ({ id: feature.feature_id, 
 // The pane follows the list: it never shows a feature that the list lacks.
 function filter(changes, options) {
   const [entries, feature] = [entriesFor({ ...state, ...changes }), featureById.get(state.id)];
-  const listed = feature && (changes.view ?? state.view) === "compounds" ? mainIonOf(feature) : feature;
+  const listed = listedAs(feature, (changes.view ?? state.view) === "compounds");
   const isNewSearch = changes.search !== undefined && changes.search !== state.search && changes.search !== "";
   const own = entries.find((entry) => entry.feature === listed);
   const next = isNewSearch && entries[0]?.isExact ? entries[0] : own ? isNewSearch && own : entries[0];
@@ -96,7 +96,7 @@ async function followAddress() {
   const named = readAddress();
   const [entries, feature] = [entriesFor(named), featureById.get(named.id)];
   const first = entries.find((entry) => entry.feature.status === "ranked") ?? entries[0];
-  const isListed = entries.some((entry) => entry.feature === (feature && named.view === "compounds" ? mainIonOf(feature) : feature));
+  const isListed = entries.some((entry) => entry.feature === listedAs(feature, named.view === "compounds"));
   if (named.id === undefined) Object.assign(named, first && timedFeatures.length < FEATURES_FOR_AN_OVERVIEW ? placeOfEntry(first) : { id: null });
   await go(feature && !isListed && entries.length ? { ...named, ...UNFILTERED } : named, { replace: true });
   if (feature && isStacked()) pane.scrollIntoView();
