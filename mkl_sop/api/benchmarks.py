@@ -174,7 +174,9 @@ class Benchmark:
         blocks = self.monitor.track(
             centroided(blocks_from(self.library, MetadataDefaults(), self.monitor)), "Cleaning the library"
         )
-        return clean_library(blocks, excluded, self.training.fingerprint, self.training.fragment_ppm)
+        return clean_library(
+            blocks, excluded, self.training.fingerprint, self.training.fragment_ppm, self.jobs
+        )
 
     def _results(
         self, results: Sequence[FoldResult], run: dict[str, Any], databases: DatabaseSet

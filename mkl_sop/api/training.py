@@ -52,7 +52,7 @@ def run_train(
         blocks = Annotations(annotations, settings.fingerprint, monitor).join(blocks)
     candidates = open_training_candidates(db, [settings.fingerprint], monitor, jobs)
     blocks = monitor.track(blocks, "Cleaning the library")
-    library = clean_library(blocks, excluded, settings.fingerprint, settings.fragment_ppm)
+    library = clean_library(blocks, excluded, settings.fingerprint, settings.fragment_ppm, jobs)
     if exclude and not from_scratch:
         monitor.notice(
             "The network is trained from nothing, as the bundled one may know excluded structures."

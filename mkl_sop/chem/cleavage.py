@@ -66,11 +66,11 @@ def heavy_formula_codes(elements: tuple[str, ...]) -> Integers:
 
 def formula_codes(counts: Integers, elements: tuple[str, ...]) -> Integers:
     """A 64-bit code for each row of counts, whose second element is hydrogen."""
-    return np.asarray(counts @ _codes_with_hydrogen(elements))
+    return np.asarray(counts @ codes_with_hydrogen(elements))
 
 
 @cache
-def _codes_with_hydrogen(elements: tuple[str, ...]) -> Integers:
+def codes_with_hydrogen(elements: tuple[str, ...]) -> Integers:
     return np.asarray(heavy_formula_codes(elements) + (np.arange(len(elements)) == 1))
 
 

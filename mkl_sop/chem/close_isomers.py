@@ -5,27 +5,54 @@ from collections.abc import Sequence
 import numpy as np
 
 from mkl_sop.chem.fingerprints import Fingerprint
+from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.structures import Structure
 from mkl_sop.support.arrays import Floats
 
 LEAST_TANIMOTO = 0.6
 
 
+class CloseIsomers:
+    """Some structures, prepared to be compared with many others."""
+
+    def __init__(self, structures: Sequence[Structure]) -> None:
+        self._structures = structures
+        self._places: dict[Formula, list[int]] = {}
+        for place, structure in enumerate(structures):
+            self._places.setdefault(structure.formula, []).append(place)
+        self._fingerprints: dict[Formula, CountFingerprints] = {}
+
+    def close_to(self, one: Structure) -> np.ndarray:
+        """Whether each is the same compound, or an isomer with a similar fingerprint."""
+        is_close = np.zeros(len(self._structures), bool)
+        if places := self._places.get(one.formula):
+            isomers = [self._structures[place] for place in places]
+            if one.formula not in self._fingerprints:
+                self._fingerprints[one.formula] = CountFingerprints(
+                    [isomer.fingerprint for isomer in isomers]
+                )
+            similarities = self._fingerprints[one.formula].tanimoto(one.fingerprint).tolist()
+            is_close[places] = [
+                similarity >= LEAST_TANIMOTO or isomer.is_same_compound(one)
+                for isomer, similarity in zip(isomers, similarities, strict=True)
+            ]
+        return is_close
+
+
 def are_close(one: Structure, others: Sequence[Structure]) -> np.ndarray:
-    """Whether each of the others is the same compound, or an isomer with a similar fingerprint."""
-    is_close = np.zeros(len(others), bool)
-    if isomers := [place for place, other in enumerate(others) if other.formula == one.formula]:
-        similarity = count_tanimoto(one.fingerprint, [others[place].fingerprint for place in isomers])
-        is_close[isomers] = similarity >= LEAST_TANIMOTO
-        is_close[isomers] |= [others[place].is_same_compound(one) for place in isomers]
-    return is_close
+    return CloseIsomers(others).close_to(one)
 
 
-def count_tanimoto(one: Fingerprint, others: Sequence[Fingerprint]) -> Floats:
-    """Σ min / Σ max of the substructures' counts."""
-    owners = np.repeat(np.arange(len(others)), [len(other.bits) for other in others])
-    bits = np.concatenate([other.bits for other in others])
-    counts = np.concatenate([other.counts for other in others])
-    places = np.searchsorted(one.bits, bits).clip(max=len(one.bits) - 1)
-    shared = np.bincount(owners, np.minimum(counts, one.counts[places]) * (one.bits[places] == bits))
-    return np.asarray(shared / (int(one.counts.sum()) + np.bincount(owners, counts) - shared))
+class CountFingerprints:
+    def __init__(self, fingerprints: Sequence[Fingerprint]) -> None:
+        self._owners = np.repeat(np.arange(len(fingerprints)), [len(own.bits) for own in fingerprints])
+        self._bits = np.concatenate([own.bits for own in fingerprints])
+        self._counts = np.concatenate([own.counts for own in fingerprints])
+        self._totals = np.bincount(self._owners, self._counts)
+
+    def tanimoto(self, one: Fingerprint) -> Floats:
+        """Of each with `one`: Σ min / Σ max of the substructures' counts."""
+        places = one.bits[:-1].searchsorted(self._bits)
+        in_both = np.minimum(self._counts, one.counts[places]) * (one.bits[places] == self._bits)
+        shared = np.bincount(self._owners, in_both)
+        return np.asarray(shared / (int(one.counts.sum()) + self._totals - shared))

@@ -17,6 +17,7 @@ from mkl_sop.support.arrays import Floats
 from mkl_sop.support.compiled import compiled
 
 _NAMES = ("smiles", "inchikey", "tautomer_key")
+_STRUCTURES_KEPT = 20_000
 
 
 class LazyStructure(Structure):
@@ -56,6 +57,8 @@ class LazyStructure(Structure):
         return self.connectivity_hash == connectivity_hash_of(other) and super().is_same_compound(other)
 
 
+# The lists of features of one mass have most of their rows in common.
+@lru_cache(maxsize=_STRUCTURES_KEPT)
 def standardise_lazily(text: str, definition: FingerprintDefinition) -> LazyStructure:
     """As `standardise`, for a text that `is_plain`."""
     with rdkit_errors(text):

@@ -12,7 +12,7 @@ from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.model.model import Model
 from mkl_sop.predictors.formula_prior import formula_keys
 from mkl_sop.ranking.ranker import Rankers, rankers_for
-from mkl_sop.ranking.ranking import Ranking, rank, score_candidates
+from mkl_sop.ranking.ranking import Ranking, rank_each, score_candidates
 from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, mean_rank
 from mkl_sop.ranking.terms import Weights, fast_weights
 from mkl_sop.search.settings import SearchSettings
@@ -46,10 +46,12 @@ class Evaluator:
         )
         if labelled.query.ions and not query.ions:
             reason = f"the model was not trained on {benchmarked.polarity} ions"
-        ranking = without_answer = rank(query, candidates, self.rankers, self.settings)
+        searches = [(query, candidates)]
         if labelled.place_of_answer is not None and stable_hash(f"removed {answer.block}") % 3 == 0:
             others = [ion for ion in candidates if not ion.candidate.structure.is_same_compound(answer)]
-            without_answer = rank(query, others, self.rankers, self.settings)
+            searches.append((query, others))
+        rankings = rank_each(searches, self.rankers, self.settings)
+        ranking, without_answer = rankings[0], rankings[-1]
         control = rankers_for(query, self.control)
         no_peaks = score_candidates(query.without_peaks(), candidates, control, self.settings.fragment_ppm)
         return {

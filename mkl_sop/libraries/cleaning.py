@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
@@ -13,19 +14,41 @@ from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.cleaning import clean_spectrum
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Spectrum
+from mkl_sop.support.parallel import batches, map_tasks
 
 _LEAST_EXPLAINED_INTENSITY = 0.2
+_SPECTRA_PER_TASK = 500
 
 
 def clean_library(
-    blocks: Iterable[Block], excluded_skeletons: set[str], definition: FingerprintDefinition, ppm: float
+    blocks: Iterable[Block],
+    excluded_skeletons: set[str],
+    definition: FingerprintDefinition,
+    ppm: float,
+    jobs: int | None = 1,
 ) -> Library:
     """Settle each spectrum's structure and ion and annotate its peaks, or drop it with a reason."""
+    library, shared = Library(), dict[str, Structure]()
+    tasks = batches((block for block in blocks if block.ms_level == 2), _SPECTRA_PER_TASK)
+    for part in map_tasks(partial(_clean, excluded_skeletons, StructureCache(definition), ppm), tasks, jobs):
+        # Each part brings copies of its structures.
+        library.records += [
+            replace(record, structure=shared.setdefault(record.structure.smiles, record.structure))
+            for record in part.records
+        ]
+        library.dropped += part.dropped
+        library.repairs += part.repairs
+        library.removed_peaks += part.removed_peaks
+        library.spectra_read += part.spectra_read
+        library.spectra_predicted += part.spectra_predicted
+    return library
+
+
+def _clean(
+    excluded_skeletons: set[str], structures: StructureCache, ppm: float, blocks: list[Block]
+) -> Library:
     library = Library()
-    structures = StructureCache(definition)
     for block in blocks:
-        if block.ms_level != 2:
-            continue
         spectrum = block.spectrum
         library.spectra_read += 1
         library.spectra_predicted += spectrum.metadata.get(PREDICTED_KEY, "").lower() == "true"

@@ -1,6 +1,7 @@
 """A ranker and a network as plain arrays and JSON, and back. docs/files.md lists them."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ from mkl_sop.ranking.ranker import Calibration, Ranker
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import Peaks
+from mkl_sop.support.arrays import SparseMatrix
 from mkl_sop.support.errors import MklSopError
 
 Arrays = dict[str, np.ndarray]
@@ -181,11 +183,16 @@ def _unpack_fingerprint(
         for kernel in kernels
     )
     output = _unpack_output(output_kernel_name(described["fingerprint_kernel"]), array, definition)
-    steps = array("column_steps")
-    entries = array("weights").astype(np.float32), np.cumsum(steps, dtype=steps.dtype).astype(np.int32)
-    weights = sparse.csr_array((*entries, array("row_starts")), shape=(sum(map(len, inputs)), len(output)))
+    load_weights = partial(_unpack_weights, array, (sum(map(len, inputs)), len(output)))
+    return FingerprintPredictor(inputs, output, load_weights, array("biases"), array("output_mean"))
+
+
+def _unpack_weights(array: Reader, shape: tuple[int, int]) -> SparseMatrix:
+    steps, starts = array("column_steps"), array("row_starts")
+    columns = np.cumsum(steps, dtype=steps.dtype, out=steps).astype(np.int32)
+    weights = sparse.csr_array((array("weights").astype(np.float32), columns, starts.astype(np.int32)), shape)
     weights.check_format(full_check=True)
-    return FingerprintPredictor(inputs, output, weights, array("biases"), array("output_mean"))
+    return weights
 
 
 def _unpack_output(kernel: str, array: Reader, definition: FingerprintDefinition) -> OutputMap:

@@ -1,6 +1,7 @@
 """A model and its file. docs/files.md describes the format."""
 
 import copy
+import io
 import json
 import zipfile
 import zlib
@@ -156,6 +157,13 @@ def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
         model = Model(read_rankers("rankers"), definition, completed_info(header["info"]))
         if _CONTROL in header:
             model._benchmark = BenchmarkParts(read_rankers(_CONTROL), frozenset(header["excluded"]))
+        if path != BUNDLED_MODEL:
+            # Unpacks them, so that damage shows now and not in the middle of a run.
+            for ranker in [
+                *model._rankers.values(),
+                *(model._benchmark.control.values() if model._benchmark else ()),
+            ]:
+                _ = ranker.fingerprint.weights
         probe, trained_with = model._info["fingerprint_probe"], model._info["rdkit"]
     if probe != fingerprint_probe(definition):
         cause = f"the installed RDKit computes other fingerprints than RDKit {trained_with}, which trained it"
@@ -164,20 +172,31 @@ def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
     return model
 
 
+class _Archive(zipfile.ZipFile):
+    """A model's file in memory, which can go to a worker with the arrays that are still packed."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(io.BytesIO(content))
+        self._content = content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Archive, (self._content,)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     foreign = InputError(path, "is not an mkl-sop model")
     if leading_bytes(path, 2) != b"PK":
         raise foreign
     try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
-            if not isinstance(header, dict) or header.get("format") != _FORMAT_NAME:
-                raise foreign
-            if header["format_version"] > FORMAT_VERSION:
-                cause = f"has model format {header['format_version']}, from a newer mkl-sop; please upgrade"
-                raise InputError(path, cause)
-            yield archive, header
+        archive = _Archive(path.read_bytes())
+        header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else None
+        if not isinstance(header, dict) or header.get("format") != _FORMAT_NAME:
+            raise foreign
+        if header["format_version"] > FORMAT_VERSION:
+            cause = f"has model format {header['format_version']}, from a newer mkl-sop; please upgrade"
+            raise InputError(path, cause)
+        yield archive, header
     except UnknownTerm as error:
         raise InputError(path, f"uses the term {error}, from a newer mkl-sop; please upgrade") from error
     except UnknownKernel as error:
@@ -196,11 +215,7 @@ def _read_rankers(
 ) -> Rankers:
     version = header["format_version"]
 
-    def array(folder: str, name: str) -> np.ndarray:
-        return _read_array(
-            archive, folder, name if version >= 3 else formats.array_name_before_format_3(name)
-        )
-
+    array = partial(_read_array if version >= 3 else _read_array_before_format_3, archive)
     if version >= 3:
         prior = FormulaPrior(*(array(_PRIOR_FOLDER, field.name) for field in fields(FormulaPrior)))
     else:
@@ -228,3 +243,7 @@ def _read_network(archive: zipfile.ZipFile, header: dict[str, Any]) -> Network |
 def _read_array(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:
     with archive.open(f"{folder}/{name}.npy") as stream:
         return np.asarray(np.lib.format.read_array(stream, allow_pickle=False))
+
+
+def _read_array_before_format_3(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:
+    return _read_array(archive, folder, formats.array_name_before_format_3(name))

@@ -85,7 +85,7 @@ def graph_of(smiles: str) -> Graph:
 def _rings(mol: Mol) -> tuple[list[int], list[int], Integers]:
     """Each atom's smallest ring less 2, or 0; and how many rings each atom and each bond is in."""
     count = mol.GetNumAtoms()
-    smallest, of_atom, of_bond = [0] * count, [0] * count, np.zeros((count, count), np.int8)
+    smallest, of_atom, of_bond = [0] * count, [0] * count, np.zeros((count, count), np.int32)
     for ring in sorted(mol.GetRingInfo().AtomRings(), key=len, reverse=True):
         for place, atom in enumerate(ring):
             smallest[atom] = len(ring) - 2

@@ -24,7 +24,7 @@ class Optimiser:
         self._squares = {name: np.zeros_like(array) for name, array in weights.items()}
 
     def step(self, gradients: NetworkWeights, pace: float) -> None:
-        """`pace` scales the learning rates."""
+        """`pace` scales the learning rates. Gradients of other weights count towards the clipping only."""
         self._steps += 1
         length = math.sqrt(sum(float(np.vdot(gradient, gradient)) for gradient in gradients.values()))
         clipping = min(_LONGEST_GRADIENT / (length + 1e-9), 1.0)

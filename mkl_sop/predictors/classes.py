@@ -6,7 +6,6 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-import scipy
 from rdkit import Chem
 
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
@@ -15,7 +14,7 @@ from mkl_sop.chem.structures import Structure, fingerprinted_form
 from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.kernels.vectors import look_up
-from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
+from mkl_sop.support.arrays import Floats, Integers, SparseMatrix, logistic, softmax
 from mkl_sop.support.files import BUNDLED
 
 BUNDLED_CLASSES = BUNDLED / "classes.npz"
@@ -95,7 +94,7 @@ class ClassModel:
         logits = self._logits(
             encoded @ self.inputs[: len(self.bits)], [structure.formula for structure in structures]
         )
-        return np.asarray(scipy.special.softmax(logits, axis=1))
+        return softmax(logits)
 
     def of_prediction(self, predicted: Floats, output: ExplicitOutput, formula: Formula) -> Floats:
         """The leaves' probabilities for a predicted Morgan fingerprint, which is in the units of `output`."""
@@ -106,15 +105,12 @@ class ClassModel:
         hidden = encoded / (np.linalg.norm(encoded) + 1e-9) @ self.inputs[places[strongest]]
         logits = _PREDICTED_SHARPNESS * self._logits(hidden[None], [formula])[0]
         logits[0] += _PREDICTED_NONE
-        return np.asarray(scipy.special.softmax(logits))
+        return softmax(logits)
 
     def formula_prior(self, formulas: Sequence[Formula]) -> Floats:
         """The log odds that each formula loses for being unlike a natural product's."""
         return np.asarray(
-            np.log(
-                _FLOOR
-                + (1 - _FLOOR) * scipy.special.expit(formula_features(formulas) @ self.natural_formulas)
-            )
+            np.log(_FLOOR + (1 - _FLOOR) * logistic(formula_features(formulas) @ self.natural_formulas))
         )
 
     def structure_prior(self, structures: Sequence[Structure], definition: FingerprintDefinition) -> Floats:

@@ -1,6 +1,6 @@
 """The kernel method's trained predictor: from a spectrum's fragments to a fingerprint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -11,13 +11,13 @@ import numpy as np
 from mkl_sop.chem.fingerprints import Fingerprint
 from mkl_sop.kernels.inputs import InputMap
 from mkl_sop.kernels.outputs import OutputMap
-from mkl_sop.kernels.spectral import KERNELS_WITHOUT_PEAKS
+from mkl_sop.kernels.spectral import KERNELS
 from mkl_sop.kernels.vectors import SparseVector, add_rows
+from mkl_sop.predictors.row_sums import RowSums
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
 
-_FORMULAS_KEPT = 128
-_kept: WeakKeyDictionary["FingerprintPredictor", dict[bytes, Floats]] = WeakKeyDictionary()
+_row_sums: WeakKeyDictionary["FingerprintPredictor", RowSums] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,19 +59,25 @@ class CandidateFingerprints:
 class FingerprintPredictor:
     inputs: tuple[InputMap, ...]
     output: OutputMap
-    weights: SparseMatrix
-    """A row for each feature of each kernel in turn, a column for each of ψ."""
+    load_weights: Callable[[], SparseMatrix]
+    """They are slow to unpack, and most runs need only one polarity's."""
     biases: Floats
     """A row for each kernel: what centring its features takes off the prediction."""
     output_mean: Floats
 
+    @cached_property
+    def weights(self) -> SparseMatrix:
+        """A row for each feature of each kernel in turn, a column for each of ψ."""
+        return self.load_weights()
+
     def predict(self, spectra: Sequence[Fragments]) -> Floats:
         """h(x) + mean ψ, a row for each spectrum. Its product with ψ(y) is the kernel score."""
-        predicted = np.empty((len(spectra), len(self.offset)))
-        for spectrum, row in zip(spectra, predicted, strict=True):
-            row[:] = self._from_formula(spectrum)
+        predicted = np.tile(self.offset, (len(spectra), 1))
         for kernel, input_map in enumerate(self.inputs):
-            if input_map.kernel not in KERNELS_WITHOUT_PEAKS:
+            if input_map.kernel == KERNELS["CEC"]:
+                for spectrum, row in zip(spectra, predicted, strict=True):
+                    row += self._from_formula(kernel, spectrum)
+            else:
                 for entries, row in zip(input_map.entries(spectra), predicted, strict=True):
                     self._add(kernel, entries, row)
         return predicted
@@ -91,24 +97,12 @@ class FingerprintPredictor:
         """The prediction for a spectrum without features."""
         return np.asarray(self.output_mean + self.biases.sum(axis=0, dtype=np.float64))
 
-    def _from_formula(self, spectrum: Fragments) -> Floats:
-        """The offset and the part of the kernels without peaks. Those have many weights, so it is kept."""
-        of_kernels = [
-            (kernel, input_map.entries([spectrum])[0])
-            for kernel, input_map in enumerate(self.inputs)
-            if input_map.kernel in KERNELS_WITHOUT_PEAKS
-        ]
-        # Formulas that differ only by a few atoms of carbon or hydrogen have the same features.
-        key = b"".join(part.tobytes() for _, entries in of_kernels for part in entries)
-        kept = _kept.setdefault(self, {})
-        if (predicted := kept.pop(key, None)) is None:
-            predicted = self.offset.copy()
-            for kernel, entries in of_kernels:
-                self._add(kernel, entries, predicted)
-            if len(kept) >= _FORMULAS_KEPT:
-                del kept[next(iter(kept))]
-        kept[key] = predicted
-        return predicted
+    def _from_formula(self, kernel: int, spectrum: Fragments) -> Floats:
+        """The part of the kernel on element counts, whose many features all have one value."""
+        ((features, values),) = self.inputs[kernel].entries([spectrum])
+        if self not in _row_sums:
+            _row_sums[self] = RowSums(self.weights[self._first_rows[kernel] : self._first_rows[kernel + 1]])
+        return _row_sums[self].of(features) * float(values.max(initial=0))
 
     def _add(self, kernel: int, entries: SparseVector, total: Floats) -> None:
         weights = self.weights

@@ -7,7 +7,7 @@ from itertools import starmap
 
 import numpy as np
 
-from mkl_sop.chem.cleavage import formula_codes
+from mkl_sop.chem.cleavage import codes_with_hydrogen, formula_codes
 from mkl_sop.network.interpretation import Interpretation, interpret
 from mkl_sop.network.network import FragmentedIon, Isomers, Network
 from mkl_sop.predictors.log_linear import LogLinearModel
@@ -15,6 +15,7 @@ from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.spectra.annotation import Fragments, tolerances_at
 from mkl_sop.spectra.peaks import Peaks, distinct
 from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.compiled import compiled
 
 INTENSITY_POWER = 0.3
 _RARE_SHARE = 1e-3
@@ -94,7 +95,23 @@ class FragmentationModel:
 
     def commonness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
         """How often the library has seen these fragments, and these losses, whatever the structure."""
-        weights, elements = fragments.intensity**INTENSITY_POWER / scale, fragments.elements
-        ions = self.ion_shares[formula_places(fragments.counts, elements)]
-        losses = self.loss_shares[formula_places(fragments.precursor - fragments.counts, elements)]
-        return float(weights @ np.log1p(ions / _RARE_SHARE)), float(weights @ np.log1p(losses / _RARE_SHARE))
+        formulas = fragments.counts, fragments.precursor, codes_with_hydrogen(fragments.elements)
+        ions, losses = _commonness(*formulas, fragments.intensity, self.ion_shares, self.loss_shares)
+        return ions / scale, losses / scale
+
+
+@compiled
+def _commonness(
+    counts: Integers, precursor: Integers, codes: Integers, intensity: Floats, ions: Floats, losses: Floats
+) -> tuple[float, float]:
+    """`ions` and `losses` are the shares. Their size is a power of 2, so a code's sign does not matter."""
+    of_ions, of_losses, size = 0.0, 0.0, np.uint64(len(ions))
+    for fragment in range(len(counts)):
+        ion, loss = np.uint64(0), np.uint64(0)
+        for element in range(len(codes)):
+            ion += np.uint64(counts[fragment, element]) * np.uint64(codes[element])
+            loss += np.uint64(precursor[element] - counts[fragment, element]) * np.uint64(codes[element])
+        weight = intensity[fragment] ** INTENSITY_POWER
+        of_ions += weight * math.log1p(ions[ion % size] / _RARE_SHARE)
+        of_losses += weight * math.log1p(losses[loss % size] / _RARE_SHARE)
+    return of_ions, of_losses

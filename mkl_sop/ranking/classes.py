@@ -1,10 +1,13 @@
 """A feature's classes, from its candidates and its predicted fingerprint together."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from mkl_sop.chem.fingerprints import FingerprintDefinition
+from mkl_sop.chem.structures import Structure
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.predictors.classes import MORGAN, bundled_classes
 from mkl_sop.ranking.confidence import softmax_of
@@ -48,7 +51,15 @@ def by_candidates(ranking: Ranking) -> Floats | None:
     if not (hits := ranking.hits[:_VOTING_HITS]):
         return None
     definition = ranking.rankers[hits[0].hypothesis.ion.adduct.sign].fingerprint.output.definition
-    return softmax_of(hits) @ bundled_classes().of_structures([hit.structure for hit in hits], definition)
+    structures = [hit.structure for hit in hits]
+    order = sorted(range(len(hits)), key=lambda place: structures[place].identity)
+    return softmax_of(hits)[order] @ _of_structures(tuple(structures[place] for place in order), definition)
+
+
+# Features are ranked in order of mass, so isomers follow each other with the same candidates.
+@lru_cache(maxsize=2)
+def _of_structures(structures: tuple[Structure, ...], definition: FingerprintDefinition) -> Floats:
+    return bundled_classes().of_structures(structures, definition)
 
 
 def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:

@@ -10,16 +10,16 @@ that is absent, but close to the hit.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import scipy
 
-from mkl_sop.chem.close_isomers import are_close
+from mkl_sop.chem.close_isomers import CloseIsomers, are_close
 from mkl_sop.ranking.formulas import RankedFormula, formula_of
 from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.ranking.scoring import Hit
 from mkl_sop.ranking.terms import Weights
-from mkl_sop.support.arrays import Floats
+from mkl_sop.support.arrays import Floats, logistic, softmax
 
 # The calibrations of format 2 need a cap on the probability of the list, by the formula fit.
 _FITS, _CAPS = (0.2, 0.5), (0.1, 1.0)
@@ -73,6 +73,7 @@ class Confidences:
         holds_answer = _logistic(first, calibration.holds_answer, unusual_error)
         if calibration.is_capped:
             holds_answer = min(holds_answer, float(np.interp(first.hit.hypothesis.fit, _FITS, _CAPS)))
+        self._close: dict[int, float] = {}
         # A listed candidate far from the precursor is no answer, even where it is the only one.
         fits_precursor = math.exp(first.hit.mass_penalty)
         self.holds_answer, self._holds_either = holds_answer * fits_precursor, None
@@ -82,6 +83,14 @@ class Confidences:
             )
             self._holds_either = (holds_answer + holds_isomer) * fits_precursor
 
+    @cached_property
+    def _likely(self) -> Floats:
+        return self._softmax[self._softmax >= _LEAST_SOFTMAX]
+
+    @cached_property
+    def _isomers(self) -> CloseIsomers:
+        return CloseIsomers([hit.structure for hit in self._hits[: len(self._likely)]])
+
     def exact(self, place: int) -> float:
         return round(float(self.holds_answer * self._softmax[place]), _DECIMALS)
 
@@ -89,20 +98,22 @@ class Confidences:
         """That the answer is this hit or a close isomer of it."""
         if self._holds_either is None:
             return None
-        close = self._holds_either * close_softmax(self._hits, self._softmax, place)
-        return max(round(close, _DECIMALS), self.exact(place))
+        if place not in self._close:
+            is_close = self._isomers.close_to(self._hits[place].structure)
+            self._close[place] = round(self._holds_either * float(self._likely @ is_close), _DECIMALS)
+        return max(self._close[place], self.exact(place))
 
 
-def close_softmax(hits: Sequence[Hit], softmax: Floats, place: int) -> float:
+def close_softmax(hits: Sequence[Hit], probabilities: Floats, place: int) -> float:
     """The softmax probability of one hit and its close isomers together."""
-    likely = softmax[softmax >= _LEAST_SOFTMAX]
+    likely = probabilities[probabilities >= _LEAST_SOFTMAX]
     return float(likely @ are_close(hits[place].structure, [hit.structure for hit in hits[: len(likely)]]))
 
 
 def _logistic(first: FirstHit, weights: Weights, log_odds: float) -> float:
     log_odds += sum(weight * SIGNALS[name](first) for name, weight in weights.items())
-    return float(scipy.special.expit(log_odds))
+    return float(logistic(log_odds))
 
 
 def softmax_of(hits: Sequence[Hit], sharpness: float = 1.0) -> Floats:
-    return np.asarray(scipy.special.softmax([sharpness * hit.score for hit in hits]))
+    return softmax([sharpness * hit.score for hit in hits])

@@ -8,7 +8,6 @@ from itertools import islice, repeat
 from typing import TypeAlias
 
 import numpy as np
-import scipy
 
 from mkl_sop.chem.decomposition import ELEMENTS, decompose
 from mkl_sop.chem.formula import Formula
@@ -24,6 +23,7 @@ from mkl_sop.ranking.terms import Weights, terms_of
 from mkl_sop.search.ions import Ion
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
+from mkl_sop.support.arrays import softmax
 
 LEADING_FORMULAS = 5
 # Of the decompositions, only the most plausible are compared with the peaks.
@@ -69,8 +69,11 @@ def formula_candidates(
     candidates = []
     for candidate in describe_formulas(hypotheses, predictors):
         hit = hit_of.get(key := candidate.hypothesis.key)
-        log_odds = candidate.log_odds + (hit.mass_penalty if hit else 0.0)
-        candidates.append(replace(candidate, is_decomposition=key in suggested, log_odds=log_odds))
+        if hit:
+            log_odds = candidate.log_odds + hit.mass_penalty
+            candidates.append(replace(candidate, is_decomposition=key in suggested, log_odds=log_odds))
+        else:
+            candidates.append(candidate)
     return candidates
 
 
@@ -123,7 +126,7 @@ def rank_formulas(
 def with_probabilities(scored: Iterable[ScoredFormula]) -> list[RankedFormula]:
     """The formulas in order, each with its softmax probability."""
     rows = sorted(scored, key=lambda row: (-row[3], str(row[0].formula), str(row[0].ion.adduct)))
-    probabilities = scipy.special.softmax([row[3] for row in rows]).tolist() if rows else []
+    probabilities = softmax([row[3] for row in rows]).tolist() if rows else []
     return [RankedFormula(*row, probability) for row, probability in zip(rows, probabilities, strict=True)]
 
 

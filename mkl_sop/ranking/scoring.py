@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, starmap
 
 import numpy as np
@@ -77,12 +78,16 @@ class TermTable:
 
 def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> Evidence:
     """Predict a fingerprint under each hypothesis, and compare the candidates' with it."""
-    own = CandidateFingerprints(predictor.output, [structure.fingerprint for structure in listed.structures])
+    own = _encoded(predictor.output, tuple(structure.fingerprint for structure in listed.structures))
     return Evidence(
         listed,
         own.compare(predictor.predict(listed.spectra), listed.hypothesis_of),
         predictor.output.definition,
     )
+
+
+# Features are ranked in order of mass, so isomers follow each other with the same candidates.
+_encoded = lru_cache(maxsize=2)(CandidateFingerprints)
 
 
 def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:

@@ -5,7 +5,7 @@ They are a promise to users: add columns at the end, and never rename one. docs/
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, TypeVar
 
@@ -51,7 +51,7 @@ class Table(Generic[Item]):
     def file(self) -> str:
         return f"{self.name}.tsv"
 
-    @property
+    @cached_property
     def dtypes(self) -> dict[str, Any]:
         return {column.name: column.dtype for column in self.columns}
 
@@ -64,13 +64,20 @@ class Table(Generic[Item]):
         return replace(self, columns=[*self.columns, *(Column[Item](name, float) for name in names)])
 
     def rows(self, items: Iterable[Item]) -> list[list[Any]]:
-        getters = [column.value or attrgetter(column.name) for column in self.columns]
-        return [[getter(item) for getter in getters] for item in items]
+        return [[getter(item) for getter in self._getters] for item in items]
+
+    @cached_property
+    def _getters(self) -> list[Callable[[Item], Any]]:
+        return [column.value or attrgetter(column.name) for column in self.columns]
 
     def frame(self, rows: Iterable[Iterable[Any]]) -> pd.DataFrame:
-        cells = [list(map(_storable, row)) for row in rows]
-        texts = {column.name: "" for column in self.columns if column.dtype is str}
-        return pd.DataFrame(cells, columns=list(self.dtypes)).fillna(texts).astype(self.dtypes)
+        by_column = list(zip(*rows, strict=True)) or [()] * len(self.columns)
+        return pd.DataFrame(
+            {
+                column.name: pd.Series(_storable(cells) if column.dtype is str else cells, dtype=column.dtype)
+                for column, cells in zip(self.columns, by_column, strict=True)
+            }
+        )
 
 
 @dataclass(frozen=True)
@@ -101,9 +108,10 @@ class FormulaOfFeature:
     ranked: RankedFormula
 
 
-def _storable(cell: Any) -> Any:
+def _storable(cells: Iterable[object]) -> list[str]:
     """A path in another encoding has characters that pandas cannot store, so they become "?"."""
-    return cell.encode(errors="replace").decode() if isinstance(cell, str) and not cell.isascii() else cell
+    texts = ["" if cell is None else str(cell) for cell in cells]
+    return [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
 
 
 def _rounded(value: float | None, decimals: int) -> float | None:
@@ -137,9 +145,15 @@ def _removed_by(step: str) -> Callable[[FeatureResult], int]:
 
 def _reading(path: str) -> Callable[[Any], Any]:
     """Reads attributes such as "match.reference.id", and gives `None` as soon as one of them is."""
-    return lambda item: reduce(
-        lambda value, name: None if value is None else getattr(value, name), path.split("."), item
-    )
+    names = path.split(".")
+
+    def read(value: Any) -> Any:
+        for name in names:
+            if (value := getattr(value, name)) is None:
+                break
+        return value
+
+    return read
 
 
 def _of_pair(path: str) -> Callable[[tuple[str, Any]], Any]:

@@ -140,8 +140,9 @@ def evidence_by_row(results: ResultTables) -> Iterator[str | None]:
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Rows of plain Python values, with `None` for what is missing."""
-    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return [dict(zip(frame.columns, row, strict=True)) for row in rows]
+    missing: Any = None
+    cells = {str(name): column.to_numpy(object, na_value=missing).tolist() for name, column in frame.items()}
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
 
 
 def by_feature(frame: pd.DataFrame) -> defaultdict[str, list[dict[str, Any]]]:
@@ -190,5 +191,8 @@ class Tally:
 def _own_columns(frame: pd.DataFrame, table: Table[Any]) -> pd.DataFrame:
     """Without what a user has added, and with text as text again."""
     kept = frame[[name for name in table.dtypes if name in frame]].reset_index(drop=True)
-    texts = (name for name, dtype in table.dtypes.items() if dtype is str and name in kept)
-    return kept.assign(**{name: kept[name].astype(object).fillna("").astype(str) for name in texts})
+    texts = {name: kept[name] for name, dtype in table.dtypes.items() if dtype is str and name in kept}
+    changed = {name: column for name, column in texts.items() if column.dtype != "str" or column.hasnans}
+    return kept.assign(
+        **{name: column.astype(object).fillna("").astype(str) for name, column in changed.items()}
+    )

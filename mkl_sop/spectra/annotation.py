@@ -61,19 +61,34 @@ class Annotation:
 def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: float) -> Annotation:
     """Explain fragment peaks as singly charged parts of a molecule with this formula and own charge."""
     ion = _layout(formula, charge, adduct)
-    masses, tolerances = peaks.mz + adduct.sign * ELECTRON_MASS, tolerances_at(peaks.mz, ppm)
+    masses, tolerances, measured = _measured(peaks, adduct.sign, ppm)
     found = search_subformulas(masses, tolerances, ion.envelope, ion.searched, 1)
-    peak_counts, errors = found[0].reshape(len(peaks), len(ion.searched)), found[1].reshape(len(peaks))
+    peak_counts, errors = found[0].reshape(len(masses), len(ion.searched)), found[1].ravel()
     width = len(ion.elements)
     parts, keys = _as_parts(peak_counts, errors, ion.precursor, ion.protons, width)
     kept = _strongest_of_each(keys, keys.argsort(kind="stable"), errors, peaks.intensity)
-    measured = np.array([peaks.mz, adduct.mz(formula.mass) - peaks.mz, peaks.intensity]).T
+    measured = measured.copy()
+    measured[:, 1] += ion.mz
     fragments = Fragments(
-        ion.elements, ion.precursor[:width], parts[kept], peaks.intensity[kept], errors[kept], ppm, measured
+        ion.elements,
+        ion.precursor[:width],
+        parts.take(kept, 0),
+        peaks.intensity[kept],
+        errors[kept],
+        ppm,
+        measured,
     )
     return Annotation(
         fragments, *_explained(errors, tolerances, peaks.intensity), ion.searched, peak_counts, errors, parts
     )
+
+
+# One spectrum is annotated under many formulas in turn.
+@lru_cache(maxsize=2)
+def _measured(peaks: Peaks, sign: int, ppm: float) -> tuple[Floats, Floats, Floats]:
+    """The masses of the peaks' atoms, their tolerances, and `Fragments.peaks` for a precursor at m/z 0."""
+    rows = np.array([peaks.mz, -peaks.mz, peaks.intensity]).T
+    return peaks.mz + sign * ELECTRON_MASS, tolerances_at(peaks.mz, ppm), rows
 
 
 def calibrated_fits(peak_errors: Floats, peaks: Peaks, offset_ppm: float, sigma_ppm: float) -> list[float]:
@@ -93,6 +108,7 @@ class _Layout:
     """The most atoms that a peak may have."""
     protons: Integers
     """For an adduct's metal, how many protons one atom stands in for. Otherwise 0."""
+    mz: float
 
 
 @lru_cache(maxsize=16_384)
@@ -115,7 +131,7 @@ def _layout(formula: Formula, charge: int, adduct: Adduct) -> _Layout:
     protons = [
         0 if symbol not in metals else 1 if symbol in ALKALI_METALS else charge_each for symbol in searched
     ]
-    return _Layout(elements, searched, precursor, envelope, np.array(protons))
+    return _Layout(elements, searched, precursor, envelope, np.array(protons), adduct.mz(formula.mass))
 
 
 @compiled

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mkl_sop.support.arrays import Floats, Integers
-from mkl_sop.support.compiled import compiled
+from mkl_sop.support.compiled import compiled, inlined
 
 # Costs are in natural-log units, beside a Gaussian mass error whose σ is a third of the tolerance.
 SIGMAS_IN_TOLERANCE = 3.0
@@ -14,9 +14,9 @@ COMPOSITION_WEIGHT = 0.5
 HYDROGEN_MASS = 1.00782503207
 
 
-@compiled
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+@inlined
+def _log_choose(log_factorials: Floats, n: int, k: int) -> float:
+    return float(log_factorials[n] - log_factorials[k] - log_factorials[n - k])
 
 
 @compiled
@@ -38,7 +38,9 @@ def best_subformulas(
         parent_heavy += parent[element]
         parent_unsaturation += parent[element] * (valences[element] - 2)
     least_unsaturation = min(-1, parent_unsaturation)
-    counts = np.zeros(elements, np.int64)
+    counts, log_factorials = np.zeros(elements, np.int64), np.empty(parent_heavy + 1)
+    for number in range(len(log_factorials)):
+        log_factorials[number] = math.lgamma(number + 1)
     while True:
         hetero_mass, hetero_atoms, hetero_unsaturation = 0.0, 0, 2
         for element in range(2, elements):
@@ -49,9 +51,9 @@ def best_subformulas(
         least_lost = -2 * max(1, parent_heavy - parent[0] - hetero_atoms)
         for peak in range(len(masses)):
             rest = masses[peak] - hetero_mass
-            most_carbon = min(parent[0], math.floor((rest + tolerances[peak]) / 12.0))
+            most_carbon = min(parent[0], math.floor((rest + tolerances[peak]) * (1 / 12)))
             for carbon in range(most_carbon, -1, -1):
-                hydrogen = round((rest - 12.0 * carbon) / HYDROGEN_MASS)
+                hydrogen = math.floor((rest - 12.0 * carbon) * (1 / HYDROGEN_MASS) + 0.5)
                 unsaturation = hetero_unsaturation + 2 * carbon - hydrogen
                 if hydrogen > parent[1] or unsaturation < least_unsaturation:
                     break
@@ -60,9 +62,10 @@ def best_subformulas(
                     continue
                 if parent_unsaturation - unsaturation + 2 < least_lost:
                     continue
-                surprise = _log_choose(parent_heavy, carbon + hetero_atoms) - _log_choose(parent[0], carbon)
+                surprise = _log_choose(log_factorials, parent_heavy, carbon + hetero_atoms)
+                surprise -= _log_choose(log_factorials, parent[0], carbon)
                 for element in range(2, elements):
-                    surprise -= _log_choose(parent[element], counts[element])
+                    surprise -= _log_choose(log_factorials, parent[element], counts[element])
                 cost = (SIGMAS_IN_TOLERANCE * error / tolerances[peak]) ** 2 / 2
                 cost += COMPOSITION_WEIGHT * surprise + (RADICAL_COST if unsaturation % 2 == 0 else 0.0)
                 place = most - 1

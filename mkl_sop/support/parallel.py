@@ -12,7 +12,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from contextlib import contextmanager
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
@@ -64,15 +65,38 @@ def map_tasks(function: Callable[[T], R], tasks: Iterable[T], workers: Workers) 
         return
     remaining = iter(tasks)
     first = list(islice(remaining, _LEAST_TASKS))
-    # A daemon, such as a worker of the caller's own pool, may not start processes.
-    if (
-        len(first) < _LEAST_TASKS
-        or multiprocessing.current_process().daemon
-        or (count := count_jobs(workers)) == 1
-    ):
+    if len(first) < _LEAST_TASKS or (count := _count_processes(workers)) == 1:
         yield from map(function, chain(first, remaining))
     else:
         yield from _map_in_processes(function, chain(first, remaining), count)
+
+
+@contextmanager
+def resident_worker(function: Callable[[T], R], jobs: int | None) -> Iterator[Callable[[T], Callable[[], R]]]:
+    """One process that keeps the function, and its state, from task to task. With one job it is this one.
+
+    Gives a function that starts a task, and returns one that waits for its result.
+    """
+    if _count_processes(jobs) == 1:
+        yield lambda task: partial(function, task)
+        return
+    import loky
+
+    pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    with pool, _submitting(pool, function) as submit:
+
+        def start(task: T) -> Callable[[], R]:
+            future = submit(task)
+            # The pool's threads need the interpreter to send the task, and would otherwise wait for it.
+            time.sleep(0.001)
+            return lambda: future.result()
+
+        yield start
+
+
+def _count_processes(jobs: int | None) -> int:
+    # A daemon, such as a worker of the caller's own pool, may not start processes.
+    return 1 if multiprocessing.current_process().daemon else count_jobs(jobs)
 
 
 def in_order(futures: Iterable[Any], ahead: Callable[[], int], result: Callable[[Any], R]) -> Iterator[R]:
@@ -87,13 +111,24 @@ def in_order(futures: Iterable[Any], ahead: Callable[[], int], result: Callable[
 
 
 def _map_in_processes(function: Callable[[T], R], tasks: Iterable[T], count: int) -> Iterator[R]:
-    import cloudpickle
     import loky
 
     # Loky starts fresh interpreters on every system, and a caller's script needs no `__main__` guard.
     pool = loky.get_reusable_executor(
         count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
     )
+    with _submitting(pool, function) as submit:
+        yield from in_order(
+            map(submit, tasks), lambda: TASKS_AHEAD_PER_WORKER * count, lambda future: future.result()
+        )
+
+
+@contextmanager
+def _submitting(pool: Any, function: Callable[[T], Any]) -> Iterator[Callable[[T], Any]]:
+    """Gives a function from a task to its future. Any failure ends the pool's workers."""
+    import cloudpickle
+    import loky
+
     with tempfile.TemporaryDirectory() as folder:
         # The function may hold a whole model, so each worker reads it once, not with every task.
         shared = Path(folder) / "function"
@@ -102,10 +137,7 @@ def _map_in_processes(function: Callable[[T], R], tasks: Iterable[T], count: int
         except OSError as error:
             raise unusable_temporary_folder(error) from error
         try:
-            futures = (pool.submit(_call_shared, shared, Path.cwd(), task) for task in tasks)
-            yield from in_order(
-                futures, lambda: TASKS_AHEAD_PER_WORKER * count, lambda future: future.result()
-            )
+            yield partial(pool.submit, _call_shared, shared, Path.cwd())
         except BaseException as error:
             pool.shutdown(kill_workers=True)
             if isinstance(error, loky.process_executor.TerminatedWorkerError):

@@ -8,6 +8,8 @@ _BREAKS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]+")
 
 
 def one_line(text: str) -> str:
+    if text.isprintable():
+        return text.strip()
     return _BREAKS.sub(" ", text.encode(errors="replace").decode()).strip()
 
 

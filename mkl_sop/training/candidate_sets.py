@@ -21,7 +21,7 @@ class TrainingCandidates:
     def __init__(
         self, databases: DatabaseSet, definitions: Iterable[FingerprintDefinition], jobs: int | None
     ) -> None:
-        self.databases, self._jobs = databases, jobs
+        self.databases, self.jobs = databases, jobs
         self.definition, *self._others = dict.fromkeys(definitions)
         self._sets: dict[tuple[CandidateRule, str], list[Structure]] = {}
         self._fingerprints: dict[str, list[Fingerprint]] = {}
@@ -46,7 +46,7 @@ class TrainingCandidates:
             return [structure.fingerprint for structure in structures]
         missing = sorted({structure.smiles for structure in structures} - self._fingerprints.keys())
         tasks = batches(missing, _STRUCTURES_PER_TASK)
-        for computed in map_tasks(partial(_compute, self._others), tasks, self._jobs):
+        for computed in map_tasks(partial(_compute, self._others), tasks, self.jobs):
             self._fingerprints |= computed
         place = self._others.index(definition)
         return [self._fingerprints[structure.smiles][place] for structure in structures]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,8 @@ class Fit(ABC):
             for k, inputs in enumerate(used)
         ]
         maps, mean = tuple(inputs.map for inputs in used), self.outputs.features.mean
-        return FingerprintPredictor(maps, self.outputs.map, weights, np.array(biases, np.float32), mean)
+        load = partial(sparse.csr_array, weights)
+        return FingerprintPredictor(maps, self.outputs.map, load, np.array(biases, np.float32), mean)
 
     def describe(self, ridge: float) -> dict[str, Any]:
         """What was selected and learned, as JSON types."""

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.ions import DEFAULT_ION_ODDS, common_adducts, protonated
+from mkl_sop.chem.structures import Structure
 from mkl_sop.chem.valence import ALKALI_METALS
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.libraries.library import Example, Measurement
@@ -18,14 +21,15 @@ from mkl_sop.ranking.formula_terms import FORMULA_TERMS
 from mkl_sop.ranking.formulas import describe_formulas, plausible_formulas
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS, ion_signals
 from mkl_sop.search.ions import IonOdds
-from mkl_sop.search.query import Query
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.queries import library_query
 
 # The default odds count as much as a library of this many compounds.
 _DEFAULT_COMPOUNDS = 500
 _MOST_PER_ION = 1000
+_SPECTRA_PER_TASK = 50
 # Related ions share their weights, and each deviates from those as far as its own spectra demand.
 _FAMILY_SPREAD, _ION_SPREAD, _FORMULA_SPREAD = 1.5, 0.7, 3.0
 # Where the fit starts, and what serves a library that lacks these ions.
@@ -76,7 +80,9 @@ def draw_ion_samples(examples: Sequence[Example], odds: IonOdds, most_per_ion: i
     ]
 
 
-def fit_ion_model(examples: Sequence[Example], predictors: Predictors, fragment_ppm: float) -> IonModel:
+def fit_ion_model(
+    examples: Sequence[Example], predictors: Predictors, fragment_ppm: float, jobs: int | None
+) -> IonModel:
     """Fit the signals' weights so that each spectrum's own formula and ion are likeliest among the others.
 
     The formula's own terms are fitted alongside, so that the signals learn only what those do not tell.
@@ -87,23 +93,30 @@ def fit_ion_model(examples: Sequence[Example], predictors: Predictors, fragment_
     samples = draw_ion_samples(examples, odds, _MOST_PER_ION)
     weights = design.prior
     if any(sample.measurement.adduct in design.adducts for sample in samples):
-        lists = []
-        for sample in samples:
-            query = library_query(sample.measurement, sample.example.structure, odds)
-            lists.append(design.rows(_hypotheses(sample, query, predictors, fragment_ppm), predictors))
+        spectra = ((sample.measurement, sample.example.structure) for sample in samples)
+        task = partial(_rows_of_each, design, predictors, fragment_ppm)
+        lists = list(chain.from_iterable(map_tasks(task, batches(spectra, _SPECTRA_PER_TASK), jobs)))
         counts = [sample.count for sample in samples]
         weights, _ = fit_listwise(lists, [0] * len(lists), design.prior, design.spreads, counts=counts)
     return IonModel(odds, design.weights_by_ion(weights))
 
 
+def _rows_of_each(
+    design: "_Design",
+    predictors: Predictors,
+    fragment_ppm: float,
+    spectra: list[tuple[Measurement, Structure]],
+) -> list[Floats]:
+    return [design.rows(_hypotheses(*spectrum, predictors, fragment_ppm), predictors) for spectrum in spectra]
+
+
 def _hypotheses(
-    sample: IonSample, query: Query, predictors: Predictors, fragment_ppm: float
+    measurement: Measurement, structure: Structure, predictors: Predictors, fragment_ppm: float
 ) -> list[Hypothesis]:
     """The true one first."""
-    ion = next(ion for ion in query.ions if ion.adduct == sample.measurement.adduct)
-    keys = {(sample.example.structure.formula, ion): None} | plausible_formulas(
-        query, predictors.formula_prior
-    )
+    query = library_query(measurement, structure, predictors.ions.odds)
+    ion = next(ion for ion in query.ions if ion.adduct == measurement.adduct)
+    keys = {(structure.formula, ion): None} | plausible_formulas(query, predictors.formula_prior)
     return [Hypothesis(query, *key, fragment_ppm) for key in keys]
 
 

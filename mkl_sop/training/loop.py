@@ -29,6 +29,7 @@ from mkl_sop.training.methods import fit_method
 from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
+from mkl_sop.training.shared_out import SharedOutFragmentation
 from mkl_sop.training.sufficiency import trainable
 from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
 from mkl_sop.training.validation import build_validation_set, held_out_skeletons
@@ -88,7 +89,7 @@ def train_model(
     }
     held_out = held_out_skeletons(library.examples)
     ions = group_by_ion(library.records)[: most_network_ions(settings, library)]
-    networks = NetworkTraining(ions, held_out, start, monitor)
+    networks = NetworkTraining(ions, held_out, start, monitor, jobs)
     # Before the kernel matrices take up the memory.
     network, unbiased = networks.final, networks.for_validation
     rankers, described, references = {}, {}, index_of(library.records)
@@ -101,7 +102,7 @@ def train_model(
         _report_defaults(main, name, monitor)
         with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):
             cache = KernelCache(examples, candidates, network)
-            predictors = _learn_predictors(examples, network, ion_odds, settings.fragment_ppm)
+            predictors = _learn_predictors(examples, network, ion_odds, settings.fragment_ppm, jobs)
             polarity = PolarityTraining(sign, cache, predictors, threads, main, control, others)
             fit, ridge = polarity.fit(main)
             rankers[sign] = polarity.ranker(main, fit, ridge)
@@ -119,12 +120,12 @@ def train_model(
 
 
 def _learn_predictors(
-    examples: Sequence[Example], network: Network, ion_odds: IonOdds, fragment_ppm: float
+    examples: Sequence[Example], network: Network, ion_odds: IonOdds, fragment_ppm: float, jobs: int | None
 ) -> Predictors:
     predictors = Predictors(
         starter_formula_prior(), IonModel(ion_odds), fragmentation_model(network, examples)
     )
-    return replace(predictors, ions=fit_ion_model(examples, predictors, fragment_ppm))
+    return replace(predictors, ions=fit_ion_model(examples, predictors, fragment_ppm, jobs))
 
 
 def _without_peaks(predictors: Predictors) -> Predictors:
@@ -152,7 +153,9 @@ def _select(
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
     cache, ppm = KernelCache(fitted, candidates, network), main.fragment_ppm
-    predictors = _learn_predictors(fitted, network, ion_odds, ppm)
+    predictors = _learn_predictors(fitted, network, ion_odds, ppm, candidates.jobs)
+    shared_out = SharedOutFragmentation(**vars(predictors.fragmentation), jobs=candidates.jobs)
+    predictors = replace(predictors, fragmentation=shared_out)
     queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]
 
     def select(method: TrainingSettings, lists: BatchedLists) -> Selection:

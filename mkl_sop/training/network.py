@@ -6,27 +6,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import autograd
 import numpy as np
 
 from mkl_sop.libraries.library import Example, Record, in_drawn_order
+from mkl_sop.network.batches import spectrum_shape
 from mkl_sop.network.forward import energy_shares
-from mkl_sop.network.gradients import differentiable
-from mkl_sop.network.graphs import graph_of
 from mkl_sop.network.ion_kinds import ion_rows
-from mkl_sop.network.likelihood import Case, likelihood
-from mkl_sop.network.network import Network, one_thread
+from mkl_sop.network.network import Network
 from mkl_sop.network.operations import Operations
-from mkl_sop.network.optimiser import Optimiser
 from mkl_sop.network.vocabulary import learn_vocabulary
 from mkl_sop.network.weights import initial_weights
 from mkl_sop.predictors.fragmentation import FragmentationModel, formula_places
 from mkl_sop.predictors.log_linear_features import TABLE_SIZE
-from mkl_sop.spectra.annotation import Fragments, merge
+from mkl_sop.spectra.annotation import merge
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.kernel_cache import min_occurrences
+from mkl_sop.training.network_steps import IonSpectra, take_steps
 
 
 @dataclass(frozen=True)
@@ -36,25 +33,26 @@ class Schedule:
     epochs: int
     pace: float
 
+    def steps(self, ions: int, rng: np.random.Generator) -> list[tuple[Integers, float]]:
+        """For each step, the places of its pairs of ions, and its pace."""
+        orders = (rng.permutation(math.ceil(ions / 2)) for _ in range(self.epochs))
+        places = [
+            some for order in orders for some in np.array_split(order, math.ceil(ions / _IONS_PER_STEP))
+        ]
+        done = (np.arange(len(places)) + 0.5) / len(places)
+        paces = self.pace * np.minimum(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
+        return list(zip(places, paces.tolist(), strict=True))
+
 
 FROM_NOTHING = Schedule(24, 1.0)
 # Gentle enough not to undo what the network knows.
 FURTHER = Schedule(3, 0.2)
 _WARM_UP_SHARE = 0.05
 _IONS_PER_STEP = 32
-_DROPOUT = 0.1
+# Fewer steps are done sooner than a second process starts.
+_LEAST_STEPS_TO_SHARE = 200
 # The width of an atom's vector, by the least number of ions that can train it.
 _WIDTHS = {0: 24, 500: 64, 4000: 96}
-
-
-@dataclass(frozen=True, eq=False)
-class IonSpectra:
-    """The spectra of one compound as one kind of ion."""
-
-    smiles: str
-    skeleton: str
-    ion_rows: tuple[int, int]
-    spectra: list[Fragments]
 
 
 def group_by_ion(records: Iterable[Record]) -> list[IonSpectra]:
@@ -77,19 +75,27 @@ class NetworkTraining:
     """A library's two networks: one that has not seen the held-out compounds, and the final one."""
 
     def __init__(
-        self, ions: Sequence[IonSpectra], held_out: Collection[str], start: Network | None, monitor: Monitor
+        self,
+        ions: Sequence[IonSpectra],
+        held_out: Collection[str],
+        start: Network | None,
+        monitor: Monitor,
+        jobs: int | None,
     ) -> None:
         self._ions, self._held_out, self._start, self._monitor = ions, held_out, start, monitor
+        self._jobs = jobs
 
     @cached_property
     def for_validation(self) -> Network:
         fitted = [ion for ion in self._ions if ion.skeleton not in self._held_out]
-        return train_network(fitted, self._start, self._monitor, "Training the fragmentation network")
+        return train_network(
+            fitted, self._start, self._monitor, "Training the fragmentation network", self._jobs
+        )
 
     @cached_property
     def final(self) -> Network:
         start = self._start or self.for_validation
-        return train_network(self._ions, start, self._monitor, "Training it on all compounds")
+        return train_network(self._ions, start, self._monitor, "Training it on all compounds", self._jobs)
 
     def described(self) -> dict[str, Any]:
         return {
@@ -100,33 +106,29 @@ class NetworkTraining:
 
 
 def train_network(
-    ions: Sequence[IonSpectra], start: Network | None, monitor: Monitor, description: str
+    ions: Sequence[IonSpectra],
+    start: Network | None,
+    monitor: Monitor,
+    description: str,
+    jobs: int | None = 1,
 ) -> Network:
     """Maximise the likelihood of the ions' spectra. `start` is left as it is."""
-    rng = np.random.default_rng(0)
+    rng, merged = np.random.default_rng(0), [merge(ion.spectra) for ion in ions]
     if start:
-        schedule, vocabulary = FURTHER, start.vocabulary
-        weights = {name: array.copy() for name, array in start.weights.items()}
+        schedule, vocabulary, weights = FURTHER, start.vocabulary, start.weights
     else:
-        schedule, merged = FROM_NOTHING, (merge(ion.spectra) for ion in ions)
+        schedule = FROM_NOTHING
         vocabulary, compounds = learn_vocabulary(merged, min_occurrences(len(ions)))
         width = max(width for least, width in _WIDTHS.items() if len(ions) >= least)
         weights = initial_weights(width, compounds, rng)
-    cases = [Case.of(graph_of(ion.smiles), ion.ion_rows, ion.spectra, vocabulary) for ion in ions]
-    steps = [
-        places
-        for _ in range(schedule.epochs)
-        for places in np.array_split(rng.permutation(len(cases)), math.ceil(len(cases) / _IONS_PER_STEP))
-    ]
-    operations, optimiser = differentiable(_DROPOUT, rng), Optimiser(weights)
-    gradient = autograd.grad(lambda weights, some: -likelihood(weights, some, operations))
-    with one_thread():
-        for step, places in enumerate(monitor.track(steps, description, len(steps))):
-            done = (step + 0.5) / len(steps)
-            pace = schedule.pace * min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
-            optimiser.step(gradient(weights, [cases[place] for place in places]), pace)
+    steps = schedule.steps(len(ions), rng)
+    tracked, jobs = (
+        monitor.track(steps, description, len(steps)),
+        jobs if len(steps) >= _LEAST_STEPS_TO_SHARE else 1,
+    )
+    weights = take_steps(weights, tracked, ions, vocabulary, rng, jobs)
     stored = {name: _as_stored(array) for name, array in weights.items()}
-    energies = energy_shares(stored, np.array([case.shapes[0] for case in cases]), Operations())
+    energies = energy_shares(stored, np.array(list(map(spectrum_shape, merged))), Operations())
     return Network(stored, vocabulary, energies.mean(axis=0))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mkl_sop.ranking.formula_terms import default_formula_weights
 from mkl_sop.ranking.ranker import Calibration
-from mkl_sop.ranking.scoring import TermTable, compute_terms, mean_rank
+from mkl_sop.ranking.scoring import TermTable, compute_tables, mean_rank
 from mkl_sop.ranking.terms import Weights, default_weights
 from mkl_sop.support.arrays import Floats
 from mkl_sop.training.batches import BatchedLists
@@ -46,7 +46,7 @@ def select_ridge(fit: Fit, lists: BatchedLists, validation: ValidationSet) -> Se
     ridges, fitted = fit.ridges(), []
     counts = [labelled.count for labelled in validation.queries]
     for ridge, of_ridge in zip(ridges, lists.evidence(fit, ridges), strict=True):
-        tables = [compute_terms(evidence, default_weights()) for evidence in of_ridge]
+        tables = compute_tables([(evidence, default_weights()) for evidence in of_ridge])
         selection, loss = with_fitted_weights(
             Selection(fit.settings, ridge, fit.gammas), tables, validation, counts
         )

@@ -3,7 +3,7 @@
 The predictor that is tuned has not seen those compounds, and is pruned as the final one will be.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.formula_terms import FormulaCandidate, default_formula_weights
 from mkl_sop.ranking.formulas import formula_candidates, rank_formulas
 from mkl_sop.ranking.ranker import Ranker, Rankers
-from mkl_sop.ranking.scoring import Hit, TermTable, compute_terms, gather_evidence, in_order
+from mkl_sop.ranking.scoring import Hit, TermTable, compute_tables, gather_evidence, in_order
 from mkl_sop.ranking.terms import Weights, default_weights
 from mkl_sop.training.calibration import JudgedList, calibrate
 from mkl_sop.training.library_weight import fit_library_weight
@@ -56,13 +56,13 @@ def tune(
     predictors, fragment_ppm = lists[0].predictors, lists[0].fragment_ppm
     sign = lists[0].candidates[0].ion.adduct.sign
 
-    def tabulate(listed: CandidateList) -> TermTable:
-        return compute_terms(gather_evidence(listed, predictor), default_weights())
+    def tabulate(some: Iterable[CandidateList]) -> list[TermTable]:
+        return compute_tables([(gather_evidence(listed, predictor), default_weights()) for listed in some])
 
     def as_list(labelled: LabelledQuery) -> CandidateList:
         return CandidateList(labelled.query, labelled.candidates, predictors, fragment_ppm)
 
-    tables = list(map(tabulate, [*lists, *map(as_list, validation.unknown_adducts)]))
+    tables = tabulate([*lists, *map(as_list, validation.unknown_adducts)])
     queries = [*validation.queries, *validation.unknown_adducts]
     counts = [labelled.count for labelled in queries]
     selection, _ = with_fitted_weights(selection, tables, validation, counts)
@@ -84,9 +84,7 @@ def tune(
 
     rankers = {sign: ranker}
     judged = [_judged(listed, listed.answer.structure, rankers) for listed in ranked if listed.hits]
-    noise = (
-        _ranked(tabulate(as_list(labelled)), sign, ranker, _NOISE_COUNT) for labelled in validation.noise
-    )
+    noise = (_ranked(table, sign, ranker, _NOISE_COUNT) for table in tabulate(map(as_list, validation.noise)))
     judged += [_judged(listed, None, rankers) for listed in noise]
     return replace(selection, calibration=calibrate(judged))
 

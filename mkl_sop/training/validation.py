@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from mkl_sop.chem.decoys import decoy_isomers, neighbourhoods
 from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
-from mkl_sop.chem.structures import standardise
+from mkl_sop.chem.structures import Structure, standardise
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.libraries.library import Example
-from mkl_sop.search.ions import CandidateIon, IonOdds
+from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.errors import ParseError
 from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.ions import draw_ion_samples
 from mkl_sop.training.queries import LabelledQuery, labelled_query
@@ -24,6 +27,7 @@ HELD_OUT_SHARE = 0.2
 MOST_HELD_OUT = 1500
 _DECOYS = 24
 _NOISE_EVERY = 8
+_COMPOUNDS_PER_TASK = 25
 _MOST_PER_ION = 500
 # A compound with a relative among the fitted ones flatters the kernel score, so it counts less in each fit.
 _RELATIVE_TANIMOTO, _COUNT_WITH_RELATIVE = 0.5, 0.5
@@ -63,8 +67,11 @@ def build_validation_set(
         else 1.0
         for example in held_out
     }
+    decoy_task = partial(_decoys_of_each, plausible, candidates.definition)
+    tasks = batches((example.structure for example in held_out), _COMPOUNDS_PER_TASK)
+    decoys_of_each = chain.from_iterable(map_tasks(decoy_task, tasks, candidates.jobs))
     queries, reported, noise = list[LabelledQuery](), {}, []
-    for number, example in enumerate(held_out):
+    for number, (example, decoys) in enumerate(zip(held_out, decoys_of_each, strict=True)):
         for place, measurement in enumerate(example.samples):
             labelled = labelled_query(measurement, example.structure, candidates.databases)
             if place == 0 and len(labelled.candidates) > 1:
@@ -72,8 +79,8 @@ def build_validation_set(
             if place == 0 and number % _NOISE_EVERY == 0:
                 noise.append(replace(labelled, query=_as_noise(labelled.query, example.skeleton)))
             if (number + place) % 2 == 0:
-                decoys = _decoys(labelled.candidates[0], plausible, candidates.definition)
-                labelled = replace(labelled, candidates=labelled.candidates + decoys)
+                as_ions = [replace(labelled.candidates[0], candidate=Candidate(decoy)) for decoy in decoys]
+                labelled = replace(labelled, candidates=labelled.candidates + as_ions)
             queries.append(replace(labelled, count=count_of[example]))
     unknown_adducts = [
         replace(
@@ -85,15 +92,19 @@ def build_validation_set(
     return ValidationSet(queries, reported, unknown_adducts, noise)
 
 
-def _decoys(
-    answer: CandidateIon, plausible: set[int], definition: FingerprintDefinition
-) -> list[CandidateIon]:
-    decoys, own = [], answer.candidate.structure
+def _decoys_of_each(
+    plausible: set[int], definition: FingerprintDefinition, structures: list[Structure]
+) -> list[list[Structure]]:
+    return [_decoys(structure, plausible, definition) for structure in structures]
+
+
+def _decoys(own: Structure, plausible: set[int], definition: FingerprintDefinition) -> list[Structure]:
+    decoys = []
     for smiles in decoy_isomers(own.smiles, _DECOYS, plausible):
         with suppress(ParseError):
             decoy = standardise(smiles, definition)[0]
             if decoy.formula_text == own.formula_text and not decoy.is_same_compound(own):
-                decoys.append(replace(answer, candidate=Candidate(decoy)))
+                decoys.append(decoy)
     return decoys
 
 

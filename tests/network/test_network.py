@@ -145,3 +145,10 @@ def test_spectra_that_share_structures_get_what_each_gets_alone(untrained):
         np.testing.assert_allclose(
             together, np.array(alone) @ untrained.energies_of(ion.fragments), rtol=1e-3
         )
+
+
+def test_a_bond_may_lie_in_hundreds_of_rings():
+    """RDKit finds 264 rings in γ-cyclodextrin."""
+    glucose = "OC{0}C(O)C(O)C(C(CO)O{0})"
+    graph = graph_of("O9C1C(O)C(O)C(C(CO)O1)" + glucose.format(1) * 6 + "OC1C(O)C(O)C9C(CO)O1")
+    assert np.bincount(graph.bonds[:, 2]).tolist() == [2 * 32, 0, 2 * 64]

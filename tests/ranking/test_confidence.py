@@ -10,7 +10,7 @@ from rdkit.Chem import rdFingerprintGenerator
 from scipy import special
 
 import mkl_sop
-from mkl_sop.chem.close_isomers import are_close, count_tanimoto
+from mkl_sop.chem.close_isomers import CountFingerprints, are_close
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.structures import standardise
@@ -46,7 +46,7 @@ def test_the_count_tanimoto_is_rdkits():
     morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2)
     own, *rest = (morgan.GetSparseCountFingerprint(Chem.MolFromSmiles(one.smiles)) for one in structures)
     np.testing.assert_allclose(
-        count_tanimoto(first.fingerprint, [other.fingerprint for other in others]),
+        CountFingerprints([other.fingerprint for other in others]).tanimoto(first.fingerprint),
         DataStructs.BulkTanimotoSimilarity(own, rest),
     )
 

@@ -7,6 +7,8 @@ from scipy import sparse
 import mkl_sop
 from mkl_sop.learn.mp_iokr import ExactSystem, modified_examples
 from mkl_sop.learn.nystrom import ModifiedSystem
+from mkl_sop.libraries import cleaning
+from mkl_sop.training import ions, shared_out, validation
 from mkl_sop.training import network as training
 from mkl_sop.training.validation import held_out_skeletons
 from tests import composed
@@ -18,8 +20,8 @@ def trainings(monkeypatch):
     """The skeletons and the start of each network that is trained, and that network."""
     calls, train_network = [], training.train_network
 
-    def recorded(ions, start, *others):
-        calls.append(({ion.skeleton for ion in ions}, start, train_network(ions, start, *others)))
+    def recorded(some, start, *others):
+        calls.append(({ion.skeleton for ion in some}, start, train_network(some, start, *others)))
         return calls[-1][2]
 
     monkeypatch.setattr(training, "train_network", recorded)
@@ -72,3 +74,13 @@ def test_a_method_with_simulated_spectra_ranks_unseen_compounds(method, world, w
     first = hits.drop_duplicates("feature_id")
     answers = [composed.UNSEEN[int(name[1:])] for name in first.feature_id]
     assert (first.smiles == answers).sum() > 1.3 * (1 / hits.groupby("feature_id").size()).sum()
+
+
+def test_two_jobs_train_the_very_model_that_one_does(world, library, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_LEAST_STEPS_TO_SHARE", 1)
+    for module in (cleaning, ions, shared_out):
+        monkeypatch.setattr(module, "_SPECTRA_PER_TASK", 3)
+    monkeypatch.setattr(validation, "_COMPOUNDS_PER_TASK", 1)
+    for jobs in (1, 2):
+        mkl_sop.train(library, db=world / "structures.tsv", jobs=jobs).save(tmp_path / f"{jobs}.model")
+    assert (tmp_path / "1.model").read_bytes() == (tmp_path / "2.model").read_bytes()
