@@ -40,9 +40,9 @@ def _root(
     version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Rank candidate molecules for MS/MS spectra, offline."""
-    from mkl_sop.support.parallel import collect_garbage_rarely
+    from mkl_sop.support.parallel import free_memory_rarely
 
-    collect_garbage_rarely()
+    free_memory_rarely()
 
 
 app.command()(identify)

@@ -14,7 +14,7 @@ from mkl_sop.libraries.library import Library
 from mkl_sop.model.model import BenchmarkParts, Model
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.ranker import Rankers
-from mkl_sop.ranking.scoring import compute_terms, in_order
+from mkl_sop.ranking.scoring import compute_tables, in_order
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.errors import MklSopError, quoted
@@ -25,6 +25,7 @@ from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.loop import PolarityTraining, train_model
 from mkl_sop.training.settings import TrainingSettings
+from mkl_sop.training.shared_out import shared_out
 
 _QUERIES_PER_TASK = 20
 
@@ -125,19 +126,21 @@ class _Comparison:
         }
         if not own:
             return
+        predictors = shared_out(training.predictors, training.cache.candidates.jobs)
         lists = BatchedLists(
             [
-                CandidateList(labelled.query, labelled.candidates, training.predictors, self._fragment_ppm)
+                CandidateList(labelled.query, labelled.candidates, predictors, self._fragment_ppm)
                 for labelled in own.values()
             ]
         )
         for selection in monitor.track(training.variants, f"Comparing on {polarity} ions", len(self.methods)):
             fit, ridge = training.fit(selection)
-            weights, ranks = selection.score_weights, []
-            for labelled, evidence in zip(own.values(), lists.evidence(fit, [ridge])[0], strict=True):
-                ranks.append(
-                    rank_of(labelled.answer, in_order(compute_terms(evidence, weights).hits(weights)))
-                )
+            weights = selection.score_weights
+            tables = compute_tables([(evidence, weights) for evidence in lists.evidence(fit, [ridge])[0]])
+            ranks = [
+                rank_of(labelled.answer, in_order(table.hits(weights)))
+                for labelled, table in zip(own.values(), tables, strict=True)
+            ]
             described = {"polarity": polarity, **fit.describe(ridge), "score_weights": weights}
             for variant in self._variants:
                 if variant.settings == selection.settings:

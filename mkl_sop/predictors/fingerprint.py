@@ -65,6 +65,10 @@ class FingerprintPredictor:
     """A row for each kernel: what centring its features takes off the prediction."""
     output_mean: Floats
 
+    def __getstate__(self) -> dict[str, object]:
+        """A worker gets the weights only once, as `load_weights` holds them."""
+        return {column.name: getattr(self, column.name) for column in fields(self)}
+
     @cached_property
     def weights(self) -> SparseMatrix:
         """A row for each feature of each kernel in turn, a column for each of ψ."""

@@ -108,9 +108,9 @@ class FormulaOfFeature:
     ranked: RankedFormula
 
 
-def _storable(cells: Iterable[object]) -> list[str]:
+def _storable(cells: Iterable[Any]) -> list[str]:
     """A path in another encoding has characters that pandas cannot store, so they become "?"."""
-    texts = ["" if cell is None else str(cell) for cell in cells]
+    texts = [cell if type(cell) is str else "" if pd.isna(cell) is True else str(cell) for cell in cells]
     return [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
 
 

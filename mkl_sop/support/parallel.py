@@ -33,6 +33,8 @@ _folders_read: list[Path] = []
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# Loky would take a worker's filling caches for a leak, and replace it with a warning.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60)}
 
 
 @runtime_checkable
@@ -82,7 +84,7 @@ def resident_worker(function: Callable[[T], R], jobs: int | None) -> Iterator[Ca
         return
     import loky
 
-    pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+    pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT)
     with pool, _submitting(pool, function) as submit:
 
         def start(task: T) -> Callable[[], R]:
@@ -115,7 +117,7 @@ def _map_in_processes(function: Callable[[T], R], tasks: Iterable[T], count: int
 
     # Loky starts fresh interpreters on every system, and a caller's script needs no `__main__` guard.
     pool = loky.get_reusable_executor(
-        count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
+        count, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT
     )
     with _submitting(pool, function) as submit:
         yield from in_order(
@@ -147,8 +149,10 @@ def _submitting(pool: Any, function: Callable[[T], Any]) -> Iterator[Callable[[T
             raise
 
 
-def collect_garbage_rarely() -> None:
-    """For a process of our own. The work makes many objects but few cycles."""
+def free_memory_rarely() -> None:
+    """For a process of our own. The work makes many objects but few cycles, and many short-lived arrays."""
+    # Once it has freed a block this large, glibc keeps the pages of smaller ones for the next array.
+    bytes(31 << 20)
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
@@ -163,7 +167,7 @@ def _serve(parent: int) -> None:
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
-    collect_garbage_rarely()
+    free_memory_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()

@@ -29,7 +29,7 @@ from mkl_sop.training.methods import fit_method
 from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
-from mkl_sop.training.shared_out import SharedOutFragmentation
+from mkl_sop.training.shared_out import shared_out
 from mkl_sop.training.sufficiency import trainable
 from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
 from mkl_sop.training.validation import build_validation_set, held_out_skeletons
@@ -153,9 +153,9 @@ def _select(
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
     cache, ppm = KernelCache(fitted, candidates, network), main.fragment_ppm
-    predictors = _learn_predictors(fitted, network, ion_odds, ppm, candidates.jobs)
-    shared_out = SharedOutFragmentation(**vars(predictors.fragmentation), jobs=candidates.jobs)
-    predictors = replace(predictors, fragmentation=shared_out)
+    predictors = shared_out(
+        _learn_predictors(fitted, network, ion_odds, ppm, candidates.jobs), candidates.jobs
+    )
     queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]
 
     def select(method: TrainingSettings, lists: BatchedLists) -> Selection:

@@ -57,17 +57,24 @@ def take_steps(
             (path := Path(folder) / "weights").write_bytes(shared.tobytes())
         except OSError as error:
             raise unusable_temporary_folder(error) from error
-        first, second = (
+        halves = (
             _Half(number, by_size[number::2], vocabulary, own, path, layout)
             for number, own in enumerate(rng.spawn(2))
         )
-        with one_thread(), resident_worker(second, jobs) as start:
-            for places, pace in steps:
-                for work in (methodcaller("find_gradient", places), methodcaller("update", pace)):
-                    wait = start(work)
-                    first(work)
-                    wait()
-        return {name: array.copy() for name, array in first.weights.items()}
+        # Once this returns, nothing maps the file, so Windows too can remove it.
+        return _step_together(next(halves), next(halves), steps, jobs)
+
+
+def _step_together(
+    first: "_Half", second: "_Half", steps: Iterable[tuple[Integers, float]], jobs: int | None
+) -> NetworkWeights:
+    with one_thread(), resident_worker(second, jobs) as start:
+        for places, pace in steps:
+            for work in (methodcaller("find_gradient", places), methodcaller("update", pace)):
+                wait = start(work)
+                first(work)
+                wait()
+    return {name: array.copy() for name, array in first.weights.items()}
 
 
 @dataclass(frozen=True, eq=False)

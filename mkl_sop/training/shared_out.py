@@ -1,19 +1,26 @@
 """Fragment scores for a whole validation set, which workers compute."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from mkl_sop.network.network import Isomers
 from mkl_sop.predictors.fragmentation import FragmentationModel
+from mkl_sop.predictors.shared import Predictors
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.parallel import batches, map_tasks
 
 _SPECTRA_PER_TASK = 50
 
 
+def shared_out(predictors: Predictors, jobs: int | None) -> Predictors:
+    """The same predictors, for this process alone. They are not to be stored."""
+    model = predictors.fragmentation
+    return replace(predictors, fragmentation=model and _SharedOutFragmentation(**vars(model), jobs=jobs))
+
+
 @dataclass(frozen=True, eq=False)
-class SharedOutFragmentation(FragmentationModel):
+class _SharedOutFragmentation(FragmentationModel):
     jobs: int | None
 
     def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:

@@ -1,5 +1,7 @@
 """Where the network starts, what it may see, and the methods that learn from its spectra."""
 
+import time
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -8,6 +10,7 @@ import mkl_sop
 from mkl_sop.learn.mp_iokr import ExactSystem, modified_examples
 from mkl_sop.learn.nystrom import ModifiedSystem
 from mkl_sop.libraries import cleaning
+from mkl_sop.support.parallel import resident_worker
 from mkl_sop.training import ions, shared_out, validation
 from mkl_sop.training import network as training
 from mkl_sop.training.validation import held_out_skeletons
@@ -84,3 +87,17 @@ def test_two_jobs_train_the_very_model_that_one_does(world, library, tmp_path, m
     for jobs in (1, 2):
         mkl_sop.train(library, db=world / "structures.tsv", jobs=jobs).save(tmp_path / f"{jobs}.model")
     assert (tmp_path / "1.model").read_bytes() == (tmp_path / "2.model").read_bytes()
+
+
+def test_the_second_process_keeps_its_state_however_it_grows():
+    held = []
+
+    def grow(megabytes):
+        held.append(b"x" * (megabytes << 20))
+        # Loky looks at a worker's memory once a second.
+        time.sleep(megabytes / 300)
+        return len(held)
+
+    with resident_worker(grow, 2) as start:
+        assert [start(megabytes)() for megabytes in (0, 350, 0, 0)] == [1, 2, 3, 4]
+    assert not held
