@@ -26,17 +26,27 @@ def build(given: argparse.Namespace, work: Path) -> None:
         print(cost.output, f"{(work / f'{size}.db').stat().st_size / 1e6:.0f} MB on disk")
         return cost
 
-    compare("rows", 200_000, run)
+    compare("rows", given.rows, run)
     generated.write_queries(given.library, 2000, queries := work / "few.mgf")
-    compare("rows searched", 200_000, lambda size: _identify(given, queries, work / f"{size}.db", "--fast"))
+    compare(
+        "rows searched", given.rows, lambda size: _identify(given, queries, work / f"{size}.db", "--fast")
+    )
 
 
 def identify(given: argparse.Namespace, work: Path) -> None:
     def run(size: int) -> Cost:
-        generated.write_queries(given.library, size, queries := work / "queries.mgf")
-        return _identify(given, queries, given.database, *["--fast"] * given.fast)
+        generated.write_queries(given.library, size, queries := work / f"{size}.mgf")
+        options = "--db", given.database, "--export", "all", "--jobs", given.jobs, "--out", work / str(size)
+        less = ["--fast"] * given.fast + ["--tables-only"] * given.tables_only
+        return measure(*MKL_SOP, "identify", queries, *options, *less, "--force")
+
+    def report(size: int) -> Cost:
+        return measure(
+            *MKL_SOP, "report", work / str(size), "--export", "all", "--jobs", given.jobs, "--force"
+        )
 
     compare("spectra", 10_000, run)
+    compare("features to report", 10_000, report)
 
 
 def study(given: argparse.Namespace, work: Path) -> None:
@@ -72,7 +82,9 @@ def main() -> None:
     parser.add_argument("structures", type=Path, help="a gzipped TSV with the column smiles")
     parser.add_argument("database", type=Path, help="those structures, built")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--rows", type=int, default=200_000, help="for build: the smaller size")
     parser.add_argument("--fast", action="store_true", help="for identify")
+    parser.add_argument("--tables-only", action="store_true", help="for identify")
     parser.add_argument("--study", type=Path, help="for study: a folder with spectra.mgf.gz and quant.csv")
     parser.add_argument("--memory", default="16", help="for train")
     parser.add_argument("--keep", type=Path, help="a folder to leave the inputs and results in")

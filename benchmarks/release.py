@@ -1,4 +1,7 @@
-"""This checkout beside an earlier release, each pair in turn on the same core. Linux only."""
+"""This version beside an earlier release, each pair in turn on the same core. Linux only.
+
+Install both alike, with compiled bytecode. Otherwise that decides the time of a short run.
+"""
 
 import argparse
 import os
@@ -27,7 +30,7 @@ class Bench:
         self._compare("... with --fast", *options, "--fast")
 
     def one_spectrum(self) -> None:
-        self._compare("One spectrum with its report", self._queries(1), runs=5)
+        self._compare("One spectrum with its report", self._queries(1), runs=9)
 
     def first_run(self) -> None:
         """Each with an empty folder for its compiled loops."""
@@ -52,14 +55,15 @@ class Bench:
             print(f"  {name}: {cost}; {first.seconds / cost.seconds:.1f} times as fast")
 
     def _compare(self, name: str, spectra: Path, *options: object, runs: int = 1) -> None:
-        seconds = []
-        for program in (MKL_SOP, [self.given.release]):
+        programs = MKL_SOP, [self.given.release]
+        for program in programs:
             # Compiles the loops, and builds the databases into the cache, if no earlier run has.
             self._identify(program, self._queries(20), *options)
-            seconds.append(
-                statistics.median(self._identify(program, spectra, *options).seconds for _ in range(runs))
-            )
-        own, earlier = seconds
+        # The two take turns, as the machine's speed drifts.
+        pairs = [
+            [self._identify(program, spectra, *options).seconds for program in programs] for _ in range(runs)
+        ]
+        own, earlier = map(statistics.median, zip(*pairs, strict=True))
         print(f"{name}: {own:.1f} s against {earlier:.1f} s; {own / earlier:.2f} of the time")
 
     def _queries(self, count: int) -> Path:

@@ -4,7 +4,6 @@ import argparse
 import gzip
 import json
 import os
-import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -22,12 +21,6 @@ MODES = {"full": (), "--fast": ("--fast",)}
 class Bench:
     given: argparse.Namespace
     work: Path
-
-    def start(self) -> None:
-        one = "identify", self._queries(1), "--out", self.work / "one", "--force"
-        for name, command in {"--help": ("--help",), "one spectrum": one}.items():
-            seconds = [measure(*MKL_SOP, *command).seconds for _ in range(6)][1:]
-            print(f"{name}: {statistics.median(seconds):.2f} s, the median of five runs")
 
     def lists(self) -> None:
         folder = self.given.casmi
