@@ -37,8 +37,7 @@ def identify(given: argparse.Namespace, work: Path) -> None:
     def run(size: int) -> Cost:
         generated.write_queries(given.library, size, queries := work / f"{size}.mgf")
         options = "--db", given.database, "--export", "all", "--jobs", given.jobs, "--out", work / str(size)
-        less = ["--fast"] * given.fast + ["--tables-only"] * given.tables_only
-        return measure(*MKL_SOP, "identify", queries, *options, *less, "--force")
+        return measure(*MKL_SOP, "identify", queries, *options, "--top-k", given.top_k, "--force")
 
     def report(size: int) -> Cost:
         return measure(
@@ -83,8 +82,7 @@ def main() -> None:
     parser.add_argument("database", type=Path, help="those structures, built")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--rows", type=int, default=200_000, help="for build: the smaller size")
-    parser.add_argument("--fast", action="store_true", help="for identify")
-    parser.add_argument("--tables-only", action="store_true", help="for identify")
+    parser.add_argument("--top-k", type=int, default=10, help="for identify")
     parser.add_argument("--study", type=Path, help="for study: a folder with spectra.mgf.gz and quant.csv")
     parser.add_argument("--memory", default="16", help="for train")
     parser.add_argument("--keep", type=Path, help="a folder to leave the inputs and results in")

@@ -1,18 +1,45 @@
 #!/usr/bin/env bash
-# Rebuilds the benchmarks' folders here: reports/rebuild.sh LIBRARY DATABASE CASMI_FOLDER WORK_FOLDER
-# WORK_FOLDER keeps the whole results, with each query's rank.
+# Rebuilds this folder, and with it the figures of docs/benchmarks.md: reports/rebuild.sh DATA DATABASE WORK_FOLDER
+# WORK_FOLDER keeps the whole results, with each query's rank. A benchmark that is finished there is not run again.
 set -euo pipefail
-library=$1 database=$2 casmi=$3 work=$4 here=$(dirname "$0")
+data=$1 database=$2 work=$3 here=$(dirname "$0")
+searched=("$data/adducts" "$data/casmi2022")
+every=("${searched[@]}" "$data/casmi2016_training")
+massbank=$data/massbank_library.mgf.gz
+model=$work/accuracy/benchmark.model
+scripts=$here/../benchmarks tables=$here/accuracy
 
 run() {
   local name=$1
   shift
-  mkl-sop benchmark "$@" --library "$library" --db "$database" --out "$work/$name" --force
-  mkdir -p "$here/$name"
-  find "$work/$name" \( -name report.html -o -name "*.tsv" ! -name ranks.tsv \) -exec cp {} "$here/$name" \;
+  [ -e "$work/$name/run.json" ] || mkl-sop benchmark "$@" --db "$database" --out "$work/$name"
 }
 
-run casmi2016_training "$casmi" --compare "$here/comparisons.toml"
-run folds_by_structure --folds 3 --compare "$here/comparisons.toml"
-run folds_by_contributor --folds 3 --split contributor --compare "$here/baseline.toml"
-python "$here/tabulate.py"
+keep() {
+  local name=$1 file
+  shift
+  mkdir -p "$tables/$name"
+  for file; do cp "$work/$name/$file" "$tables/$name"; done
+}
+
+run accuracy "${every[@]}" --library "$massbank" --library "$data/more_library.mgf.gz" --compare "$here/comparisons.toml"
+cp "$work"/accuracy/{report.html,{summary,lists,adducts,calibration,comparison}.tsv} "$tables"
+python "$scripts/thresholds.py" "$work/accuracy/ranks.tsv" >"$tables/thresholds.tsv"
+
+run known_adduct "${searched[@]}" --model "$model" --known-adduct
+keep known_adduct summary.tsv
+
+run references "${searched[@]}" --model "$model" --classes "$data/classes.tsv.gz" --references "$massbank"
+keep references {library_matching,class_accuracy}.tsv
+# CASMI 2016's spectra are from UFZ and Eawag, but do not say so.
+gzip -dc "$massbank" | awk 'BEGIN { RS = ORS = "END IONS\n" } !/MSBNK-(UFZ|Eawag)/' >"$work/other_laboratories.mgf"
+run references_casmi2016 "$data/casmi2016_training" --model "$model" --classes "$data/classes.tsv.gz" \
+  --references "$work/other_laboratories.mgf"
+keep references_casmi2016 {library_matching,class_accuracy}.tsv
+
+python "$scripts/predicted_spectra.py" "$model" "$database" "${every[@]}" >"$tables/predicted_spectra.txt"
+python "$scripts/study.py" "$model" "$database" "$data" >"$tables/study.tsv"
+python "$scripts/preset.py" "$model" "$database" "$data" >"$tables/preset.tsv"
+python "$scripts/tree_gap.py" "$massbank" >"$tables/tree_gap.txt"
+
+(cd "$here/.." && mkl-sop identify mkl_sop/bundled/example.mgf --top-k 5 --out reports/example --force)
