@@ -66,12 +66,17 @@ def test_a_saved_model_scores_as_the_fitted_one(world, results):
     pd.testing.assert_frame_equal(again.identifications, results.identifications, check_exact=True)
 
 
-def test_worker_processes_give_the_same_ranks(world, model, results, monkeypatch):
+def test_worker_processes_change_nothing_and_other_tasks_only_the_rounding(
+    world, model, results, monkeypatch
+):
     monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
-    spread = mkl_sop.identify(
-        world / "queries.mgf", model=model, db=world / "structures.tsv", top_k=0, jobs=2
+    alone, spread = (
+        mkl_sop.identify(world / "queries.mgf", model=model, db=world / "structures.tsv", top_k=0, jobs=jobs)
+        for jobs in (1, 2)
     )
-    pd.testing.assert_frame_equal(spread.identifications, results.identifications, check_exact=True)
+    pd.testing.assert_frame_equal(spread.identifications, alone.identifications, check_exact=True)
+    # On some processors, a matrix product rounds a row by its place in the network's batch.
+    pd.testing.assert_frame_equal(spread.identifications, results.identifications, rtol=0, atol=1e-5)
 
 
 def test_top_k_cuts_the_ranking_and_not_the_count(world, model, results):
