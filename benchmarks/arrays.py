@@ -16,10 +16,11 @@ def spectral_kernels(queries: str) -> dict:
     from mkl_sop.kernels.peaks import HEIGHT_SIGMA, MZ_SIGMA, distinct_peaks
     from mkl_sop.kernels.spectral import KERNELS
     from mkl_sop.spectra.annotation import Fragments
-    from mkl_sop.spectra.peaks import Peaks, fragment_peaks
+    from mkl_sop.spectra.cleaning import clean_spectrum
+    from mkl_sop.spectra.peaks import Peaks
 
     def described(spectrum: mkl_sop.Spectrum) -> Fragments:
-        peaks = fragment_peaks(Peaks(spectrum.mz, spectrum.intensity), spectrum.precursor_mz, 1)
+        peaks = clean_spectrum(Peaks(spectrum.mz, spectrum.intensity), spectrum.precursor_mz, 1).fragments
         rows = np.array([peaks.mz, spectrum.precursor_mz - peaks.mz, peaks.intensity]).T
         # PPK reads the peaks alone.
         return Fragments((), *[np.empty(0)] * 4, 0, rows)
