@@ -25,6 +25,7 @@ SAME_SCAN_PPM, SAME_SCAN_SECONDS = 10, 20
 def score(results, answers, definition):
     """`answers` has the SMILES by feature. Tied hits take their mean rank."""
     ranks, firsts, hits_of = [], [], dict(list(results.identifications.groupby("feature_id")))
+    named = set(results.annotated.query("name != ''")["feature_id"])
     for feature_id, smiles in answers:
         answer, hits = standardise(smiles, definition)[0], hits_of.get(feature_id)
         if hits is not None:
@@ -32,13 +33,16 @@ def score(results, answers, definition):
             right = hits[[answer.is_same_compound(structure) for structure in structures]].head(1)
             ranks += (right["rank"] + right["n_tied"] // 2).tolist()
             is_right, is_close = answer.is_same_compound(structures[0]), are_close(answer, structures[:1])[0]
-            firsts.append((*hits.iloc[0][["confidence", "confidence_close"]], is_right, is_close))
-    confidence, confidence_close, is_right, is_close = np.array(firsts, float).T
+            confidences = hits.iloc[0][["confidence", "confidence_close"]]
+            firsts.append((*confidences, is_right, is_close, feature_id in named))
+    confidence, confidence_close, is_right, is_close, is_named = np.array(firsts, float).T
     hits = {"queries": len(answers), "top_1": ranks.count(1), "top_10": sum(rank <= 10 for rank in ranks)}
     # The control has no confidence.
     if np.isnan(confidence).any():
         return hits
     return hits | {
+        "names": is_named.sum(),
+        "names_wrong": is_named @ (1 - is_close),
         "mean_confidence": confidence.mean(),
         "calibration_error": calibration_error(confidence, is_right),
         "calibration_error_close": calibration_error(confidence_close, is_close),

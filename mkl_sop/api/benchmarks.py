@@ -14,6 +14,7 @@ from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner, evaluate
 from mkl_sop.evaluation.classes import ClassEvaluator
+from mkl_sop.evaluation.error_rates import describe_error_rates
 from mkl_sop.evaluation.evaluator import ExtraColumns, describe_ablations
 from mkl_sop.evaluation.folders import BenchmarkFolder
 from mkl_sop.evaluation.folds import SplitSettings, make_folds
@@ -58,6 +59,8 @@ class Benchmark:
     jobs: int | None
     references: Sequence[Path] = ()
     classes: Path | None = None
+    removed_shares: Sequence[float] = ()
+    """The error rates are measured with each of these shares of the answers removed."""
 
     def on_folders(
         self, paths: Sequence[Path], saved: Path | None = None, *, known_adduct: bool = False
@@ -83,7 +86,7 @@ class Benchmark:
             databases = open_training_candidates(self.db, [definition], self.monitor, self.jobs).databases
             queries = self._queries(folders, databases, definition, ion_odds_of(model._rankers), known_adduct)
             result = FoldResult(
-                model, evaluate(model, queries, self.search, self.monitor, self.jobs, extras=extras), []
+                model, *evaluate(model, queries, self.search, self.monitor, self.jobs, extras=extras), []
             )
         else:
             runner, library = replace(self._runner(), extras=extras), self._library(set(answers))
@@ -194,6 +197,9 @@ class Benchmark:
             **run,
             "variants": [*describe_ablations(results[0].model), *variants],
             "fits": [fit for result in results for fit in result.fits],
+            "error_rates": describe_error_rates(
+                [own for result in results for own in result.judged], self.removed_shares
+            ),
         }
         return BenchmarkResults(pd.concat([result.ranks for result in results], ignore_index=True), described)
 

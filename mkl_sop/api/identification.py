@@ -24,8 +24,8 @@ from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
 from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
-from mkl_sop.ranking.formulas import likeliest_formulas
 from mkl_sop.ranking.ranker import ion_odds_of, with_optional_terms
+from mkl_sop.ranking.ranking import likeliest_formulas
 from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
@@ -189,7 +189,7 @@ class Identification:
                 journal,
                 identity if can_be_kept else None,
             )
-            self._run["mass_calibration"] = stages.calibrations
+            self._run["mass_calibration"], self._run["error_rate"] = stages.calibrations, stages.error_rate
             identified = stages.rows(features, len(samples))
             yield from map(self._part, batches(identified, FEATURES_PER_PART) if count or samples else [[]])
         report_rejections(self._rejections, monitor)

@@ -50,7 +50,12 @@ class StudyTables:
         if self.quant is None:
             return features, []
         table = read_quantities(self.quant)
-        samples = describe_samples(table.samples, self.metadata, columns.ANNOTATED_COLUMNS, monitor)
+        samples = describe_samples(
+            table.samples,
+            self.metadata,
+            [*columns.ANNOTATED_COLUMNS, *columns.ANNOTATED_AFTER_AREAS],
+            monitor,
+        )
         return join_table(features, table, samples, monitor), samples
 
 

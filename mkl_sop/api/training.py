@@ -14,7 +14,7 @@ from mkl_sop.libraries.annotations import Annotations
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.exclusion import skeletons_to_exclude
 from mkl_sop.libraries.library import DroppedSpectrum
-from mkl_sop.model.model import BUNDLED_MODEL, Model, check_model_path, read_network
+from mkl_sop.model.model import Model, check_model_path
 from mkl_sop.results.columns import DROPPED_SPECTRA
 from mkl_sop.results.files import check_not_inputs, check_side_table, is_report
 from mkl_sop.results.tsv import write_items
@@ -25,11 +25,13 @@ from mkl_sop.support.options import check_ranges
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.loop import train_model
 from mkl_sop.training.settings import TrainingSettings
+from mkl_sop.training.start import ValidationNetwork, bundled_start
 
 
 @dataclass(frozen=True)
 class Training:
     model: Model
+    validation_network: ValidationNetwork
     dropped: list[DroppedSpectrum]
 
 
@@ -57,8 +59,8 @@ def run_train(
         monitor.notice(
             "The network is trained from nothing, as the bundled one may know excluded structures."
         )
-    start = None if from_scratch or exclude else read_network(BUNDLED_MODEL)
-    return Training(train_model(library, settings, candidates, monitor, jobs, start=start), library.dropped)
+    start = None if from_scratch or exclude else bundled_start()
+    return Training(*train_model(library, settings, candidates, monitor, jobs, start=start), library.dropped)
 
 
 def check_training_files(out: Path, tables: Sequence[Path]) -> None:

@@ -69,6 +69,13 @@ def benchmark(
         Path | None,
         Option(parser=options.path, metavar="TABLE", help="Also judge the classes, by this table's labels."),
     ] = None,
+    remove_answers: Annotated[
+        str,
+        Option(
+            metavar="SHARES",
+            help="Measure error rates without these shares of the answers, and without their formulas too.",
+        ),
+    ] = defaults.REMOVED_ANSWERS,
     db: options.Databases = None,
     method: options.Method = defaults.METHOD,
     mkl: options.Mkl = defaults.MKL,
@@ -86,6 +93,7 @@ def benchmark(
     """Measure accuracy on structures that training has not seen."""
     from mkl_sop.api.benchmarks import Benchmark
     from mkl_sop.cli.summaries import show_benchmark
+    from mkl_sop.evaluation.error_rates import parse_shares
     from mkl_sop.evaluation.folds import SplitSettings
     from mkl_sop.evaluation.plans import read_plan
     from mkl_sop.results.files import BENCHMARK_FILES, check_result_folder, files_within
@@ -125,10 +133,11 @@ def benchmark(
     splitting, variants = SplitSettings(**given), read_plan(compare, training) if compare else []
     references = references or (library if split == "contributor" else None) or []
     inputs = [*(library or []), *references, *files_within(db or []), *([classes] if classes else [])]
+    shares = parse_shares(remove_answers)
     check_result_folder(out, force, BENCHMARK_FILES, inputs)
     with terminal_monitor() as monitor:
         job = Benchmark(
-            library or [], db or [], training, search, variants, monitor, jobs, references, classes
+            library or [], db or [], training, search, variants, monitor, jobs, references, classes, shares
         )
         results = (
             job.on_folders(folders, model, known_adduct=known_adduct)

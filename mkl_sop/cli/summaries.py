@@ -11,6 +11,7 @@ from mkl_sop.results.feature_result import NO_CANDIDATES, RANKED, SKIPPED
 from mkl_sop.results.files import own_files
 from mkl_sop.results.tables import Tally
 from mkl_sop.spectra.cleaning import describe_removed
+from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.support.text import counted
 
 if TYPE_CHECKING:
@@ -18,15 +19,16 @@ if TYPE_CHECKING:
 
 _REASONS_SHOWN = 3
 _LONGEST_ID = 14
+_UNKNOWN = "(unknown)"
 _RELATIONS = {"adduct": "adduct", "isotopologue": "isotopologue", "fragment": "in-source fragment"}
 
 
 def show_results(tally: Tally, folder: Path) -> None:
-    if tally.first_hits:
-        _show_first_hits(tally.first_hits)
-    counts = tally.statuses
-    if counts[RANKED] > len(tally.first_hits):
-        say(f"... and {counts[RANKED] - len(tally.first_hits):,} more.")
+    counts, compounds = tally.statuses, tally.relations[""]
+    if tally.answers:
+        _show_answers(tally.answers)
+        if compounds > len(tally.answers):
+            say(f"... and {counted(compounds - len(tally.answers), 'more compound')}.")
     say(
         f"Features: {counts[RANKED]:,} of {counts.total():,} ranked, "
         f"{counts[NO_CANDIDATES]:,} without candidates, {counts[SKIPPED]:,} skipped."
@@ -38,7 +40,9 @@ def show_results(tally: Tally, folder: Path) -> None:
             counted(tally.relations[name], noun) for name, noun in _RELATIONS.items() if tally.relations[name]
         )
         say(f"Joined to another feature's compound: {joined:,} ({', '.join(kinds)}).")
-    say(f"Compounds: {tally.named:,} of {tally.relations['']:,} have a credible name.")
+    say(f"Compounds: {tally.named:,} of {compounds:,} have a credible name.")
+    for sentence in describe_error_rate(tally.run):
+        say(sentence)
     if tally.levels:
         by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))
         say(f"Compounds by level: {', '.join(by_level)}.")
@@ -58,25 +62,24 @@ def show_results(tally: Tally, folder: Path) -> None:
     say(f"Tables: {folder / 'annotated.tsv'}, with identifications.tsv, compounds.tsv and more beside it")
 
 
-def _show_first_hits(hits: list[dict[str, Any]]) -> None:
-    """A line for each. The name gets the room that the other columns leave."""
-    headers = ["Feature", "Best hit", "Formula", "Adduct", "Of", "Conf.", "Level"]
+def _show_answers(answers: list[dict[str, Any]]) -> None:
+    """A line for each row of annotated.tsv. The name gets the room that the other columns leave."""
+    headers = ["Feature", "Name", "Formula", "Adduct", "Conf.", "q", "Level"]
     rows = [
         [
             # Long ids, such as those of mzML scans, differ at the end.
-            shortened(hit["feature_id"], _LONGEST_ID, keep_end=True),
+            shortened(answer["feature_id"], _LONGEST_ID, keep_end=True),
             "",
-            hit["formula"],
-            hit["adduct"],
-            str(hit["n_candidates"]),
-            "" if hit["confidence"] is None else f"{hit['confidence']:.2f}",
-            hit["level"],
+            answer["formula"] or "",
+            answer["adduct"],
+            *("" if answer[name] is None else f"{answer[name]:.2f}" for name in ("confidence", "q_value")),
+            answer["level"],
         ]
-        for hit in hits
+        for answer in answers
     ]
     taken = sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) - len(headers[1])
-    for row, hit in zip(rows, hits, strict=True):
-        row[1] = shortened(hit["name"] or hit["smiles"], max(terminal_width() - taken, len(headers[1])))
+    for row, answer in zip(rows, answers, strict=True):
+        row[1] = shortened(answer["name"] or _UNKNOWN, max(terminal_width() - taken, len(_UNKNOWN)))
     show_table(headers, rows, numeric=[4, 5, 6])
 
 
@@ -104,7 +107,8 @@ def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
     _show_tables(benchmark_tables.adduct_tables(results.adducts))
     _show_tables([benchmark_tables.calibration_table(results.calibration), *results.extra_tables])
     _show_tables(
-        benchmark_tables.comparison_table(title, rows, results.info) for title, rows in results.comparisons()
+        benchmark_tables.comparison_table(title, rows, results.info, results.run)
+        for title, rows in results.comparisons()
     )
     for sentence in results.headlines:
         say(sentence)

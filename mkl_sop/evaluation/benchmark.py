@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mkl_sop.evaluation.evaluator import Evaluator, ExtraColumns, ablations_of, rank_of
+from mkl_sop.evaluation.error_rates import JudgedQuery
+from mkl_sop.evaluation.evaluator import Evaluator, ExtraColumns, ablations_of, rank_of, rows_of_run
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.libraries.library import Library
@@ -34,6 +36,7 @@ _QUERIES_PER_TASK = 20
 class FoldResult:
     model: Model
     ranks: pd.DataFrame
+    judged: list[JudgedQuery]
     fits: list[dict[str, Any]]
     """What was selected for each variant and polarity."""
 
@@ -64,7 +67,7 @@ class FoldRunner:
                 control[training.sign] = training.ranker(training.control, *training.fit(training.control))
             comparison.rank(training, self.monitor)
 
-        model = train_model(
+        model, _ = train_model(
             library,
             self.settings,
             self.candidates,
@@ -74,11 +77,11 @@ class FoldRunner:
             after_polarity,
         )
         model._benchmark = BenchmarkParts(control, frozenset(map(stable_hash, excluded)))
-        ranks = evaluate(model, queries, self.search, self.monitor, self.jobs, name, self.extras)
+        ranks, judged = evaluate(model, queries, self.search, self.monitor, self.jobs, name, self.extras)
         ranks = ranks.assign(
             **{column: pd.array(values, "Int64") for column, values in comparison.columns.items()}
         )
-        return FoldResult(model, ranks, [fit | {"fold": name} for fit in comparison.fits])
+        return FoldResult(model, ranks, judged, [fit | {"fold": name} for fit in comparison.fits])
 
 
 def evaluate(
@@ -89,17 +92,28 @@ def evaluate(
     jobs: int | None,
     fold: str = "",
     extras: Sequence[ExtraColumns] = (),
-) -> pd.DataFrame:
-    """The table of ranks, for a model that a benchmark trained."""
+) -> tuple[pd.DataFrame, list[JudgedQuery]]:
+    """The table of ranks and the queries' outcomes, for a model that a benchmark trained.
+
+    The queries of each benchmark stand together.
+    """
     control = model._benchmark.control if model._benchmark else {}
     evaluator = Evaluator(model._rankers, control, ablations_of(model), search, extras)
-    rows = (row for batch in map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), jobs) for row in batch)
+    done = chain.from_iterable(map_tasks(evaluator, batches(queries, _QUERIES_PER_TASK), jobs))
     description = f"Fold {fold}: ranking candidates" if fold else "Ranking candidates"
-    ranks = pd.DataFrame(list(monitor.track(rows, description, len(queries)))).assign(fold=fold)
+    pairs = list(zip(queries, monitor.track(done, description, len(queries)), strict=True))
+    rows = []
+    for _, of_run in groupby(pairs, lambda pair: pair[0].benchmark):
+        rows += rows_of_run(*zip(*of_run, strict=True))
+    judged = [
+        JudgedQuery(query.benchmark or f"fold {fold}", query.labelled.answer, own.outcomes)
+        for query, own in pairs
+    ]
+    ranks = pd.DataFrame(rows).assign(fold=fold)
     whole_numbers = (
         column for column in ranks.columns if str(column).startswith(("rank", "right", "shortlisted"))
     )
-    return ranks.astype(dict.fromkeys(whole_numbers, "Int64"))
+    return ranks.astype(dict.fromkeys(whole_numbers, "Int64")), judged
 
 
 class _Comparison:

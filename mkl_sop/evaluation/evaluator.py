@@ -1,20 +1,22 @@
 """Ranks a benchmark's queries as `identify` does, and only then looks at their answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.chem.structures import Structure
+from mkl_sop.evaluation.outcomes import Outcome, Removed, as_one_run
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.model.model import Model
 from mkl_sop.predictors.formula_prior import formula_keys
+from mkl_sop.ranking.evidence import CandidateList, Evidence
 from mkl_sop.ranking.ranker import Rankers, rankers_for
-from mkl_sop.ranking.ranking import Ranking, rank_each, score_candidates
-from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, mean_rank
-from mkl_sop.ranking.terms import Weights, fast_weights
+from mkl_sop.ranking.ranking import Ranking, rank, score_candidates
+from mkl_sop.ranking.scoring import Hit, TermTable, compute_tables, gather_evidence, in_order, mean_rank
+from mkl_sop.ranking.tabulation import tabulate, without_candidates
+from mkl_sop.ranking.terms import Weights, fast_weights, terms_of
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
 from mkl_sop.support.hashing import stable_hash
@@ -23,6 +25,20 @@ from mkl_sop.training.queries import LabelledQuery
 ABLATION = "Ablation"
 ExtraColumns: TypeAlias = Callable[[LabelledQuery, Ranking, Rankers], dict[str, Any]]
 """Further columns of ranks.tsv, from a query and its ranking."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluated:
+    """What a worker finds out about one query."""
+
+    ranks: dict[str, Any]
+    """The first columns of its row of ranks.tsv."""
+    ablations: dict[str, int | None]
+    first_ion: tuple[bool, bool]
+    """Whether the first hit has the true formula, and the true adduct."""
+    last_columns: dict[str, Any]
+    formula_is_known: bool
+    outcomes: dict[Removed, Outcome]
 
 
 @dataclass(frozen=True)
@@ -34,11 +50,10 @@ class Evaluator:
     settings: SearchSettings
     extras: Sequence[ExtraColumns] = ()
 
-    def __call__(self, batch: list[BenchmarkQuery]) -> list[dict[str, Any]]:
-        """The row of ranks.tsv for each query."""
+    def __call__(self, batch: list[BenchmarkQuery]) -> list[Evaluated]:
         return list(map(self._evaluate, batch))
 
-    def _evaluate(self, benchmarked: BenchmarkQuery) -> dict[str, Any]:
+    def _evaluate(self, benchmarked: BenchmarkQuery) -> Evaluated:
         labelled, reason = benchmarked.labelled, benchmarked.reason
         answer, candidates = labelled.answer, labelled.candidates
         query = replace(
@@ -46,15 +61,12 @@ class Evaluator:
         )
         if labelled.query.ions and not query.ions:
             reason = f"the model was not trained on {benchmarked.polarity} ions"
-        searches = [(query, candidates)]
-        if labelled.place_of_answer is not None and stable_hash(f"removed {answer.block}") % 3 == 0:
-            others = [ion for ion in candidates if not ion.candidate.structure.is_same_compound(answer)]
-            searches.append((query, others))
-        rankings = rank_each(searches, self.rankers, self.settings)
-        ranking, without_answer = rankings[0], rankings[-1]
-        control = rankers_for(query, self.control)
+        ranking, control = (
+            rank(query, candidates, self.rankers, self.settings),
+            rankers_for(query, self.control),
+        )
         no_peaks = score_candidates(query.without_peaks(), candidates, control, self.settings.fragment_ppm)
-        return {
+        ranks = {
             "feature_id": benchmarked.id,
             "polarity": benchmarked.polarity,
             "inchikey": answer.inchikey,
@@ -63,36 +75,103 @@ class Evaluator:
             "rank_no_peaks": rank_of(answer, no_peaks),
             "reason": reason,
             "adduct": benchmarked.adduct,
-            **({} if query.formula else self._formula_rank(answer, ranking)),
-            **_first_hit(answer, ranking, ""),
-            **_first_hit(answer, without_answer, "_third_removed"),
-            **{
-                _column(label): rank_of(answer, _reweighted(ranking.hits, weights))
-                for label, weights in self.ablations.items()
-            },
-            **({"benchmark": benchmarked.benchmark} if benchmarked.benchmark else {}),
-            **({} if query.formula else _ion_and_formula(benchmarked, ranking)),
-            **_first_hit_or_isomer(answer, ranking, ""),
-            **_first_hit_or_isomer(answer, without_answer, "_third_removed"),
-            "shortlisted": next(
-                (int(hit.is_shortlisted) for hit in ranking.hits if hit.structure.is_same_compound(answer)),
-                None,
-            ),
-            **{
-                name: value
-                for extra in self.extras
-                for name, value in extra(replace(labelled, query=query), ranking, self.rankers).items()
-            },
         }
-
-    def _formula_rank(self, answer: Structure, ranking: Ranking) -> dict[str, Any]:
-        """The ranking favours the formulas that its prior knows, so the others are counted apart."""
-        formulas = list(dict.fromkeys(formula.hypothesis.formula for formula in ranking.formulas))
+        evidence = _evidence_of(ranking.hits, ranking.rankers)
+        ablations = {
+            _column(label): _rank_under(weights, evidence, answer)
+            for label, weights in self.ablations.items()
+        }
+        first = next((hit.formula_ion for hit in ranking.hits), None)
+        own = (hit for hit in ranking.hits if hit.structure.is_same_compound(answer))
+        last_columns = {"shortlisted": next((int(hit.is_shortlisted) for hit in own), None)}
+        for extra in self.extras:
+            last_columns |= extra(replace(labelled, query=query), ranking, self.rankers)
         prior = next(iter(self.rankers.values())).predictors.formula_prior
-        return {
-            "rank_of_formula": formulas.index(answer.formula) + 1 if answer.formula in formulas else None,
-            "formula_is_known": int(prior.knows(formula_keys([answer.formula]))[0]),
+        return Evaluated(
+            ranks,
+            ablations,
+            (first.formula == answer.formula, str(first.ion.adduct) == benchmarked.adduct)
+            if first
+            else (False, False),
+            last_columns,
+            bool(prior.knows(formula_keys([answer.formula]))[0]),
+            {removed: Outcome.of(self._without(removed, answer, ranking), answer) for removed in Removed},
+        )
+
+    def _without(self, removed: Removed, answer: Structure, ranking: Ranking) -> Ranking:
+        table, rankers = ranking.table, ranking.rankers
+        if removed == Removed.NOTHING or table is None:
+            return ranking
+        if removed == Removed.ANSWER:
+            table = without_candidates(table, answer.is_same_compound, rankers)
+        else:
+            # So many candidates may go that others reach the shortlist.
+            others = [hit for hit in ranking.hits if hit.structure.formula != answer.formula]
+            weights = {sign: ranker.score_weights for sign, ranker in rankers.items()}
+            table = tabulate(
+                table.query,
+                _scored(_evidence_of(others, rankers), weights),
+                rankers,
+                self.settings.fragment_ppm,
+            )
+        return Ranking.of(table, rankers)
+
+
+def rows_of_run(queries: Sequence[BenchmarkQuery], evaluated: Sequence[Evaluated]) -> list[dict[str, Any]]:
+    """The rows of ranks.tsv for one benchmark or fold, under the share that its queries show together."""
+    answers = [query.labelled.answer for query in queries]
+    cases = (
+        Removed.NOTHING if stable_hash(f"removed {own.block}") % 3 else Removed.ANSWER for own in answers
+    )
+    as_given = as_one_run([own.outcomes[Removed.NOTHING] for own in evaluated])
+    third_removed = as_one_run([own.outcomes[case] for own, case in zip(evaluated, cases, strict=True)])
+    return list(map(_row, queries, evaluated, as_given, third_removed))
+
+
+def _row(
+    query: BenchmarkQuery, evaluated: Evaluated, as_given: Outcome, third_removed: Outcome
+) -> dict[str, Any]:
+    """Columns keep the places that earlier releases gave them."""
+    of_formula, of_ion = {}, {}
+    if not query.labelled.query.formula:
+        of_formula = {
+            "rank_of_formula": _place(
+                query.labelled.answer.formula, [formula for formula, _ in as_given.formulas]
+            ),
+            "formula_is_known": int(evaluated.formula_is_known),
         }
+        of_ion = {
+            "rank_of_ion": _place(query.adduct, [adduct for _, adduct in as_given.formulas]),
+            **dict(zip(("right_formula", "right_ion"), map(int, evaluated.first_ion), strict=True)),
+        }
+    exact, close = dict[str, Any](), dict[str, Any]()
+    for ending, own in (("", as_given), ("_third_removed", third_removed)):
+        exact |= _first_hit(ending, own.confidence, own.is_right)
+        close |= _first_hit(f"_close{ending}", own.confidence_close, own.is_close)
+    benchmark = {"benchmark": query.benchmark} if query.benchmark else {}
+    return (
+        evaluated.ranks
+        | of_formula
+        | exact
+        | evaluated.ablations
+        | benchmark
+        | of_ion
+        | close
+        | evaluated.last_columns
+    )
+
+
+def _first_hit(ending: str, confidence: float | None, is_right: bool | None) -> dict[str, Any]:
+    return {
+        f"confidence{ending}": np.nan if confidence is None else confidence,
+        f"right{ending}": None if is_right is None else int(is_right),
+    }
+
+
+def _place(wanted: object, ranked: Sequence[object]) -> int | None:
+    """From 1, among the distinct values."""
+    distinct = list(dict.fromkeys(ranked))
+    return distinct.index(wanted) + 1 if wanted in distinct else None
 
 
 def ablations_of(model: Model) -> dict[str, dict[int, Weights]]:
@@ -121,33 +200,31 @@ def _column(label: str) -> str:
     return f"rank {label}"
 
 
-def _reweighted(hits: Sequence[Hit], weights: dict[int, Weights]) -> list[Hit]:
-    scores = (sum(hit.weighted_terms(weights[hit.hypothesis.ion.adduct.sign]).values()) for hit in hits)
-    return [replace(hit, score=round(score, SCORE_DECIMALS)) for hit, score in zip(hits, scores, strict=True)]
+def _evidence_of(hits: Sequence[Hit], rankers: Rankers) -> dict[int, Evidence]:
+    """By sign, the hits' candidates ready to be scored again. The costly terms that they have are kept."""
+    evidence = {}
+    for sign, ranker in rankers.items():
+        if own := [hit for hit in hits if hit.formula_ion.ion.adduct.sign == sign]:
+            first = own[0].formula_ion
+            listed = CandidateList(
+                first.query, [hit.candidate_ion for hit in own], ranker.predictors, first.fragment_ppm
+            )
+            for name in (term.name for term in terms_of(ranker.score_weights) if term.shortlist):
+                listed.costly_values[name] = np.array(
+                    [hit.terms[name] if hit.is_shortlisted else np.nan for hit in own]
+                )
+            evidence[sign] = gather_evidence(listed, ranker.fingerprint)
+    return evidence
 
 
-def _ion_and_formula(benchmarked: BenchmarkQuery, ranking: Ranking) -> dict[str, Any]:
-    """The true ion's rank among the ranked formulas' ions, and what the first hit gets right."""
-    adducts = list(dict.fromkeys(str(formula.hypothesis.ion.adduct) for formula in ranking.formulas))
-    first = ranking.hits[0].hypothesis if ranking.hits else None
-    return {
-        "rank_of_ion": adducts.index(benchmarked.adduct) + 1 if benchmarked.adduct in adducts else None,
-        "right_formula": int(first is not None and first.formula == benchmarked.labelled.answer.formula),
-        "right_ion": int(first is not None and str(first.ion.adduct) == benchmarked.adduct),
-    }
+def _scored(evidence: Mapping[int, Evidence], weights: Mapping[int, Weights]) -> list[TermTable]:
+    return compute_tables([(own, weights[sign]) for sign, own in evidence.items()])
 
 
-def _first_hit(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:
-    confidence = ranking.confidence(0)
-    is_right = int(ranking.hits[0].structure.is_same_compound(answer)) if ranking.hits else None
-    return {f"confidence{ending}": np.nan if confidence is None else confidence, f"right{ending}": is_right}
-
-
-def _first_hit_or_isomer(answer: Structure, ranking: Ranking, ending: str) -> dict[str, Any]:
-    confidence = ranking.confidence_close(0)
-    return {
-        f"confidence_close{ending}": np.nan if confidence is None else confidence,
-        f"right_close{ending}": int(are_close(answer, [ranking.hits[0].structure])[0])
-        if ranking.hits
-        else None,
-    }
+def _rank_under(
+    weights: Mapping[int, Weights], evidence: Mapping[int, Evidence], answer: Structure
+) -> int | None:
+    """The answer's rank if these weights also choose the shortlist, so that an ablated term has no say."""
+    return rank_of(
+        answer, in_order(hit for own in _scored(evidence, weights) for hit in own.hits(weights[own.sign]))
+    )

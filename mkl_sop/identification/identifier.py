@@ -8,11 +8,14 @@ from typing import Any, TypedDict
 from mkl_sop.identification.search import Search
 from mkl_sop.identification.stored_ranking import restore, store
 from mkl_sop.ranking.classes import FeatureClasses, classify
+from mkl_sop.ranking.coverage import Shares
+from mkl_sop.ranking.doubts import doubts_about
 from mkl_sop.ranking.explanation import explain
-from mkl_sop.ranking.halogens import has_unfounded_halogen, ranking_without_halogens, without_halogens
+from mkl_sop.ranking.halogens import has_unfounded_halogen, table_without_halogens, without_halogens
+from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.levels import doubts_about_matches
-from mkl_sop.ranking.ranker import Rankers, with_optional_terms
-from mkl_sop.ranking.ranking import Ranking, doubts_about, rank_each
+from mkl_sop.ranking.ranker import Rankers, rankers_for, with_optional_terms
+from mkl_sop.ranking.ranking import Ranking, rank_each
 from mkl_sop.ranking.suspect_hits import SuspectHit, doubts_about_suspects, locate_suspects
 from mkl_sop.ranking.terms import STUDY_TERMS
 from mkl_sop.results.columns import COMPOUNDS
@@ -38,6 +41,8 @@ class FeatureRows(TypedDict):
     evidence: str | None
     notices: list[tuple[str, str]]
     """Each with its kind."""
+    listed_probability: float | None
+    """That the databases hold its compound. Only a main feature that a distribution has rated has it."""
 
 
 class RankedAlone(TypedDict):
@@ -45,6 +50,7 @@ class RankedAlone(TypedDict):
 
     ranking: str
     observation: Observation | None
+    coverage: list[float] | None
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Group:
 
     members: list[tuple[Member, Feature, str]]
     calibration: MassCalibration
+    shares: Shares
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,7 @@ class Identifier:
             RankedAlone(
                 ranking=store(result),
                 observation=observe(result.feature, result.ranking, self._as_ion(Member(0), result).ions),
+                coverage=own.coverage_probabilities if (own := result.ranking.distribution) else None,
             )
             for result in self._rank(features)
         ]
@@ -80,11 +88,11 @@ class Identifier:
         rankers, concluded = with_optional_terms(self.rankers, STUDY_TERMS), list[tuple[int, FeatureRows]]()
         for group in groups:
             alone = {
-                member.position: self._restored(feature, stored, rankers, group.calibration)
+                member.position: self._restored(feature, stored, rankers, group)
                 for member, feature, stored in group.members
             }
             ions = [self._as_ion(member, alone[member.position]) for member, _, _ in group.members]
-            for compound in pool(ions, self.search.settings.fragment_ppm):
+            for compound in pool(ions, self.search.settings.fragment_ppm, group.shares):
                 members = [ion.member for ion in compound]
                 results = [_with_ranking(alone[ion.member.position], ion.ranking) for ion in compound]
                 concluded += zip(
@@ -108,24 +116,24 @@ class Identifier:
         searches = [(result.query, result.found.candidates) for result in results if result.query]
         rankings = iter(rank_each(searches, self.rankers, self.search.settings))
         for result in results:
-            if result.query is None:
-                yield result
-            elif has_unfounded_halogen(ranking := next(rankings), self._suspects_in(ranking)):
+            ranking = next(rankings) if result.query else result.ranking
+            if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
+                # They are ranked again, as halogenated ones may have kept others from the shortlist.
                 yield from self._ranked([replace(result, found=without_halogens(result.found, ranking))])
             else:
                 yield replace(result, query=ranking.query, ranking=ranking)
 
-    def _restored(
-        self, feature: Feature, stored: str, rankers: Rankers, calibration: MassCalibration
-    ) -> FeatureResult:
-        result = restore(stored, feature, self.search, rankers)
-        ranking = calibrated(result.ranking, calibration)
+    def _restored(self, feature: Feature, stored: str, rankers: Rankers, group: Group) -> FeatureResult:
+        found, table = restore(stored, feature, self.search)
+        if table is None:
+            return FeatureResult(feature, None, found)
+        rankers = rankers_for(table.query, rankers, fast=self.search.settings.fast)
+        table = calibrated(table, group.calibration)
+        ranking = Ranking.of(table, rankers, group.shares)
         if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
-            result, ranking = (
-                replace(result, found=without_halogens(result.found, ranking)),
-                ranking_without_halogens(ranking),
-            )
-        return replace(result, ranking=ranking)
+            found = without_halogens(found, ranking)
+            ranking = Ranking.of(table_without_halogens(table, rankers), rankers, group.shares)
+        return FeatureResult(feature, table.query, found, ranking)
 
     def _as_ion(self, member: Member, result: FeatureResult) -> RankedIon:
         query = result.query or self.search.query_without_peaks(result.feature)
@@ -142,7 +150,10 @@ class Identifier:
         """For the features of one compound, of which the main one is the first."""
         classes = classify(results[0].ranking) if results[0].query else None
         compound, results = as_compound([self._judged(result, classes) for result in results], members)
-        return [self._feature_rows(result, compound) for result in results]
+        rows = [self._feature_rows(result, compound) for result in results]
+        if results[0].query and (distribution := results[0].ranking.distribution):
+            rows[0]["listed_probability"] = distribution.of_kind(Kind.CANDIDATE)
+        return rows
 
     def _judged(self, result: FeatureResult, classes: FeatureClasses | None) -> FeatureResult:
         if result.query is None:
@@ -171,7 +182,9 @@ class Identifier:
             if text := warning.notice(feature.id):
                 notices.append((text, f"the warning {warning.kind}"))
         rows = rows_of(result, settings.top_k) | {COMPOUNDS.name: [compound]}
-        return FeatureRows(feature_id=feature.id, rows=rows, evidence=evidence, notices=notices)
+        return FeatureRows(
+            feature_id=feature.id, rows=rows, evidence=evidence, notices=notices, listed_probability=None
+        )
 
 
 def _with_ranking(alone: FeatureResult, ranking: Ranking) -> FeatureResult:

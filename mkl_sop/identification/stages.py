@@ -1,4 +1,4 @@
-"""The course of a run: each feature alone and then, where they have retention times, all together."""
+"""The course of a run: each feature alone and then all together."""
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -10,8 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mkl_sop.identification.identifier import FeatureRows, Group, Identifier, RankedAlone
+from mkl_sop.ranking.coverage import PRIOR_SHARES, Coverage
+from mkl_sop.results.columns import COMPOUNDS
 from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.spectra.spectrum import Feature, polarity_of
+from mkl_sop.study.database_share import estimate_shares
+from mkl_sop.study.error_rates import NameCount, q_values
 from mkl_sop.study.grouping import Member, group_ions
 from mkl_sop.study.mass_calibration import MassCalibration, describe_calibrations
 from mkl_sop.study.observations import Observations
@@ -26,6 +30,7 @@ from mkl_sop.support.scratch import Shelf
 T = TypeVar("T")
 _FEATURES_PER_TASK = 50
 _OUTPUT_SETTINGS = ("top_k", "tables_only")
+_CONFIDENCE, _Q_VALUE = map(list(COMPOUNDS.dtypes).index, ("confidence_close", "q_value"))
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Stages:
     """All that the results depend on, as in run.json. `None` if that is not all in files."""
     calibrations: list[dict[str, Any]] = field(default_factory=list)
     """What run.json says about each run and polarity. It is known once the first rows are given."""
+    error_rate: dict[str, Any] = field(default_factory=dict)
+    """Likewise about the names. It stays empty unless the model's distribution has rated them."""
 
     def rows(self, features: Iterable[Feature], samples: int) -> Iterator[FeatureRows]:
         """Each feature's rows, in the features' order."""
@@ -50,18 +57,32 @@ class Stages:
                 keys.extend(_sort_key(feature))
                 timed += feature.retention_time is not None
             order = np.lexsort(np.array(keys).reshape(-1, 3).T[::-1])
-            if self.identifier.search.settings.study and timed > 1:
-                identified = self._as_study(shelf, order, samples)
+            if is_study := self._is_study(len(order), timed):
+                identified = self._as_study(shelf, order, samples, has_times=timed > 1)
             else:
                 identified = self._ranked(
                     self.identifier.identify, shelf, order, self._kept(len(order), is_final=True)
                 )
+            names = NameCount()
             for position, rows in identified:
                 finished[position] = rows
+                if (listed := rows["listed_probability"]) is not None:
+                    names.add(listed, rows["rows"][COMPOUNDS.name][0][_CONFIDENCE])
+            if names.compounds:
+                self.error_rate.update(names.described(None if is_study else PRIOR_SHARES[Coverage.COMPOUND]))
+            q_of = q_values(names.confidences.elements())
             for rows in map(finished.__getitem__, range(len(order))):
                 for text, kind in rows["notices"]:
                     self.monitor.notice(text, kind)
+                for compound in rows["rows"][COMPOUNDS.name]:
+                    compound[_Q_VALUE] = q_of.get(compound[_CONFIDENCE])
                 yield rows
+
+    def _is_study(self, features: int, timed: int) -> bool:
+        """Related ions need retention times, and the databases' share needs a distribution."""
+        settings = self.identifier.search.settings
+        has_share = not settings.fast and any(own.is_calibrated for own in self.identifier.rankers.values())
+        return settings.study and (timed > 1 or (features > 1 and has_share))
 
     def _ranked(
         self,
@@ -102,15 +123,18 @@ class Stages:
         return KeptWork(self.identity | {"settings": settings, "inputs": inputs})
 
     def _as_study(
-        self, features: Shelf[Feature], order: Integers, samples: int
+        self, features: Shelf[Feature], order: Integers, samples: int, *, has_times: bool
     ) -> Iterator[tuple[int, FeatureRows]]:
         with closing(Shelf[RankedAlone]()) as ranked:
             kept = self._kept(count := len(order), is_final=False)
             for position, alone in self._ranked(self.identifier.rank_alone, features, order, kept):
                 ranked[position] = alone
-            observations = Observations(count, samples)
+            observations, coverages = Observations(count, samples), array("d")
             for position in range(count):
-                observations.add(features[position], ranked[position]["observation"])
+                alone = ranked[position]
+                observations.add(features[position], alone["observation"] if has_times else None)
+                coverages.extend(alone["coverage"] or ())
+            shares = estimate_shares(coverages)
             groups = (
                 Group(
                     [
@@ -118,6 +142,7 @@ class Stages:
                         for member in members
                     ],
                     calibration,
+                    shares,
                 )
                 for members, calibration in self._groups(observations, count)
             )
@@ -127,7 +152,9 @@ class Stages:
                 1,
                 self._kept(count, is_final=True),
             )
-            yield from self.monitor.track(done, "Joining related ions", count)
+            yield from self.monitor.track(
+                done, "Joining related ions" if has_times else "Rating the hits", count
+            )
             for text in describe_calibrations(self.calibrations):
                 self.monitor.notice(text, "mass calibrations")
 

@@ -1,6 +1,7 @@
 """Weights that turn several scores of a candidate into one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import scipy
@@ -31,16 +32,37 @@ def fit_listwise(
     weights near `prior` when there are few lists, and a spread of 0 fixes a weight. The counts c_q are 1 by
     default. Returns w and the minimum.
     """
-    scores, sizes = np.vstack(lists), [len(rows) for rows in lists]
-    starts = np.cumsum([0, *sizes[:-1]])
-    answer_rows, list_counts = starts + answers, np.ones(len(lists)) if counts is None else np.array(counts)
-    row_counts, spreads = np.repeat(list_counts, sizes), np.broadcast_to(spread, len(prior))
+    sizes = [len(rows) for rows in lists]
+    is_answer = np.zeros(sum(sizes), bool)
+    is_answer[np.cumsum([0, *sizes[:-1]]) + answers] = True
+    list_counts = np.ones(len(lists)) if counts is None else np.array(counts)
+    return fit_softmax(np.vstack(lists), sizes, is_answer, prior, spread, list_counts, lowest)
+
+
+def fit_softmax(
+    scores: Any,
+    sizes: Sequence[int],
+    is_answer: NDArray[np.bool_],
+    prior: Array,
+    spread: Array | float,
+    counts: Array,
+    lowest: float = -np.inf,
+) -> tuple[Array, float]:
+    """As `fit_listwise`, for lists of these `sizes` that are stacked in one dense or sparse matrix.
+
+    A list may have several answers, and then it is their summed probability that is maximised.
+    """
+    starts, answer_rows = np.cumsum([0, *sizes[:-1]]), np.flatnonzero(is_answer)
+    first_answers = np.searchsorted(answer_rows, starts)
+    row_counts, spreads = np.repeat(counts, sizes), np.broadcast_to(spread, len(prior))
 
     def loss(steps: Array) -> tuple[float, Array]:
         log_probabilities = log_softmax(scores @ (prior + spreads * steps), starts)
-        gradient = (row_counts * np.exp(log_probabilities)) @ scores - list_counts @ scores[answer_rows]
-        value = steps @ steps / 2 - list_counts @ log_probabilities[answer_rows]
-        return float(value), spreads * gradient + steps
+        among_answers = log_softmax(log_probabilities[answer_rows], first_answers)
+        residuals = np.exp(log_probabilities)
+        residuals[answer_rows] -= np.exp(among_answers)
+        value = steps @ steps / 2 - counts @ (log_probabilities[answer_rows] - among_answers)[first_answers]
+        return float(value), spreads * ((row_counts * residuals) @ scores) + steps
 
     bounds = [
         ((lowest - mean) / width if width else 0, None) for mean, width in zip(prior, spreads, strict=True)

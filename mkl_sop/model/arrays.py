@@ -20,6 +20,7 @@ from mkl_sop.kernels.outputs import (
     output_kernel_name,
 )
 from mkl_sop.kernels.spectral import Kernel, kernel_named
+from mkl_sop.legacy.confidence import SIGNALS, Calibration
 from mkl_sop.network.network import Network
 from mkl_sop.network.vocabulary import ELEMENTS, Vocabulary
 from mkl_sop.network.weights import ENERGIES, shapes_of
@@ -27,13 +28,15 @@ from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.formula_prior import FormulaPrior
 from mkl_sop.predictors.fragmentation import FragmentationModel
 from mkl_sop.predictors.ions import IonModel
+from mkl_sop.predictors.isotopes import IsotopeModel
 from mkl_sop.predictors.log_linear import LogLinearModel
 from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.predictors.shared import Predictors
-from mkl_sop.ranking.confidence import SIGNALS
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS
+from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS
-from mkl_sop.ranking.ranker import Calibration, Ranker
+from mkl_sop.ranking.list_terms import LIST_TERMS
+from mkl_sop.ranking.ranker import Ranker
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import Peaks
@@ -67,8 +70,10 @@ def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
         "ion_odds": {str(adduct): odds for adduct, odds in ions.odds.items()},
         "ion_weights": {str(adduct): weights for adduct, weights in ions.weights.items()},
         "score_weights": ranker.score_weights,
-        "formula_weights": ranker.formula_weights,
-        "calibration": ranker.calibration and vars(ranker.calibration),
+        "unlisted_weights": {kind.name.lower(): weights for kind, weights in ranker.unlisted_weights.items()},
+        "is_calibrated": ranker.is_calibrated,
+        "list_calibration": ranker.list_confidences and vars(ranker.list_confidences),
+        "isotopes": vars(ranker.predictors.isotopes),
         "optional_weights": ranker.optional_weights,
     }
     return described, arrays
@@ -98,13 +103,20 @@ def unpack_ranker(
             for text, weights in described["ion_weights"].items()
         },
     )
+    of_candidates, kinds = [term.name for term in TERMS], {kind.name.lower(): kind for kind in Kind}
+    if unknown := described["unlisted_weights"].keys() - kinds.keys():
+        raise UnknownTerm(min(unknown))
     return Ranker(
         _unpack_fingerprint(described, array, definition, own_kernels),
-        Predictors(formula_prior, ions, fragmentation),
-        _named_weights(described["score_weights"], [term.name for term in TERMS]),
-        _named_weights(described["formula_weights"], [term.name for term in FORMULA_TERMS]),
-        described["calibration"] and _unpack_calibration(**described["calibration"]),
-        _named_weights(described.get("optional_weights", {}), [term.name for term in TERMS]),
+        Predictors(formula_prior, ions, fragmentation, IsotopeModel(**described["isotopes"])),
+        _named_weights(described["score_weights"], of_candidates),
+        {
+            kinds[name]: _named_weights(weights, [*of_candidates, *FORMULA_TERMS, *LIST_TERMS])
+            for name, weights in described["unlisted_weights"].items()
+        },
+        bool(described["is_calibrated"]),
+        _named_weights(described.get("optional_weights", {}), of_candidates),
+        described["list_calibration"] and _unpack_calibration(**described["list_calibration"]),
     )
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.legacy.formula_prior import TraitPrior
 from mkl_sop.support.files import BUNDLED
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _FORMAT_1_INFO = {
     "mkl": "alignf",
@@ -57,6 +57,12 @@ _ION_ODDS_BEFORE_FORMAT_3 = {
     },
     "negative": {"[M-H]-": 1.0, "[M+HCOO]-": 0.15, "[M+Cl]-": 0.05, "[M+CH3COO]-": 0.05},
 }
+_ISOTOPES_BEFORE_FORMAT_4 = {
+    "height_error": 0.02,
+    "relative_error": 0.15,
+    "outlier_odds": 0.02,
+    "response": 1.0,
+}
 _FORMAT_1_TERMS = ["kernel", "formula_fit", "ion"]
 _FORMAT_2_TERMS = [*_FORMAT_1_TERMS, "fragments", "precursor", "novelty", "isotopes"]
 _RENAMED_IN_FORMAT_3 = {
@@ -76,8 +82,22 @@ def completed_info(info: dict[str, Any]) -> dict[str, Any]:
 
 def upgraded_ranker(described: dict[str, Any], polarity: str, format_version: int) -> dict[str, Any]:
     """A ranker's entry in model.json, as today's format would have it."""
-    if format_version >= 3:
-        return described
+    if format_version < 3:
+        described = _as_format_3(described, polarity)
+    if format_version < 4:
+        # A formula's score had a softmax of its own, and the confidence a logistic function.
+        described = described | {
+            "unlisted_weights": {
+                "unknown_structure": described["formula_weights"] | {"ion": 1.0, "isotopes": 1.0}
+            },
+            "is_calibrated": False,
+            "list_calibration": described["calibration"],
+            "isotopes": _ISOTOPES_BEFORE_FORMAT_4,
+        }
+    return described
+
+
+def _as_format_3(described: dict[str, Any], polarity: str) -> dict[str, Any]:
     described = _FORMAT_1_RANKER | described
     return described | {
         "score_weights": described["score_weights"] | {"ion": 1.0},
@@ -99,10 +119,10 @@ def array_name_before_format_3(name: str) -> str:
 
 
 @cache
-def formula_prior_before_format_3() -> FormulaPrior:
+def formula_prior_before_format_3() -> TraitPrior:
     """The prior that those releases computed from their starter database."""
     with np.load(BUNDLED / "formula_prior_before_format_3.npz") as arrays:
-        return FormulaPrior(**arrays)
+        return TraitPrior(**arrays)
 
 
 def _renamed(weights: dict[str, float]) -> dict[str, float]:

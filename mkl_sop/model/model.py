@@ -19,11 +19,12 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import standardise
 from mkl_sop.io.provenance import describe_files
 from mkl_sop.kernels.spectral import UnknownKernel
+from mkl_sop.legacy.formula_prior import TraitPrior
 from mkl_sop.model import formats
 from mkl_sop.model.arrays import UnknownTerm, pack_network, pack_ranker, unpack_network, unpack_ranker
 from mkl_sop.model.formats import FORMAT_VERSION, completed_info
 from mkl_sop.network.network import Network
-from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.predictors.formula_prior import FormulaPrior, MixturePrior
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.spectra.spectrum import polarity_of, sign_of
 from mkl_sop.support.errors import InputError, ParseError, first_line
@@ -217,7 +218,9 @@ def _read_rankers(
 
     array = partial(_read_array if version >= 3 else _read_array_before_format_3, archive)
     if version >= 3:
-        prior = FormulaPrior(*(array(_PRIOR_FOLDER, field.name) for field in fields(FormulaPrior)))
+        # An earlier model keeps its prior when it is saved again.
+        kind = TraitPrior if f"{_PRIOR_FOLDER}/log_frequencies.npy" in archive.namelist() else MixturePrior
+        prior: FormulaPrior = kind(*(array(_PRIOR_FOLDER, field.name) for field in fields(kind)))
     else:
         prior = formats.formula_prior_before_format_3()
     network = _read_network(archive, header)

@@ -1,52 +1,97 @@
 """How plausible a molecular formula is, judged by the formulas of known compounds."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
 from mkl_sop.chem.decomposition import ELEMENTS
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.chem.valence import twice_unsaturation
 from mkl_sop.databases.store import Database
 from mkl_sop.io.catalogue import STARTER_DATABASE
 from mkl_sop.kernels.formulas import element_keys
 from mkl_sop.kernels.vectors import key_of, look_up
+from mkl_sop.predictors.compositions import check_shapes, fit_mixture, log_probabilities
 from mkl_sop.support.arrays import Floats, Integers
 
-_BINS = 32
+# Related compounds differ by these, so a real formula has known ones around it even if it is new.
+_COMMON_DIFFERENCES = (
+    *("C", "O", "O2", "H2", "NH", "CH2", "C2H4", "C2H2"),
+    *("H2O", "CO", "CO2", "CH2O", "C2H2O", "C6H10O5"),
+)
+_COMPOSITION_WEIGHT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class FormulaPrior:
+class FormulaPrior(ABC):
+    """A model stores its fields as arrays. Formulas are given as rows of counts of `ELEMENTS`."""
+
     keys: Integers
     """The sorted `formula_keys` of the known formulas."""
-    log_frequencies: Floats
-    """Traits × bins, against each trait's commonest bin."""
 
-    @classmethod
-    def of(cls, known: Iterable[str]) -> "FormulaPrior":
-        counts, keys = _read_formulas(set(known))
-        counts = counts[np.unique(count_keys(counts), return_index=True)[1]]
-        seen = np.array([np.bincount(column, minlength=_BINS) for column in _traits(counts).T]) + 0.5
-        return cls(np.sort(keys), np.log(seen / seen.max(axis=1, keepdims=True)))
+    heaviest: ClassVar[float] = 1500.0
+    """Heavier molecules exceed the decomposition's bounds on C, N and O, and would get absurd formulas."""
+    goes_with_measurements: ClassVar[bool] = True
+    """Whether the precursor's error and isotope pattern help to choose the formulas that are annotated."""
 
-    def log_odds(self, counts: Integers) -> Floats:
-        """For rows of `ELEMENTS`, against the commonest composition, with each trait taken by itself."""
-        traits = _traits(counts)
-        return np.asarray(self.log_frequencies[np.arange(traits.shape[1]), traits].sum(axis=1))
+    @abstractmethod
+    def composition(self, counts: Integers) -> Floats:
+        """The log odds of each formula, by how common such a composition is."""
+
+    @abstractmethod
+    def most_plausible(self, counts: Integers, most: int) -> tuple[Integers, Floats]:
+        """The rows of at most `most` formulas that are worth annotating, and their log odds."""
 
     def knows(self, keys: Integers) -> np.ndarray:
         return look_up(self.keys, keys)[1]
 
+    def relatives(self, keys: Integers) -> Floats:
+        """log(1 + the number of known formulas that lie a common difference, such as CH2, from each)."""
+        shifted = keys[:, None] + _difference_keys()
+        return np.asarray(np.log1p(self.knows(shifted.ravel()).reshape(shifted.shape).sum(axis=1)))
+
+
+@dataclass(frozen=True, eq=False)
+class MixturePrior(FormulaPrior):
+    """The compositions of known formulas as a mixture, whose arrays `fit_mixture` describes."""
+
+    gaussians: Floats
+    rare_elements: Floats
+
+    @classmethod
+    def of(cls, known: Iterable[str]) -> "MixturePrior":
+        counts, keys = _read_formulas(set(known))
+        counts = counts[np.unique(count_keys(counts), return_index=True)[1]]
+        return cls(np.sort(keys), *fit_mixture(counts))
+
+    def __post_init__(self) -> None:
+        check_shapes(self.gaussians, self.rare_elements)
+
+    def composition(self, counts: Integers) -> Floats:
+        return log_probabilities(counts, self.gaussians, self.rare_elements)
+
+    def most_plausible(self, counts: Integers, most: int) -> tuple[Integers, Floats]:
+        compositions = self.composition(counts)
+        leading = np.argsort(-compositions, kind="stable")[:most]
+        relatives = self.relatives(count_keys(counts[leading]))
+        return counts[leading], _COMPOSITION_WEIGHT * compositions[leading] + relatives
+
 
 @cache
-def starter_formula_prior() -> FormulaPrior:
+def starter_formula_prior() -> MixturePrior:
     """The prior that training gives a new model, which then stores it."""
-    return FormulaPrior.of(Database(STARTER_DATABASE, FingerprintDefinition()).formulas())
+    return MixturePrior.of(Database(STARTER_DATABASE, FingerprintDefinition()).formulas())
+
+
+@cache
+def _difference_keys() -> Integers:
+    keys = formula_keys(map(parse_formula, _COMMON_DIFFERENCES))
+    return np.concatenate([keys, -keys])
 
 
 def as_counts(formulas: Iterable[Formula]) -> Integers:
@@ -79,10 +124,3 @@ def _read_formulas(texts: Collection[str]) -> tuple[Integers, Integers]:
     return np.add.reduceat(as_counts(parts)[places], starts), np.add.reduceat(
         formula_keys(parts)[places], starts
     )
-
-
-def _traits(counts: Integers) -> Integers:
-    """Nitrogen, oxygen and unsaturation for each carbon, in tenths, and the counts of rarer elements."""
-    amounts = np.column_stack([counts[:, 2:4], twice_unsaturation(counts, ELEMENTS) / 2])
-    per_carbon = amounts / np.maximum(counts[:, :1], 1)
-    return np.hstack([np.ceil(10 * per_carbon), counts[:, 4:]]).clip(0, _BINS - 1).astype(np.int64)

@@ -10,8 +10,8 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.predictors.classes import MORGAN, bundled_classes
-from mkl_sop.ranking.confidence import softmax_of
 from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.ranking.scoring import softmax_of
 from mkl_sop.support.arrays import Floats
 
 _VOTING_HITS, _VOTING_FORMULAS = 20, 3
@@ -41,8 +41,8 @@ def classify(ranking: Ranking) -> FeatureClasses | None:
     if of_hits is None or of_spectrum is None:
         leaves = of_spectrum if of_hits is None else of_hits
     else:
-        holds_answer = ranking.confidences.holds_answer if ranking.confidences else _HOLDS_ANSWER
-        leaves = holds_answer * of_hits + (1 - holds_answer) * of_spectrum
+        of_list = ranking.confidences.of_list if ranking.confidences else _HOLDS_ANSWER
+        leaves = of_list * of_hits + (1 - of_list) * of_spectrum
     return None if leaves is None else _named(leaves)
 
 
@@ -50,7 +50,7 @@ def by_candidates(ranking: Ranking) -> Floats | None:
     """The leaves' probabilities if the answer is among the hits."""
     if not (hits := ranking.hits[:_VOTING_HITS]):
         return None
-    definition = ranking.rankers[hits[0].hypothesis.ion.adduct.sign].fingerprint.output.definition
+    definition = ranking.rankers[hits[0].formula_ion.ion.adduct.sign].fingerprint.output.definition
     structures = [hit.structure for hit in hits]
     order = sorted(range(len(hits)), key=lambda place: structures[place].identity)
     return softmax_of(hits)[order] @ _of_structures(tuple(structures[place] for place in order), definition)
@@ -67,12 +67,12 @@ def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:
     first, *others = ranking.formulas[:_VOTING_FORMULAS]
     formulas = [first, *(own for own in others if own.probability >= _LEAST_VOTE * first.probability)]
     rows = []
-    for hypothesis in (formula.hypothesis for formula in formulas):
-        predictor = ranking.rankers[hypothesis.ion.adduct.sign].fingerprint
+    for formula_ion in (formula.formula_ion for formula in formulas):
+        predictor = ranking.rankers[formula_ion.ion.adduct.sign].fingerprint
         if not isinstance(predictor.output, ExplicitOutput) or predictor.output.definition != MORGAN:
             return None
-        predicted = predictor.predict([hypothesis.annotation.fragments])
-        rows.append(bundled_classes().of_prediction(predicted[0], predictor.output, hypothesis.formula))
+        predicted = predictor.predict([formula_ion.annotation.fragments])
+        rows.append(bundled_classes().of_prediction(predicted[0], predictor.output, formula_ion.formula))
     return np.asarray(np.average(rows, axis=0, weights=[formula.probability for formula in formulas]))
 
 

@@ -1,6 +1,5 @@
 """What a spectrum says about its candidates. The score's terms are computed from this."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +11,11 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import Formula
 from mkl_sop.network.network import FragmentedIon
 from mkl_sop.predictors.fingerprint import FingerprintScores
+from mkl_sop.predictors.isotopes import IsotopeModel
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.search.ions import CandidateIon, Ion
 from mkl_sop.search.query import Query
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, Annotation, annotate
-from mkl_sop.spectra.isotopes import isotope_fit
 from mkl_sop.spectra.isotopologues import annotate_isotopologue
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
 from mkl_sop.support.arrays import Floats
@@ -30,7 +29,7 @@ class PeakFit(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Hypothesis:
+class FormulaIon:
     """A molecular formula as one of the query's ions, with the spectrum annotated accordingly."""
 
     query: Query
@@ -38,7 +37,7 @@ class Hypothesis:
     ion: Ion
     fragment_ppm: float
     known_fit: PeakFit | None = None
-    """The study stage needs no more than this of most hypotheses, and calibrates it."""
+    """The study stage needs no more than this of most formulas, and calibrates it."""
 
     @cached_property
     def annotation(self) -> Annotation:
@@ -80,22 +79,30 @@ class Hypothesis:
         return self.fit_of_precursor(self.query.measured_mz)
 
     def fit_of_precursor(self, measured: float | None) -> float:
-        if measured is None:
-            return 0.0
-        sigma_ppm = self.query.expected_ppm or self.fragment_ppm / SIGMAS_IN_TOLERANCE
-        sigma = sigma_ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
-        return math.exp(-(((measured - self.ion.adduct.mz(self.formula.mass)) / sigma) ** 2) / 2)
+        return float(
+            precursor_fits(self.ion.adduct.mz(self.formula.mass), measured, self.query, self.fragment_ppm)
+        )
 
-    @property
-    def isotope_fit(self) -> float | None:
+    def isotope_fit(self, model: IsotopeModel) -> float | None:
         """Log odds of the MS1 isotope pattern, if there is one."""
         if len(self.query.isotopes) < 2:
             return None
-        return isotope_fit(self.query.isotopes, self.ion.adduct.ion_formula(self.formula))
+        return model.fit(self.query.isotopes, self.ion.adduct.ion_formula(self.formula))
+
+
+def precursor_fits(
+    calculated: float | Floats, measured: float | None, query: Query, fragment_ppm: float
+) -> Floats:
+    """For each calculated m/z, a Gaussian of the precursor's error with the top 1, or 0 if none is known."""
+    if measured is None:
+        return np.zeros_like(calculated)
+    sigma_ppm = query.expected_ppm or fragment_ppm / SIGMAS_IN_TOLERANCE
+    sigma = sigma_ppm * 1e-6 * max(measured, TOLERANCE_FLOOR_MZ)
+    return np.asarray(np.exp(-(((measured - calculated) / sigma) ** 2) / 2))
 
 
 class CandidateList:
-    """A query's candidates of one polarity, with a hypothesis for each distinct formula and ion."""
+    """A query's candidates of one polarity, with each distinct formula and ion annotated once."""
 
     def __init__(
         self, query: Query, candidates: Sequence[CandidateIon], predictors: Predictors, fragment_ppm: float
@@ -105,19 +112,19 @@ class CandidateList:
         self.structures = [ion.candidate.structure for ion in candidates]
         places: dict[tuple[Formula, Ion], int] = {}
         keys = ((ion.candidate.structure.formula, ion.ion) for ion in candidates)
-        self.hypothesis_of = np.array([places.setdefault(key, len(places)) for key in keys])
-        """For each candidate, its place in `hypotheses`."""
-        self.hypotheses = [Hypothesis(query, *key, fragment_ppm) for key in places]
-        self.spectra = [hypothesis.annotation.fragments for hypothesis in self.hypotheses]
+        self.formula_of = np.array([places.setdefault(key, len(places)) for key in keys])
+        """For each candidate, its place in `formula_ions`."""
+        self.formula_ions = [FormulaIon(query, *key, fragment_ppm) for key in places]
+        self.spectra = [formula_ion.annotation.fragments for formula_ion in self.formula_ions]
         self.costly_values: dict[str, Floats] = {}
         """The values of shortlisted terms by name, or NaN. Training scores one list many times."""
 
     def __len__(self) -> int:
         return len(self.candidates)
 
-    def by_hypothesis(self, value: Callable[[Hypothesis], float]) -> Floats:
+    def by_formula(self, value: Callable[[FormulaIon], float]) -> Floats:
         """For each candidate, a value that depends only on its formula and ion."""
-        return np.asarray(np.array(list(map(value, self.hypotheses)))[self.hypothesis_of])
+        return np.asarray(np.array(list(map(value, self.formula_ions)))[self.formula_of])
 
 
 @dataclass(frozen=True, eq=False)

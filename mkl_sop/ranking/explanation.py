@@ -7,7 +7,7 @@ import numpy as np
 from mkl_sop.chem.formula import ELECTRON_MASS, Formula
 from mkl_sop.chem.valence import atom_masses
 from mkl_sop.libraries.matches import LibraryMatch
-from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.fragment_evidence import fragment_evidence, strongest_peaks
 from mkl_sop.ranking.levels import deciding_match
 from mkl_sop.ranking.ranker import Ranker
@@ -27,7 +27,7 @@ _MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 
 
 def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings) -> dict[str, Any]:
-    """The peaks, their formulas under each hypothesis, and what each leading hit's score is made of."""
+    """The peaks as each formula and ion explains them, and what each leading hit's score is made of."""
     peaks, hits = query.peaks, ranking.hits[: min(settings.top_k or MOST_EXPLAINED, MOST_EXPLAINED)]
     shown, precursor_peak = np.arange(len(peaks)), query.spectrum.precursor_peak
     if len(feature.spectra) > 1:
@@ -35,11 +35,12 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
     described, explained = [], {}
     baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
     matches = _shown_matches(query, hits)
-    for reading, hypothesis in enumerate(dict.fromkeys(hit.hypothesis for hit in hits)):
-        ranker = ranking.rankers[hypothesis.ion.adduct.sign]
-        isomers = [hit for hit in hits if hit.hypothesis is hypothesis]
-        by_kernel = ranker.fingerprint.predict_by_kernel(hypothesis.annotation.fragments)
-        described.append(_peak_formulas_and_tree(hypothesis, shown))
+    read = list(dict.fromkeys(hit.formula_ion for hit in hits))
+    for reading, formula_ion in enumerate(read):
+        ranker = ranking.rankers[formula_ion.ion.adduct.sign]
+        isomers = [hit for hit in hits if hit.formula_ion is formula_ion]
+        by_kernel = ranker.fingerprint.predict_by_kernel(formula_ion.annotation.fragments)
+        described.append(_peak_formulas_and_tree(formula_ion, shown))
         fragmented = fragment_evidence(isomers, ranker, shown, hits[0])
         for hit, of_fragments in zip(isomers, fragmented, strict=True):
             match = deciding_match(hit)
@@ -48,8 +49,10 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
                 | _score_parts(hit, by_kernel, ranker, baseline)
                 | of_fragments
             )
-    if ranking.formulas and not hits:
-        described.append(_peak_formulas_and_tree(ranking.formulas[0].hypothesis, shown))
+    likeliest = next((formula.formula_ion for formula in ranking.formulas), None)
+    if likeliest and likeliest not in read:
+        read.append(likeliest)
+        described.append(_peak_formulas_and_tree(likeliest, shown))
     return {
         "feature_id": feature.id,
         "mz": peaks.mz[shown].round(5).tolist(),
@@ -60,6 +63,7 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
             for mz, height, light in query.spectrum.isotope_peaks
         ],
         "readings": described,
+        "likeliest_reading": read.index(likeliest) if likeliest else None,
         "hits": explained,
         "matches": list(map(_described, matches)),
     }
@@ -83,10 +87,10 @@ def _described(match: LibraryMatch) -> dict[str, Any]:
     }
 
 
-def _peak_formulas_and_tree(hypothesis: Hypothesis, shown: Integers) -> dict[str, Any]:
+def _peak_formulas_and_tree(formula_ion: FormulaIon, shown: Integers) -> dict[str, Any]:
     """Each shown peak's formula, mass error and loss, and the fragmentation tree."""
-    annotation, adduct, peaks = hypothesis.annotation, hypothesis.ion.adduct, hypothesis.query.peaks
-    ion = adduct.ion_formula(hypothesis.formula)
+    annotation, adduct, peaks = formula_ion.annotation, formula_ion.ion.adduct, formula_ion.query.peaks
+    ion = adduct.ion_formula(formula_ion.formula)
     sign = "+" if adduct.sign > 0 else "-"
     formulas: list[list[Any] | None] = []
     for peak in shown.tolist():

@@ -1,55 +1,79 @@
-"""The terms of a molecular formula's score. A model stores their weights by name."""
+"""The terms that judge a formula and ion without any structure. A model stores their weights by name."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
 
 from mkl_sop.predictors.classes import bundled_classes
-from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.predictors.formula_prior import as_counts, formula_keys
+from mkl_sop.predictors.fragmentation import peak_scale
+from mkl_sop.predictors.shared import Predictors
+from mkl_sop.ranking.evidence import FormulaIon
+from mkl_sop.ranking.formula_search import ion_log_odds
+from mkl_sop.ranking.ion_evidence import ion_evidence
+from mkl_sop.support.arrays import Floats
 
 
-@dataclass(frozen=True, eq=False)
-class FormulaCandidate:
-    """A hypothesis, with what is known about it before any structure is considered."""
+class _Formulas:
+    """One query's formulas and ions, with what several terms share. `predictors` are by sign."""
 
-    hypothesis: Hypothesis
-    is_decomposition: bool
-    """Whether the precursor's mass suggests it, even without a candidate structure."""
-    log_odds: float
-    """What enters the score without a weight: the odds of the ion, and the isotope fit."""
-    composition_log_odds: float
-    is_known: bool
-    common_ions: float
-    common_losses: float
-    ion_evidence: float
+    def __init__(self, formula_ions: Sequence[FormulaIon], predictors: Mapping[int, Predictors]) -> None:
+        self._formula_ions, self._predictors = formula_ions, predictors
+        self.formulas = [own.formula for own in formula_ions]
+        self.prior = next(iter(predictors.values())).formula_prior
+        self.scale = peak_scale(formula_ions[0].query.peaks, formula_ions[0].fragment_ppm)
 
+    def each(self, value: Callable[[FormulaIon], float]) -> Floats:
+        return np.array(list(map(value, self._formula_ions)), float)
 
-@dataclass(frozen=True)
-class FormulaTerm:
-    name: str
-    compute: Callable[[FormulaCandidate, float | None], float]
-    """From the formula, and the support of its best structure if it has one."""
-    default_weight: float
-    is_optional: bool = False
-    """It counts only together with the score's term of the same name."""
+    def predictors_of(self, formula_ion: FormulaIon) -> Predictors:
+        return self._predictors[formula_ion.ion.adduct.sign]
 
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return formula_keys(self.formulas)
 
-def _natural_product_prior(formula: FormulaCandidate, _: float | None) -> float:
-    return float(bundled_classes().formula_prior([formula.hypothesis.formula])[0])
-
-
-FORMULA_TERMS = [
-    FormulaTerm("formula_fit", lambda formula, _: formula.hypothesis.fit, 7.0),
-    FormulaTerm("precursor", lambda formula, _: formula.hypothesis.precursor_fit, 2.0),
-    FormulaTerm("composition", lambda formula, _: formula.composition_log_odds, 0.5),
-    FormulaTerm("known", lambda formula, _: float(formula.is_known), 2.0),
-    FormulaTerm("common_ions", lambda formula, _: formula.common_ions, 0.5),
-    FormulaTerm("common_losses", lambda formula, _: formula.common_losses, 0.5),
-    FormulaTerm("has_candidates", lambda _, support: float(support is not None), -1.0),
-    FormulaTerm("structure", lambda _, support: support or 0.0, 0.3),
-    FormulaTerm("ion_evidence", lambda formula, _: formula.ion_evidence, 1.0),
-    FormulaTerm("biological", _natural_product_prior, 1.0, is_optional=True),
-]
+    @cached_property
+    def commonness(self) -> Floats:
+        """Two rows: how often the library has seen each formula's fragments, and their losses."""
+        models = [self.predictors_of(own).fragmentation for own in self._formula_ions]
+        pairs = [
+            model.commonness(own.annotation.fragments, self.scale) if model else (0.0, 0.0)
+            for own, model in zip(self._formula_ions, models, strict=True)
+        ]
+        return np.array(pairs).T
 
 
-def default_formula_weights() -> dict[str, float]:
-    return {term.name: term.default_weight for term in FORMULA_TERMS if not term.is_optional}
+def _log_subformulas(formula_ion: FormulaIon) -> float:
+    """A formula of many elements has many subformulas, and so explains any peak by chance."""
+    return sum(math.log1p(count) for symbol, count in formula_ion.formula.atoms if symbol not in ("C", "H"))
+
+
+FORMULA_TERMS: dict[str, Callable[[_Formulas], Floats]] = {
+    "ion": lambda of: of.each(lambda own: ion_log_odds(own.ion, own.query)),
+    "isotopes": lambda of: of.each(lambda own: own.isotope_fit(of.predictors_of(own).isotopes) or 0.0),
+    "ion_evidence": lambda of: of.each(lambda own: ion_evidence(own, of.predictors_of(own).ions)),
+    "formula_fit": lambda of: of.each(lambda own: own.fit),
+    "precursor": lambda of: of.each(lambda own: own.precursor_fit),
+    "composition": lambda of: of.prior.composition(as_counts(of.formulas)),
+    "relatives": lambda of: of.prior.relatives(of.keys),
+    "common_ions": lambda of: of.commonness[0],
+    "common_losses": lambda of: of.commonness[1],
+    "explained_intensity": lambda of: of.each(lambda own: own.annotation.explained_intensity),
+    "subformulas": lambda of: of.each(_log_subformulas),
+    "biological": lambda of: bundled_classes().formula_prior(of.formulas),
+    # Only models before format 4 have it. A fit would take it for "has candidates".
+    "known": lambda of: of.prior.knows(of.keys).astype(float),
+}
+
+
+def compute_formula_terms(
+    formula_ions: Sequence[FormulaIon], predictors: Mapping[int, Predictors], names: Collection[str]
+) -> dict[str, Floats]:
+    """Those of the named terms that are a formula's, for some formulas and ions of one query."""
+    if not formula_ions:
+        return {}
+    formulas = _Formulas(formula_ions, predictors)
+    return {name: compute(formulas) for name, compute in FORMULA_TERMS.items() if name in names}

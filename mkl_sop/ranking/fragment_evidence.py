@@ -22,19 +22,19 @@ _LEAST_PERCENT = 0.5
 def fragment_evidence(
     isomers: Sequence[Hit], ranker: Ranker, shown: Integers, first: Hit
 ) -> list[dict[str, Any]]:
-    """For hits of one hypothesis. Only the `first` of all hits gets its fragment structures as SMILES too."""
-    model, hypothesis = ranker.predictors.fragmentation, isomers[0].hypothesis
+    """For hits of one formula and ion. Only the `first` of all hits also gets its fragments as SMILES."""
+    model, formula_ion = ranker.predictors.fragmentation, isomers[0].formula_ion
     if not model or "fragments" not in ranker.score_weights:
         return [{} for _ in isomers]
-    annotation, adduct, peaks = hypothesis.annotation, hypothesis.ion.adduct, hypothesis.query.peaks
-    ion = FragmentedIon(adduct, hypothesis.ion.own_charge, annotation.fragments)
+    annotation, adduct, peaks = formula_ion.annotation, formula_ion.ion.adduct, formula_ion.query.peaks
+    ion = FragmentedIon(adduct, formula_ion.ion.own_charge, annotation.fragments)
     row_of = {tuple(counts): row for row, counts in enumerate(ion.fragments.counts.tolist())}
     rows = [row_of.get(tuple(part)) for part in annotation.peak_parts[shown].tolist()]
     # Of several peaks with one formula, only the strongest counts.
     counted = {rows[peak]: peak for peak in np.argsort(peaks.intensity[shown], kind="stable").tolist()}
-    weight = ranker.score_weights["fragments"] / peak_scale(peaks, hypothesis.fragment_ppm)
+    weight = ranker.score_weights["fragments"] / peak_scale(peaks, formula_ion.fragment_ppm)
     smiles, described = [hit.structure.smiles for hit in isomers], []
-    interpretations = model.interpret(smiles, ion, hypothesis.query.precursor_mz)
+    interpretations = model.interpret(smiles, ion, formula_ion.query.precursor_mz)
     for hit, interpretation in zip(isomers, interpretations, strict=True):
         atoms = [[] if row is None else interpretation.likeliest_structures.get(row, []) for row in rows]
         own = _fragment_structures(hit.structure.smiles, atoms, with_smiles=hit is first)

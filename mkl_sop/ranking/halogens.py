@@ -10,9 +10,12 @@ from dataclasses import replace
 from mkl_sop.chem.structures import Structure
 from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.ranking.formulas import formula_of
+from mkl_sop.ranking.hypotheses import HypothesisTable
 from mkl_sop.ranking.levels import LIBRARY_MATCH, STANDARD, is_supported, level_of_hit
+from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.suspect_hits import SuspectHit
+from mkl_sop.ranking.tabulation import without_candidates
 from mkl_sop.search.sources import Found
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
@@ -40,7 +43,7 @@ def without_halogens(found: Found, ranking: Ranking) -> Found:
     best = ranking.hits[0]
     text = (
         "the preset set halogenated candidates aside for want of evidence; the best was "
-        f"{best.structure.formula} as {best.hypothesis.ion.adduct} ({best.structure.inchikey})"
+        f"{best.structure.formula} as {best.formula_ion.ion.adduct} ({best.structure.inchikey})"
     )
     return replace(
         found,
@@ -50,9 +53,8 @@ def without_halogens(found: Found, ranking: Ranking) -> Found:
     )
 
 
-def ranking_without_halogens(ranking: Ranking) -> Ranking:
-    hits = [hit for hit in ranking.hits if not _is_halogenated(hit.structure)]
-    return Ranking.rated(hits, ranking.formulas, ranking.rankers, ranking.query)
+def table_without_halogens(table: HypothesisTable, rankers: Rankers) -> HypothesisTable:
+    return without_candidates(table, _is_halogenated, rankers)
 
 
 def _is_halogenated(structure: Structure) -> bool:

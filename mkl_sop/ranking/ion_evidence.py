@@ -10,7 +10,7 @@ from mkl_sop.chem.formula import ELECTRON_MASS, HYDROGEN, parse_formula
 from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.valence import ADDUCT_METALS
 from mkl_sop.predictors.ions import IonModel
-from mkl_sop.ranking.evidence import Hypothesis
+from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 
 _WATER, _AMMONIA = (parse_formula(text).mass for text in ("H2O", "NH3"))
@@ -20,11 +20,11 @@ _TYPICAL_MZ = 300.0
 
 
 class _View:
-    """A spectrum under one hypothesis. Heights are relative to the base peak."""
+    """A spectrum under one formula and ion. Heights are relative to the base peak."""
 
-    def __init__(self, hypothesis: Hypothesis) -> None:
-        self.formula, self.adduct, self.query = hypothesis.formula, hypothesis.ion.adduct, hypothesis.query
-        self._annotation, self._peaks = hypothesis.annotation, hypothesis.query.peaks
+    def __init__(self, formula_ion: FormulaIon) -> None:
+        self.formula, self.adduct, self.query = formula_ion.formula, formula_ion.ion.adduct, formula_ion.query
+        self._annotation, self._peaks = formula_ion.annotation, formula_ion.query.peaks
         self._weights = np.sqrt(self._peaks.intensity)
         mass, sign = self.formula.mass, self.adduct.sign
         self.precursor_mz = self.adduct.mz(mass)
@@ -86,13 +86,13 @@ ION_SIGNALS: dict[str, Callable[[_View], float]] = {
 }
 
 
-def ion_signals(hypothesis: Hypothesis) -> dict[str, float]:
-    view = _View(hypothesis)
+def ion_signals(formula_ion: FormulaIon) -> dict[str, float]:
+    view = _View(formula_ion)
     return {name: signal(view) for name, signal in ION_SIGNALS.items()}
 
 
-def ion_evidence(hypothesis: Hypothesis, model: IonModel) -> float:
+def ion_evidence(formula_ion: FormulaIon, model: IonModel) -> float:
     """The log odds that the spectrum adds to the ion's prior, or 0 where the adduct is known."""
-    if hypothesis.query.adduct_is_known or hypothesis.ion.adduct not in model.weights:
+    if formula_ion.query.adduct_is_known or formula_ion.ion.adduct not in model.weights:
         return 0.0
-    return model.evidence(hypothesis.ion.adduct, ion_signals(hypothesis))
+    return model.evidence(formula_ion.ion.adduct, ion_signals(formula_ion))

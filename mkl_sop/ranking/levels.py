@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
+from mkl_sop.ranking.distribution import DECIMALS
 from mkl_sop.ranking.formulas import RankedFormula
 from mkl_sop.ranking.ranking import POOR_FIT, Ranking
 from mkl_sop.ranking.scoring import Hit
@@ -15,11 +16,12 @@ _GOOD_MATCH, _GOOD_MATCH_IN_TIME = (0.8, 4), (0.7, 2)
 # Another compound's reference that comes this near counts as equal.
 _MARGIN = 0.1
 _SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
+CREDIBLE = 0.5
 
 
 def own_matches(hit: Hit) -> list[LibraryMatch]:
     """Those with the hit's structure and ion, best first."""
-    return matches_of(hit.structure, hit.hypothesis.ion.adduct, hit.hypothesis.query.matches)
+    return matches_of(hit.structure, hit.formula_ion.ion.adduct, hit.formula_ion.query.matches)
 
 
 def level_of_hit(ranking: Ranking, place: int) -> str:
@@ -27,31 +29,40 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
     hit = ranking.hits[place]
     is_sole_first = place == 0 and all(other.score < hit.score for other in ranking.hits[1:2])
     names = [hit.candidate_ion.candidate.name]
-    if is_sole_first and (level := _level_of_match(own_matches(hit), hit.hypothesis.query.matches, names)):
+    if is_sole_first and (level := _level_of_match(own_matches(hit), hit.formula_ion.query.matches, names)):
         return level
-    if hit.hypothesis.fit >= POOR_FIT:
+    if is_tentative(hit.formula_ion.fit, ranking.confidence_close(place) if ranking.distribution else None):
         return TENTATIVE
-    return (
-        FORMULA if any(_is_sure(formula) and formula.is_of(hit) for formula in ranking.formulas[:1]) else MASS
-    )
+    is_sure = _formula_probability(ranking) >= _SURE_FORMULA and ranking.formulas[0].is_of(hit)
+    return FORMULA if is_sure else MASS
+
+
+def is_tentative(formula_fit: float, confidence_close: float | None) -> bool:
+    """Whether a hit earns level 3. Its mass alone cannot give it that."""
+    return formula_fit >= POOR_FIT and (confidence_close is None or confidence_close >= CREDIBLE)
 
 
 def level_of_feature(ranking: Ranking, class_probability: float) -> str:
-    """The first hit's level or, without a hit, that of a reference's name, the class or the formula."""
+    """The first hit's level or, if that is not credible, that of the likeliest formula.
+
+    Without hits, a reference or the class may give it. Beside a doubtful hit, the level 3 of a sure class
+    would be read as that hit's.
+    """
     ranking = ranking.main_ion or ranking
     if ranking.hits:
-        return level_of_hit(ranking, 0)
+        level_of_first = level_of_hit(ranking, 0)
+        if level_of_first not in (FORMULA, MASS) or not ranking.distribution:
+            return level_of_first
+        return level_without_structure(0.0, _formula_probability(ranking))
     if ranking.query and (match := reported_match(ranking)):
         matches = ranking.query.matches
         own = [other for other in matches if _is_measured(other, match.reference.compound)]
         if level := _level_of_match(own, matches, []):
             return level
-    formulas = (formula.probability for formula in ranking.formulas[:1] if is_supported(formula))
-    return level_without_structure(class_probability, next(formulas, 0.0))
+    return level_without_structure(class_probability, _formula_probability(ranking))
 
 
 def level_without_structure(class_probability: float, formula_probability: float) -> str:
-    """Give the probability 0 for a formula that only its mass speaks for."""
     if class_probability >= _SURE_CLASS:
         return TENTATIVE
     return FORMULA if formula_probability >= _SURE_FORMULA else MASS
@@ -153,10 +164,15 @@ def _is_good(match: LibraryMatch) -> bool:
     return match.similarity >= similarity and match.peaks >= peaks
 
 
-def _is_sure(formula: RankedFormula) -> bool:
-    return formula.probability >= _SURE_FORMULA and is_supported(formula)
+def _formula_probability(ranking: Ranking) -> float:
+    """Of the likeliest formula, as it is written.
+
+    Only a distribution allows for noise and untried formulas. Without one, the mass alone counts for nothing.
+    """
+    counted = (own for own in ranking.formulas[:1] if ranking.distribution or is_supported(own))
+    return next((round(formula.probability, DECIMALS) for formula in counted), 0.0)
 
 
 def is_supported(formula: RankedFormula) -> bool:
     """Whether fragments or isotopes speak for it, and not the mass alone."""
-    return formula.hypothesis.fit >= POOR_FIT or formula.hypothesis.isotope_fit is not None
+    return formula.formula_ion.fit >= POOR_FIT or len(formula.formula_ion.query.isotopes) > 1

@@ -1,28 +1,27 @@
 """All that a model holds for one polarity."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import TypeAlias
 
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.shared import Predictors
-from mkl_sop.ranking.formula_terms import FORMULA_TERMS
-from mkl_sop.ranking.terms import TERMS, Weights, fast_weights
+from mkl_sop.ranking.distribution import Confidences
+from mkl_sop.ranking.formulas import RankedFormula
+from mkl_sop.ranking.hypotheses import Kind, KindWeights
+from mkl_sop.ranking.scoring import Hit
+from mkl_sop.ranking.terms import STUDY_TERMS, TERMS, Weights, fast_weights
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 
-
-@dataclass(frozen=True)
-class Calibration:
-    """The weights of the confidence's signals, in two logistic models of a candidate list."""
-
-    holds_answer: Weights
-    holds_close_isomer: Weights | None = None
-    """Given that it lacks the answer."""
-    is_capped: bool = False
-    sharpness: float = 1.0
-    """The scores' factor in the softmax."""
+# The optional terms that the unlisted hypotheses have too, each with its share of the candidates' weight.
+_OPTIONAL_FOR_FORMULAS = dict.fromkeys([*STUDY_TERMS, "biological"], 1.0)
+_OPTIONAL_FOR_UNLISTED = _OPTIONAL_FOR_FORMULAS | {"count": 1.0}
+# A compound often matches the reference of a close isomer too.
+_OPTIONAL_FOR_ISOMERS = _OPTIONAL_FOR_UNLISTED | {"library": 0.5}
+# A formula that the spectrum's file states is taken to be a thousand times likelier than it otherwise is.
+_STATED_FORMULA_LOG_ODDS = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,47 +29,82 @@ class Ranker:
     fingerprint: FingerprintPredictor
     predictors: Predictors
     score_weights: Weights
-    formula_weights: Weights
-    calibration: Calibration | None = None
-    """`None` if the library was too small to calibrate."""
+    """For the candidates."""
+    unlisted_weights: KindWeights
+    """For the other kinds of hypothesis. Before format 4, a model has only those for unknown structures."""
+    is_calibrated: bool = False
+    """Whether the library was large enough for the distribution to give confidences."""
     optional_weights: Weights = field(default_factory=dict)
     """Those that training could fit for optional terms."""
+    list_confidences: Callable[[Sequence[Hit], Sequence[RankedFormula]], Confidences] | None = None
+    """Gives the confidences of a model before format 4."""
+
+    @property
+    def weights(self) -> KindWeights:
+        return {Kind.CANDIDATE: self.score_weights, **self.unlisted_weights}
+
+    @property
+    def has_distribution(self) -> bool:
+        """Whether all its hypotheses compete in one softmax."""
+        return Kind.UNTRIED_FORMULA in self.unlisted_weights
 
 
 Rankers: TypeAlias = dict[int, Ranker]
 """By the sign of the charge."""
 
 
+def weights_of(rankers: Rankers) -> dict[int, KindWeights]:
+    return {sign: ranker.weights for sign, ranker in rankers.items()}
+
+
+def weighted_names(rankers: Rankers) -> set[str]:
+    """The terms that any unlisted hypothesis has a weight for."""
+    return {name for ranker in rankers.values() for own in ranker.unlisted_weights.values() for name in own}
+
+
 def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Rankers:
-    """The rankers with the weights that apply to this query."""
+    """The rankers with the weights that apply to this query. With `fast`, only candidates are scored."""
     has_both_polarities = len({ion.adduct.sign for ion in query.ions}) > 1
     # Otherwise the polarity with the larger weights would win. Format 1 has always been scored without this.
     if has_both_polarities and all(ranker.predictors.fragmentation for ranker in rankers.values()):
-        scores = _mean([ranker.score_weights for ranker in rankers.values()])
-        formulas = _mean([ranker.formula_weights for ranker in rankers.values()])
+        every = [ranker.weights for ranker in rankers.values()]
+        unlisted = {kind: _mean([own[kind] for own in every]) for kind in every[0]}
+        scores = unlisted.pop(Kind.CANDIDATE)
         rankers = {
-            sign: replace(ranker, score_weights=scores, formula_weights=formulas)
+            sign: replace(ranker, score_weights=scores, unlisted_weights=unlisted)
             for sign, ranker in rankers.items()
         }
+    if query.formula:
+        rankers = {sign: _trusting_the_formula(ranker) for sign, ranker in rankers.items()}
     if fast:
         rankers = {
-            sign: replace(ranker, score_weights=fast_weights(ranker.score_weights))
+            sign: replace(ranker, score_weights=fast_weights(ranker.score_weights), unlisted_weights={})
             for sign, ranker in rankers.items()
         }
     return rankers
 
 
+def _trusting_the_formula(ranker: Ranker) -> Ranker:
+    if not ranker.has_distribution:
+        return ranker
+    weights = ranker.unlisted_weights[Kind.UNTRIED_FORMULA]
+    untried = {**weights, "constant": weights["constant"] - _STATED_FORMULA_LOG_ODDS}
+    return replace(ranker, unlisted_weights={**ranker.unlisted_weights, Kind.UNTRIED_FORMULA: untried})
+
+
 def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
     """The rankers with these terms too, each with the model's own weight or else the default."""
     defaults = {term.name: term.default_weight for term in TERMS if term.name in names}
-    of_formulas = {term.name: term.default_weight for term in FORMULA_TERMS if term.name in names}
     extended = {}
     for sign, ranker in rankers.items():
         own = {name: ranker.optional_weights.get(name, weight) for name, weight in defaults.items()}
+        unlisted = {}
+        for kind, weights in ranker.unlisted_weights.items():
+            shares = _OPTIONAL_FOR_UNLISTED if ranker.has_distribution else _OPTIONAL_FOR_FORMULAS
+            shares = _OPTIONAL_FOR_ISOMERS if kind == Kind.CLOSE_ISOMER else shares
+            unlisted[kind] = {**weights, **{name: shares[name] * own[name] for name in own if name in shares}}
         extended[sign] = replace(
-            ranker,
-            score_weights={**ranker.score_weights, **own},
-            formula_weights={**ranker.formula_weights, **of_formulas},
+            ranker, score_weights={**ranker.score_weights, **own}, unlisted_weights=unlisted
         )
     return extended
 

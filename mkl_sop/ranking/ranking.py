@@ -1,21 +1,28 @@
 """All that a model says about one query: its structures, its formulas, and how sure it is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mkl_sop.ranking.confidence import USUAL_MASS_ERROR, Confidences
-from mkl_sop.ranking.evidence import CandidateList, Hypothesis
-from mkl_sop.ranking.formulas import RankedFormula, formula_candidates, rank_formulas
-from mkl_sop.ranking.ranker import Rankers, rankers_for
-from mkl_sop.ranking.scoring import Hit, compute_tables, gather_evidence, in_order
+import numpy as np
+
+from mkl_sop.ranking.coverage import PRIOR_SHARES, Shares
+from mkl_sop.ranking.distribution import Confidences, Distribution
+from mkl_sop.ranking.evidence import CandidateList, FormulaIon
+from mkl_sop.ranking.formulas import RankedFormula, ranked_formulas
+from mkl_sop.ranking.hypotheses import HypothesisTable, Kind
+from mkl_sop.ranking.ranker import Rankers, rankers_for, weights_of
+from mkl_sop.ranking.scoring import Hit, TermTable, best_first, compute_tables, gather_evidence, in_order
+from mkl_sop.ranking.tabulation import tabulate
+from mkl_sop.ranking.terms import TERMS
 from mkl_sop.search.ions import CandidateIon
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
+from mkl_sop.support.arrays import Floats, softmax
 
+LEADING_FORMULAS = 5
 # Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
 POOR_FIT = 0.4
-_LIKELY = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,38 +32,59 @@ class Ranking:
     confidences: Confidences | None = None
     rankers: Rankers = field(default_factory=dict)
     """With the weights that were applied."""
-    query: Query | None = None
-    """As it was ranked."""
+    table: HypothesisTable | None = None
+    """What all the rest follows from. `None` for a feature that was not ranked."""
     main_ion: "Ranking | None" = None
     """Of a grouped feature: the same hits for the ion that gives the compound its level and classes."""
 
     @classmethod
-    def rated(
-        cls, hits: list[Hit], formulas: list[RankedFormula], rankers: Rankers, query: Query | None
-    ) -> "Ranking":
-        """With the confidences, where there are formulas and the model is calibrated."""
-        calibration = rankers[hits[0].hypothesis.ion.adduct.sign].calibration if hits and formulas else None
-        confidences = Confidences(hits, formulas, calibration) if calibration else None
-        return cls(hits, formulas, confidences, rankers, query)
+    def of(cls, table: HypothesisTable, rankers: Rankers, shares: Shares = PRIOR_SHARES) -> "Ranking":
+        """The table's hits, formulas and confidences, in a run whose databases cover these shares."""
+        scores, rows = table.scores(weights_of(rankers)), table.rows_of(Kind.CANDIDATE)
+        order = best_first(scores[rows].tolist(), [own.candidate.structure for own in table.candidates])
+        hits = _hits(table, scores, rows[order])
+        ions = [hit.formula_ion.ion for hit in hits[:1]] or table.query.ions
+        ranker = rankers.get(ions[0].adduct.sign) if ions else None
+        if ranker is None or not ranker.unlisted_weights:
+            return cls(hits, [], None, rankers, table)
+        if ranker.has_distribution:
+            distribution = Distribution(table, scores, shares, order)
+            formulas = ranked_formulas(table, distribution.formula_scores, distribution.of_formulas)
+            return cls(hits, formulas, distribution if ranker.is_calibrated else None, rankers, table)
+        own = scores[table.rows_of(Kind.UNKNOWN_STRUCTURE)]
+        formulas = ranked_formulas(table, own, softmax(own)) if len(own) else []
+        confidences = ranker.list_confidences(hits, formulas) if hits and ranker.list_confidences else None
+        return cls(hits, formulas, confidences, rankers, table)
 
     @property
-    def hypotheses(self) -> list[Hypothesis]:
+    def query(self) -> Query | None:
+        """As it was ranked."""
+        return self.table.query if self.table else None
+
+    @property
+    def distribution(self) -> Distribution | None:
+        """`None` with `--fast`, and for a model that is not calibrated or is older than format 4."""
+        return self.confidences if isinstance(self.confidences, Distribution) else None
+
+    @property
+    def formula_ions(self) -> list[FormulaIon]:
         """Those of the hits and then the others, each once."""
         owners: list[Hit | RankedFormula] = [*self.hits, *self.formulas]
-        return list(dict.fromkeys(owner.hypothesis for owner in owners))
+        return list(dict.fromkeys(owner.formula_ion for owner in owners))
 
     def confidence(self, place: int) -> float | None:
-        return self.confidences.exact(place) if self.confidences else None
+        return self.confidences.exact(place) if self.confidences and self.hits else None
 
     def confidence_close(self, place: int) -> float | None:
-        return self.confidences.close(place) if self.confidences else None
+        return self.confidences.close(place) if self.confidences and self.hits else None
 
 
 def score_candidates(
     query: Query, candidates: Sequence[CandidateIon], rankers: Rankers, fragment_ppm: float
 ) -> list[Hit]:
     """Score each candidate with the ranker of its polarity, and return the hits, best first."""
-    return _score_each([(query, candidates, rankers)], fragment_ppm)[0]
+    (scored,) = _score_each([(query, candidates, rankers)], fragment_ppm)
+    return in_order(hit for own in scored for hit in own.hits(rankers[own.sign].score_weights))
 
 
 def rank(
@@ -81,8 +109,8 @@ def rank_each(
         (query, candidates, rankers_for(query, rankers, fast=settings.fast)) for query, candidates in asked
     ]
     rankings = (
-        _with_formulas(query, hits, own, settings)
-        for (query, _, own), hits in zip(lists, _score_each(lists, settings.fragment_ppm), strict=True)
+        Ranking.of(tabulate(query, scored, own, settings.fragment_ppm), own)
+        for (query, _, own), scored in zip(lists, _score_each(lists, settings.fragment_ppm), strict=True)
     )
     return [
         _better_charge(next(rankings), next(rankings)) if query.singly_charged else next(rankings)
@@ -90,16 +118,45 @@ def rank_each(
     ]
 
 
+def likeliest_formulas(rankers: Rankers, query: Query, settings: SearchSettings) -> list[str]:
+    """The best few formulas without any candidates, for a service that can only be asked by formula."""
+    own = rankers_for(query, rankers)
+    ranked = Ranking.of(tabulate(query, [], own, settings.fragment_ppm), own).formulas
+    return list(dict.fromkeys(formula.formula_ion.formula_text for formula in ranked))[:LEADING_FORMULAS]
+
+
+def _hits(table: HypothesisTable, scores: Floats, rows: np.ndarray) -> list[Hit]:
+    """A candidate that a related ion lends has hardly any terms of its own."""
+    names = [term.name for term in TERMS if term.name in table.terms]
+    blank = np.full(len(table.kinds), np.nan)
+    columns = [table.terms.get(name, blank)[rows].tolist() for name in ("cosine", "shortlisted", *names)]
+    places = table.candidate_of[rows].tolist(), table.formula_of[rows].tolist()
+    return [
+        Hit(
+            table.candidates[candidate],
+            table.formula_ions[formula],
+            {name: value for name, value in zip(names, values, strict=True) if not math.isnan(value)},
+            score,
+            cosine,
+            is_shortlisted == 1,
+        )
+        for candidate, formula, score, cosine, is_shortlisted, *values in zip(
+            *places, scores[rows].tolist(), *columns, strict=True
+        )
+    ]
+
+
 def _better_charge(ranking: Ranking, single: Ranking) -> Ranking:
     """A doubtful charge counts only if it gives the better first hit. Otherwise it changes nothing."""
-    first = next((ranked.hypothesis for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
+    first = next((ranked.formula_ion for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
     is_less_sure = single.hits and (ranking.confidence(0) or 0) < (single.confidence(0) or 0)
     return single if first is None or abs(first.ion.adduct.charge) == 1 or is_less_sure else ranking
 
 
 def _score_each(
     lists: Sequence[tuple[Query, Sequence[CandidateIon], Rankers]], fragment_ppm: float
-) -> list[list[Hit]]:
+) -> list[list[TermTable]]:
+    """For each list, a term table for each polarity that has candidates."""
     places, gathered = [], []
     for place, (query, candidates, rankers) in enumerate(lists):
         for sign, ranker in rankers.items():
@@ -107,40 +164,7 @@ def _score_each(
                 listed = CandidateList(query, own, ranker.predictors, fragment_ppm)
                 gathered.append((gather_evidence(listed, ranker.fingerprint), ranker.score_weights))
                 places.append(place)
-    hits: list[list[Hit]] = [[] for _ in lists]
-    for place, table, (_, weights) in zip(places, compute_tables(gathered), gathered, strict=True):
-        hits[place] += table.hits(weights)
-    return list(map(in_order, hits))
-
-
-def _with_formulas(query: Query, hits: list[Hit], rankers: Rankers, settings: SearchSettings) -> Ranking:
-    if settings.fast:
-        return Ranking(hits, [], None, rankers, query)
-    predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
-    formulas = rank_formulas(
-        formula_candidates(query, hits, predictors, settings.fragment_ppm), hits, rankers
-    )
-    return Ranking.rated(hits, formulas, rankers, query)
-
-
-def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
-    """The warnings that the best hit deserves."""
-    if not ranking.hits:
-        return []
-    best, warnings = ranking.hits[0].hypothesis, []
-    for formula in ranking.formulas[:1]:
-        fits = formula.hypothesis.fit >= POOR_FIT
-        if fits and not formula.structures and formula.probability > _LIKELY:
-            text = "the likeliest formula has no candidate, so the compound may be missing"
-            warnings.append(FeatureWarning(WarningKind.MISSING_COMPOUND, text))
-    if len(best.query.peaks) and best.fit < POOR_FIT:
-        causes = "low resolution, noise, or the compound is not a candidate"
-        text = f"the best formula explains little of the spectrum ({causes})"
-        warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))
-    if abs(best.ppm_error) > best.query.ppm:
-        text = f"the best candidate misses the precursor by {best.ppm_error:.0f} ppm"
-        warnings.append(FeatureWarning(WarningKind.MASS_ERROR, text))
-    elif ranking.hits[0].terms.get("mass_error", 0.0) < 2 * USUAL_MASS_ERROR:
-        text = f"the best candidate's error of {best.ppm_error:+.1f} ppm is unusual for this run"
-        warnings.append(FeatureWarning(WarningKind.UNUSUAL_MASS_ERROR, text))
-    return warnings
+    scored: list[list[TermTable]] = [[] for _ in lists]
+    for place, table in zip(places, compute_tables(gathered), strict=True):
+        scored[place].append(table)
+    return scored

@@ -9,10 +9,10 @@ import numpy as np
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.predictors.fingerprint import CandidateFingerprints, FingerprintPredictor
-from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
+from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.terms import TERMS, Term, Weights, terms_of
 from mkl_sop.search.ions import CandidateIon
-from mkl_sop.support.arrays import Floats
+from mkl_sop.support.arrays import Floats, softmax
 
 # Scores are compared, and written, to this many places, so that rounding noise cannot break a tie.
 SCORE_DECIMALS = 6
@@ -23,7 +23,7 @@ class Hit:
     """A scored candidate."""
 
     candidate_ion: CandidateIon
-    hypothesis: Hypothesis
+    formula_ion: FormulaIon
     terms: dict[str, float]
     """The terms' values by name, before they are weighted."""
     score: float
@@ -36,11 +36,6 @@ class Hit:
     def structure(self) -> Structure:
         return self.candidate_ion.candidate.structure
 
-    @property
-    def mass_penalty(self) -> float:
-        """The log odds that a listed candidate loses for missing the precursor."""
-        return self.candidate_ion.log_odds - self.candidate_ion.ion.log_odds
-
     def weighted_terms(self, weights: Weights) -> dict[str, float]:
         return {name: weights[name] * value for name, value in self.terms.items() if name in weights}
 
@@ -52,6 +47,16 @@ class TermTable:
     evidence: Evidence
     columns: dict[str, Floats]
     is_shortlisted: np.ndarray
+
+    @property
+    def sign(self) -> int:
+        return self.evidence.listed.candidates[0].ion.adduct.sign
+
+    @property
+    def formula_ions(self) -> list[FormulaIon]:
+        """Each candidate's."""
+        listed = self.evidence.listed
+        return [listed.formula_ions[place] for place in listed.formula_of.tolist()]
 
     def scores(self, weights: Weights) -> Floats:
         total = np.zeros(len(self.evidence.listed))
@@ -67,7 +72,7 @@ class TermTable:
             map(
                 Hit,
                 listed.candidates,
-                (listed.hypotheses[place] for place in listed.hypothesis_of.tolist()),
+                self.formula_ions,
                 (dict(zip(self.columns, row, strict=True)) for row in rows),
                 self.scores(weights).tolist(),
                 self.evidence.fingerprints.cosines.tolist(),
@@ -77,11 +82,11 @@ class TermTable:
 
 
 def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> Evidence:
-    """Predict a fingerprint under each hypothesis, and compare the candidates' with it."""
+    """Predict a fingerprint under each formula and ion, and compare the candidates' with it."""
     own = _encoded(predictor.output, tuple(structure.fingerprint for structure in listed.structures))
     return Evidence(
         listed,
-        own.compare(predictor.predict(listed.spectra), listed.hypothesis_of),
+        own.compare(predictor.predict(listed.spectra), listed.formula_of),
         predictor.output.definition,
     )
 
@@ -136,16 +141,31 @@ def _add_costly_term(term: Term, shortlists: Sequence[tuple[TermTable, np.ndarra
         table.is_shortlisted[~is_shortlisted] = False
 
 
-def in_order(hits: Iterable[Hit]) -> list[Hit]:
-    """Each structure once, as its best ion: best first, and ties in order of InChIKey."""
-    best: dict[str, Hit] = {}
-    for _, group in groupby(sorted(hits, key=lambda hit: -hit.score), lambda hit: hit.score):
+def best_first(scores: Sequence[float], structures: Sequence[Structure]) -> list[int]:
+    """The place of each structure's best ion: best first, and ties in order of InChIKey."""
+    best: dict[str, int] = {}
+    for _, group in groupby(
+        sorted(range(len(scores)), key=scores.__getitem__, reverse=True), scores.__getitem__
+    ):
         tied = list(group)
         if len(tied) > 1:
-            tied.sort(key=lambda hit: hit.structure.inchikey)
-        for hit in tied:
-            best.setdefault(hit.structure.identity, hit)
+            tied.sort(key=lambda place: structures[place].inchikey)
+        for place in tied:
+            best.setdefault(structures[place].identity, place)
     return list(best.values())
+
+
+def in_order(hits: Iterable[Hit]) -> list[Hit]:
+    """Each structure's best hit, in the order of `best_first`."""
+    every = list(hits)
+    return [
+        every[place] for place in best_first([hit.score for hit in every], [hit.structure for hit in every])
+    ]
+
+
+def softmax_of(hits: Sequence[Hit], sharpness: float = 1.0) -> Floats:
+    """Each hit's probability, if the answer is among them."""
+    return softmax([sharpness * hit.score for hit in hits])
 
 
 def mean_rank(scores: Floats, answer: int) -> int:

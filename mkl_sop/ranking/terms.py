@@ -15,13 +15,15 @@ from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
 from mkl_sop.network.network import Isomers
 from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.fragmentation import FragmentationModel, peak_scale
-from mkl_sop.ranking.evidence import CandidateList, Evidence, Hypothesis
+from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.support.arrays import Floats, Integers
 
 Weights: TypeAlias = Mapping[str, float]
 Compute: TypeAlias = Callable[[Evidence, Integers], Floats]
 _SIMILARITY_POWER, _TELLING_PEAKS = 2, 3
+# The term `mass_error` at about twice the run's spread. Beyond that, a chance candidate's error is likelier.
+USUAL_MASS_ERROR = -2.0
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class Term:
     """Whether it counts towards the support that a structure lends its formula."""
 
 
-def _of_hypothesis(value: Callable[[Hypothesis], float]) -> Compute:
-    return lambda evidence, rows: evidence.listed.by_hypothesis(value)[rows]
+def _of_formula(value: Callable[[FormulaIon], float]) -> Compute:
+    return lambda evidence, rows: evidence.listed.by_formula(value)[rows]
 
 
 def _fragment_scores(wanted: Sequence[tuple[Evidence, Integers]]) -> list[Floats]:
@@ -62,12 +64,12 @@ def _fragment_scores(wanted: Sequence[tuple[Evidence, Integers]]) -> list[Floats
     by_model: dict[FragmentationModel, list[tuple[Isomers, Floats, np.ndarray, float]]] = {}
     for (evidence, rows), own in zip(wanted, scores, strict=True):
         listed = evidence.listed
-        scale, hypothesis_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.hypothesis_of[rows]
-        for place in np.unique(hypothesis_of).tolist():
+        scale, formula_of = peak_scale(listed.query.peaks, listed.fragment_ppm), listed.formula_of[rows]
+        for place in np.unique(formula_of).tolist():
             if (model := listed.predictors.fragmentation) and (
-                ion := listed.hypotheses[place].fragmented_ion
+                ion := listed.formula_ions[place].fragmented_ion
             ):
-                is_isomer = hypothesis_of == place
+                is_isomer = formula_of == place
                 isomers = [listed.structures[row].smiles for row in rows[is_isomer].tolist()]
                 by_model.setdefault(model, []).append(((isomers, ion), own, is_isomer, scale))
     for model, parts in by_model.items():
@@ -88,7 +90,12 @@ def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
 
 def _ion_evidence(evidence: Evidence, rows: Integers) -> Floats:
     model = evidence.listed.predictors.ions
-    return evidence.listed.by_hypothesis(lambda hypothesis: ion_evidence(hypothesis, model))[rows]
+    return evidence.listed.by_formula(lambda formula_ion: ion_evidence(formula_ion, model))[rows]
+
+
+def _isotope_fit(evidence: Evidence, rows: Integers) -> Floats:
+    model = evidence.listed.predictors.isotopes
+    return evidence.listed.by_formula(lambda formula_ion: formula_ion.isotope_fit(model) or 0.0)[rows]
 
 
 def _of_matches(value: Callable[[list[LibraryMatch]], float]) -> Callable[[Evidence, Integers], Floats]:
@@ -149,7 +156,7 @@ TERMS = [
     ),
     Term(
         "formula_fit",
-        _of_hypothesis(lambda hypothesis: hypothesis.fit),
+        _of_formula(lambda formula_ion: formula_ion.fit),
         default_weight=5.0,
         label="Formula fit",
         short_name="formula fit",
@@ -157,7 +164,7 @@ TERMS = [
     ),
     Term(
         "precursor",
-        _of_hypothesis(lambda hypothesis: hypothesis.precursor_fit),
+        _of_formula(lambda formula_ion: formula_ion.precursor_fit),
         default_weight=2.0,
         label="Precursor mass",
         short_name="the precursor peak",
@@ -175,7 +182,7 @@ TERMS = [
     ),
     Term(
         "isotopes",
-        _of_hypothesis(lambda hypothesis: hypothesis.isotope_fit or 0.0),
+        _isotope_fit,
         default_weight=1.0,
         label="Isotope pattern",
         short_name="the isotope pattern",

@@ -102,6 +102,10 @@ class BenchmarkResults:
     def calibration(self) -> pd.DataFrame:
         return describe_calibration(self.ranks)
 
+    @property
+    def error_rates(self) -> pd.DataFrame:
+        return pd.DataFrame(self.run.get("error_rates", []))
+
     @cached_property
     def library_matching(self) -> pd.DataFrame:
         return describe_library_matching(self.ranks)
@@ -112,8 +116,9 @@ class BenchmarkResults:
 
     @property
     def extra_tables(self) -> list[model_card.Table]:
-        """Those that only `--references` and `--classes` give."""
+        """Those that only a calibrated model, `--references` or `--classes` give."""
         tables = (
+            benchmark_tables.error_rate_table(self.error_rates),
             benchmark_tables.library_table(self.library_matching),
             benchmark_tables.class_table(self.classes),
         )
@@ -154,6 +159,7 @@ class BenchmarkResults:
         for name, table in (
             ("comparison.tsv", self.comparison),
             ("calibration.tsv", self.calibration),
+            ("error_rates.tsv", self.error_rates),
             ("adducts.tsv", self.adducts),
             ("library_matching.tsv", self.library_matching),
             ("class_accuracy.tsv", self.classes),
@@ -162,7 +168,7 @@ class BenchmarkResults:
                 write_table(table, folder / name)
         comparisons = [
             (
-                benchmark_tables.comparison_table(title, rows, self.info),
+                benchmark_tables.comparison_table(title, rows, self.info, self.run),
                 data_address(self.comparison_figure(title, rows)),
             )
             for title, rows in self.comparisons()

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.evaluation.accuracy import FORMULA, ION, NO_PEAKS_CONTROL, TOP_KS
+from mkl_sop.evaluation.error_rates import DRAWS, Q_VALUE
 from mkl_sop.evaluation.evaluator import ABLATION
 from mkl_sop.report.model_card import Table
 
@@ -103,6 +104,37 @@ def calibration_table(calibration: pd.DataFrame) -> Table:
     return Table("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
 
 
+def error_rate_table(error_rates: pd.DataFrame) -> Table:
+    """For all benchmarks or folds together."""
+
+    def wrong(count: float, names: float) -> str:
+        return f"{names:,.0f}, {count / names:.0%} wrong" if names else "0"
+
+    rows = [
+        [
+            f"{row['share_removed']:.0%}: {row['removed']}" if row["share_removed"] else "nothing",
+            f"{row['share_listed']:.2f} ({row['share_estimated']:.2f})",
+            f"{row['first_formula_right']:,.0f}",
+            wrong(row["names_wrong"], row["names"]),
+            wrong(row["wrong_at_q"], row["names_at_q"]),
+            ", ".join(
+                "–" if pd.isna(row[name]) else f"{row[name]:.2f}"
+                for name in ("calibration_error", "calibration_error_close")
+            ),
+        ]
+        for row in error_rates.to_dict("records")
+        if row["subset"] == "all"
+    ]
+    headers = ["Removed", "Listed (estimate)", "Formula", "Names", f"At q ≤ {Q_VALUE:g}", "Calibration"]
+    note = (
+        "The share of the answers that the candidates hold, with the run's own estimate. Then how often the "
+        "first formula is right, and how many names are given; a close isomer counts as right. Calibration "
+        "is the error of confidence and of confidence_close. "
+        f"Figures are means over {DRAWS} choices of the removed answers."
+    )
+    return Table("With answers removed", headers, rows, 1, [note])
+
+
 def library_table(matching: pd.DataFrame) -> Table:
     counts = (
         "queries",
@@ -138,8 +170,8 @@ def class_table(classes: pd.DataFrame) -> Table:
     return Table("Classes", headers, rows, 2, ["The control always names the answers' commonest class."])
 
 
-def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any]) -> Table:
-    """The table of one comparison on one subset. `info` is the model's."""
+def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any], run: dict[str, Any]) -> Table:
+    """The table of one comparison on one subset. `info` is the model's, and `run` is run.json."""
     has_refitted_weights = all("ablation_weights" in fit for fit in info["polarities"].values())
     rows: list[list[str]] = []
     for variant, group in compared[compared["k"].isin([1, 10])].groupby("variant", sort=False):
@@ -162,7 +194,8 @@ def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any]) -
         notes.append("Where a term is left out, the others' weights are fitted again.")
     else:
         notes.append("Each variant is a fit of its own with the whole score, and is not pruned.")
-    if title == ABLATION:
+    # Before format 5, which also brought the error rates, every ablation had the whole score's shortlist.
+    if title == ABLATION and "error_rates" not in run:
         notes.append(
             "A term that is left out has still helped to choose the candidates that are fragmented in "
             "silico. On long lists that flatters its row."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mkl_sop.report.details import FeatureDetails, packed
-from mkl_sop.results.annotated import annotated
+from mkl_sop.results.annotated import answers
 from mkl_sop.results.answers import hit_label
 from mkl_sop.results.columns import ANNOTATED_COLUMNS
 from mkl_sop.results.tables import ResultTables, by_feature, records
@@ -29,7 +29,7 @@ def feature_list(results: ResultTables, details: list[FeatureDetails]) -> dict[s
             "candidates": [_words(hit) for hit in detail.hits],
             "formulas": " ".join(f"{row['formula']} {row['adduct']}" for row in detail.formulas),
         }
-        for answer, detail in zip(records(annotated(results)[ANNOTATED_COLUMNS]), details, strict=True)
+        for answer, detail in zip(records(answers(results)), details, strict=True)
     ]
     return {
         "annotated": ANNOTATED_COLUMNS,

@@ -39,9 +39,9 @@ class DerivedFiles:
         part = tables.tidied(part)
         new = part.compounds.loc[[name not in self._groups for name in part.compounds["compound_id"]]]
         self._groups.update(new.loc[new["n_features"] > 1, "compound_id"])
-        self.tally.add(part)
+        self.tally.add(part, answers := annotated(part))
         append_table(tables.best_hits(part), self._stage / columns.BEST_HITS_FILE)
-        append_table(annotated(part), self._stage / columns.ANNOTATED_FILE)
+        append_table(answers, self._stage / columns.ANNOTATED_FILE)
         if part._evidence is not None:
             append_table(tables.peaks(part), self._stage / columns.PEAKS.file)
         for export in self._exports:

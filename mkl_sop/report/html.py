@@ -21,6 +21,7 @@ from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
 from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, joined, only, records
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
+from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.mass_calibration import describe_calibrations
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
@@ -92,6 +93,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         limits=[*limits, *_missing_evidence(results, definition)],
         tally=tally,
         reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
+        error_rate=describe_error_rate(run),
         methods=methods_paragraph(run),
         calibrations=describe_calibrations(run.get("mass_calibration", [])),
         model_tables=[model_card.settings_table(info), model_card.kernel_table(info)] if info else [],

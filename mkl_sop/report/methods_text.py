@@ -3,8 +3,11 @@
 from typing import Any
 
 from mkl_sop.model.formats import completed_info
+from mkl_sop.ranking.levels import CREDIBLE
+from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
+from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.pair_evidence import LEAST_SAMPLES
 from mkl_sop.study.samples import BLANK_FACTOR
 
@@ -87,6 +90,15 @@ def methods_paragraph(run: dict[str, Any]) -> str:
     if settings.get("preset") and not settings.get("fast"):
         sentences.append("A halogenated first hit without evidence for its formula was set aside.")
     sentences += _about_the_study(run)
+    if of_errors := describe_error_rate(run):
+        has_references = bool(settings.get("library") or settings.get("standards"))
+        sentences.append(
+            "Candidates competed with their unlisted close isomers and with unknown structures of each "
+            f"formula. The first was named if its formula fit was at least {POOR_FIT:g} and it or a close "
+            "isomer had a probability of at least "
+            f"{CREDIBLE:g}{', or if it matched a reference' * has_references}."
+        )
+        sentences += of_errors
     # Earlier releases had no such setting, and gave no levels or classes.
     if "rt_window" in settings:
         if not settings["fast"]:

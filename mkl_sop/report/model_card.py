@@ -99,7 +99,10 @@ def accuracy_table(info: Info) -> Table:
         return cells
 
     fits, notes = info["polarities"].values(), []
-    if info.get("network", {}).get("starts_from_bundled") and any(fit["held_out"] for fit in fits):
+    network = info.get("network", {})
+    # Before format 4, training could hold out compounds that the bundled network had learned from.
+    may_know = network.get("starts_from_bundled") and not network.get("held_out_are_unseen")
+    if may_know and any(fit["held_out"] for fit in fits):
         notes.append(
             "The held-out figures may be optimistic, as the bundled network may know those compounds."
         )

@@ -192,7 +192,9 @@ def _molecule(hit: Row) -> Row:
 
 def _identity(feature: Row, tied: list[Row], compound: Row) -> Row:
     """The first hits or, without any, the formula. The best measure is the confidence, where there is one."""
-    level = feature.get("level") or (_TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS)
+    level = (tied[0] if tied else feature).get("level") or (
+        _TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS
+    )
     if not tied:
         formula = parse_formula(compound["formula"]) if compound["formula"] else None
         mass = round(formula.mass, 6) if formula else None

@@ -11,7 +11,7 @@ from rdkit import Chem
 from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.results import tables
-from mkl_sop.results.annotated import annotated
+from mkl_sop.results.annotated import annotated, answers
 from mkl_sop.results.files import check_result_folder, identify_files
 from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
@@ -76,7 +76,7 @@ class Results(ResultTables):
         from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
         from mkl_sop.report.page import render
 
-        rows = records(self.best_hits.head(_ROWS_IN_A_NOTEBOOK))
+        rows = records(answers(tables.tidied(self)).head(_ROWS_IN_A_NOTEBOOK))
         drawings = [draw(Chem.MolFromSmiles(row["smiles"])) if row["smiles"] else None for row in rows]
         shown = zip(rows, drawings, strict=True)
         return render("notebook.html", shown=list(shown), features=len(self.features), size=(WIDTH, HEIGHT))

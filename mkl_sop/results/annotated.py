@@ -22,7 +22,15 @@ _SURELY_THIS_ISOMER = 0.5
 
 
 def annotated(results: ResultTables) -> pd.DataFrame:
-    """`results` must be tidied."""
+    """The table of annotated.tsv. `results` must be tidied."""
+    table, later = answers(results), list(columns.ANNOTATED_AFTER_AREAS)
+    with_areas = table.drop(columns=later).merge(results.quantities, on="feature_id", how="left")
+    # In a folder of format 4, a sample may have the name of a later column.
+    return with_areas.assign(**{name + "_" * (name in with_areas): table[name] for name in later})
+
+
+def answers(results: ResultTables) -> pd.DataFrame:
+    """That table without the areas."""
     compounds = {compound["compound_id"]: compound for compound in records(results.compounds)}
     warnings, rows = by_feature(results.warnings), []
     for feature in records(results.features):
@@ -40,9 +48,8 @@ def annotated(results: ResultTables) -> pd.DataFrame:
     dtypes = {
         name: float if name in ("mz", "rt_min") else columns.ANSWER_DTYPES.get(name, str)
         for name in columns.ANNOTATED_COLUMNS
-    }
-    table = pd.DataFrame(rows, columns=columns.ANNOTATED_COLUMNS).astype(dtypes)
-    return table.merge(results.quantities, on="feature_id", how="left")
+    } | columns.ANNOTATED_AFTER_AREAS
+    return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
 
 def _flags(feature: dict[str, Any], compound: dict[str, Any], kinds: list[str]) -> list[str]:

@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mkl_sop.predictors.classes import NO_CLASS
-from mkl_sop.ranking.levels import LIBRARY_MATCH, STANDARD, TENTATIVE, level_without_structure
+from mkl_sop.predictors.isotopes import WRONG_ISOTOPES
+from mkl_sop.ranking.levels import CREDIBLE, LIBRARY_MATCH, STANDARD, TENTATIVE, level_without_structure
 from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.results.columns import ANSWER_DTYPES
 
 Row = Mapping[str, Any]
-CREDIBLE = 0.5
-# More than one isotope peak is wholly off, which an overlapping ion seldom explains.
-_WRONG_ISOTOPES = -4.0
 
 
-def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dict[str, Any]:
-    """`ANSWER_DTYPES` and the `adduct`, from the main feature's rows. Earlier formats lack some columns."""
+def answer_of(
+    feature: Row, hits: Sequence[Row], formulas: Sequence[Row], *, has_distribution: bool = False
+) -> dict[str, Any]:
+    """`ANSWER_DTYPES` and the `adduct`, from the main feature's rows. Earlier formats lack some columns.
+
+    Only a distribution allows for noise and untried formulas. Without one, a formula also needs the
+    support of peaks or isotopes.
+    """
     answer: dict[str, Any] = dict.fromkeys([*ANSWER_DTYPES, "adduct"]) | _classes(feature)
     if hits and is_credible(first := hits[0]):
         own = (
@@ -35,10 +39,8 @@ def answer_of(feature: Row, hits: Sequence[Row], formulas: Sequence[Row]) -> dic
     supported = 0.0
     for row in formulas[:1]:
         by_isotopes = row["isotope_fit"]
-        is_supported = (
-            row["formula_fit"] >= POOR_FIT if by_isotopes is None else by_isotopes > _WRONG_ISOTOPES
-        )
-        supported = row["probability"] * is_supported
+        is_supported = row["formula_fit"] >= POOR_FIT if by_isotopes is None else by_isotopes > WRONG_ISOTOPES
+        supported = row["probability"] * (has_distribution or is_supported)
         if supported >= CREDIBLE:
             answer |= {
                 "formula": row["formula"],

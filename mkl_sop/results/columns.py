@@ -106,6 +106,7 @@ class FormulaOfFeature:
     feature_id: str
     rank: int
     ranked: RankedFormula
+    isotope_fit: float | None
 
 
 def _storable(cells: Iterable[Any]) -> list[str]:
@@ -196,12 +197,12 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("kernel_score", float, lambda row: _rounded(row.hit.terms.get("kernel"), SCORE_DECIMALS)),
         Column("name", str, lambda row: row.hit.candidate_ion.candidate.name),
         Column("formula", str, lambda row: row.hit.structure.formula_text),
-        Column("adduct", str, lambda row: str(row.hit.hypothesis.ion.adduct)),
+        Column("adduct", str, lambda row: str(row.hit.formula_ion.ion.adduct)),
         Column("ppm_error", float, lambda row: round(row.hit.candidate_ion.ppm_error, 2)),
         Column("smiles", str, lambda row: row.hit.structure.smiles),
         Column("inchikey", str, lambda row: row.hit.structure.inchikey),
         Column("database_id", str, lambda row: row.hit.candidate_ion.candidate.id),
-        Column("formula_fit", float, lambda row: round(row.hit.hypothesis.fit, 3)),
+        Column("formula_fit", float, lambda row: round(row.hit.formula_ion.fit, 3)),
         Column("n_tied", int),
         Column("confidence", float, since=2),
         Column("fragment_score", float, lambda row: _rounded(row.hit.terms.get("fragments"), 3), since=2),
@@ -258,19 +259,21 @@ ANSWER_DTYPES = {
     **dict.fromkeys(("runner_up", "class", "superclass", "smiles", "inchikey"), str),
     **dict.fromkeys(("formula_probability", "class_probability"), float),
 }
+_COMPOUND_DTYPES = {
+    "compound_id": str,
+    "neutral_mass": float,
+    "rt_min": float,
+    "n_features": int,
+    "feature_ids": str,
+    "ions": str,
+    **ANSWER_DTYPES,
+}
 COMPOUNDS = Table[dict[str, Any]](
     "compounds",
     [
-        Column(name, dtype, itemgetter(name))
-        for name, dtype in {
-            "compound_id": str,
-            "neutral_mass": float,
-            "rt_min": float,
-            "n_features": int,
-            "feature_ids": str,
-            "ions": str,
-            **ANSWER_DTYPES,
-        }.items()
+        *(Column[dict[str, Any]](name, dtype, itemgetter(name)) for name, dtype in _COMPOUND_DTYPES.items()),
+        # It follows from all the run's compounds, so it is filled in last.
+        Column("q_value", float, lambda _: None, since=5),
     ],
 )
 # A column of areas for each sample follows these.
@@ -281,18 +284,20 @@ ANNOTATED_COLUMNS = [
     *("confidence_close", "runner_up", "class", "superclass", "smiles", "inchikey", "formula_probability"),
     *("class_probability", "flags"),
 ]
+# Later columns follow the areas, so that each earlier one keeps its place.
+ANNOTATED_AFTER_AREAS = {"q_value": float}
 FORMULAS = Table[FormulaOfFeature](
     "formulas",
     [
         Column("feature_id", str),
         Column("rank", int),
-        Column("formula", str, lambda row: row.ranked.hypothesis.formula_text),
-        Column("adduct", str, lambda row: str(row.ranked.hypothesis.ion.adduct)),
+        Column("formula", str, lambda row: row.ranked.formula_ion.formula_text),
+        Column("adduct", str, lambda row: str(row.ranked.formula_ion.ion.adduct)),
         Column("score", float, lambda row: round(row.ranked.score, 3)),
         Column("probability", float, lambda row: round(row.ranked.probability, 4)),
-        Column("ppm_error", float, lambda row: round(row.ranked.hypothesis.ppm_error, 2)),
-        Column("formula_fit", float, lambda row: round(row.ranked.hypothesis.fit, 3)),
-        Column("isotope_fit", float, lambda row: _rounded(row.ranked.hypothesis.isotope_fit, 2)),
+        Column("ppm_error", float, lambda row: round(row.ranked.formula_ion.ppm_error, 2)),
+        Column("formula_fit", float, lambda row: round(row.ranked.formula_ion.fit, 3)),
+        Column("isotope_fit", float, lambda row: _rounded(row.isotope_fit, 2)),
         Column("n_candidates", int, lambda row: row.ranked.structures),
     ],
 )
@@ -329,7 +334,7 @@ SUSPECT_HITS = Table[SuspectOfFeature](
         Column(
             "adduct",
             str,
-            lambda row: str((row.first.hit.hypothesis.ion if row.first else row.located.ion).adduct or ""),
+            lambda row: str((row.first.hit.formula_ion.ion if row.first else row.located.ion).adduct or ""),
         ),
         Column("ppm_error", float, lambda row: _rounded(row.located.ion.ppm_error, 2)),
         Column("rt_error", float, _reading("located.rt_error")),

@@ -24,7 +24,8 @@ def as_compound(
     main = results[0]
     (feature,) = _named(columns.FEATURES, [main])
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
-    answer = answer_of(feature, hits, _named(columns.FORMULAS, kept_formulas(main)))
+    formulas = _named(columns.FORMULAS, kept_formulas(main))
+    answer = answer_of(feature, hits, formulas, has_distribution=main.ranking.distribution is not None)
     joined = []
     for result, member in zip(results, members, strict=True):
         adduct = _adduct(result, member, answer, is_grouped=any(other.adduct for other in members))
@@ -67,12 +68,12 @@ def _adduct(
 ) -> Adduct | None:
     """By the answer's formula or, without one, by what the masses show or the file states."""
     ranking = result.ranking
-    hypotheses = (
-        owner.hypothesis
+    formula_ions = (
+        owner.formula_ion
         for owners in (ranking.hits[: bool(answer["smiles"])], ranking.formulas)
         for owner in owners
     )
-    if own := next((own for own in hypotheses if own.formula_text == answer["formula"]), None):
+    if own := next((own for own in formula_ions if own.formula_text == answer["formula"]), None):
         return own.ion.adduct
     if is_grouped or member.relation == Relation.FRAGMENT:
         return member.adduct

@@ -90,6 +90,7 @@ _OF_BENCHMARK: Recognisers = {
     "lists.tsv": partial(has_columns, ["subset", "answer_listed"]),
     "comparison.tsv": partial(has_columns, ["subset", "comparison", "variant"]),
     "calibration.tsv": partial(has_columns, ["subset", "calibration_error"]),
+    "error_rates.tsv": partial(has_columns, ["subset", "share_removed", "names_wrong"]),
     "adducts.tsv": partial(has_columns, ["benchmark", "adduct", "top_1"]),
     "library_matching.tsv": partial(has_columns, ["subset", "library", "level_2a"]),
     "class_accuracy.tsv": partial(has_columns, ["level", "case", "hits_of_commonest"]),

@@ -63,10 +63,11 @@ def ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[Ranked
 
 def kept_formulas(result: FeatureResult) -> Iterator[FormulaOfFeature]:
     """The likeliest formulas, and the best hit's."""
-    shown = {(hit.structure.formula_text, hit.hypothesis.ion.adduct) for hit in result.ranking.hits[:1]}
+    shown = {(hit.structure.formula_text, hit.formula_ion.ion.adduct) for hit in result.ranking.hits[:1]}
     for rank, formula in enumerate(result.ranking.formulas, 1):
         if (
             rank <= _FORMULAS_KEPT
-            or (formula.hypothesis.formula_text, formula.hypothesis.ion.adduct) in shown
+            or (formula.formula_ion.formula_text, formula.formula_ion.ion.adduct) in shown
         ):
-            yield FormulaOfFeature(result.feature.id, rank, formula)
+            model = result.ranking.rankers[formula.formula_ion.ion.adduct.sign].predictors.isotopes
+            yield FormulaOfFeature(result.feature.id, rank, formula, formula.formula_ion.isotope_fit(model))

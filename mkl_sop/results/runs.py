@@ -8,7 +8,7 @@ from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import check_readable, write_text
 from mkl_sop.support.folders import REPLACING_MARKER
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 RUN_FILE = "run.json"
 RESULTS, BENCHMARK = "mkl-sop-results", "mkl-sop-benchmark"
 

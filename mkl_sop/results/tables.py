@@ -10,13 +10,13 @@ import pandas as pd
 
 from mkl_sop.results import columns
 from mkl_sop.results.columns import TABLES_BY_FEATURE, Table
-from mkl_sop.results.feature_result import RANKED
+from mkl_sop.results.feature_result import SKIPPED
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.text import one_line
 
 FEATURES_PER_PART = 500
-_FIRST_HITS = 10
+_ANSWERS_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,9 +169,18 @@ class Tally:
     named: int = 0
     """The compounds that have a credible name."""
     in_blanks: int = 0
-    first_hits: list[dict[str, Any]] = field(default_factory=list)
+    answers: list[dict[str, Any]] = field(default_factory=list)
+    """A few compounds' rows of annotated.tsv, in its order. Those that have a name are preferred."""
+    run: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, part: ResultTables) -> None:
+    def add(self, part: ResultTables, annotated: pd.DataFrame) -> None:
+        """`annotated` is the part's annotated.tsv."""
+        self.run = part._run
+        is_main = (annotated["feature_id"] == annotated["compound_id"]) & (part.features["status"] != SKIPPED)
+        some = annotated[is_main].groupby(annotated["name"] == "").head(_ANSWERS_SHOWN)
+        shown = [*self.answers, *records(some)]
+        places = sorted(range(len(shown)), key=lambda place: not shown[place]["name"])[:_ANSWERS_SHOWN]
+        self.answers = [shown[place] for place in sorted(places)]
         self.statuses.update(part.features["status"])
         self.reasons.update(
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]
@@ -184,8 +193,6 @@ class Tally:
         for step in CLEANING_STEPS:
             if f"n_{step}" in part.features:
                 self.removed_peaks[step] += int(part.features[f"n_{step}"].sum())
-        if room := _FIRST_HITS - len(self.first_hits):
-            self.first_hits += records(best_hits(part)[part.features["status"] == RANKED].head(room))
 
 
 def _own_columns(frame: pd.DataFrame, table: Table[Any]) -> pd.DataFrame:

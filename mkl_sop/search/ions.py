@@ -57,6 +57,11 @@ class CandidateIon:
     ppm_error: float
     log_odds: float
 
+    @property
+    def mass_penalty(self) -> float:
+        """The log odds that a listed candidate loses for missing the precursor."""
+        return self.log_odds - self.ion.log_odds
+
 
 def stated_ions(adduct: Adduct) -> list[Ion]:
     """What a file may mean by this adduct."""

@@ -1,14 +1,8 @@
-"""A precursor's isotope pattern, the charge that its spacing shows, and how well a formula fits it."""
+"""A precursor's isotope pattern, and the charge that its spacing shows."""
 
-from functools import cache, lru_cache
 from typing import Any
 
-import numpy as np
-from rdkit import Chem
-
-from mkl_sop.chem.formula import ATOM_MASS, Formula
 from mkl_sop.spectra.peaks import Peaks, sum_repeats
-from mkl_sop.support.arrays import Floats
 
 Pattern = tuple[tuple[float, float], ...]
 CARBON_STEP = 1.003355
@@ -16,15 +10,11 @@ CARBON_STEP = 1.003355
 HALOGEN_STEP = 1.9975
 # Wide enough for the steps of 15N, 34S and 37Cl too.
 _STEP_TOLERANCE = 0.012
-_LONGEST_PATTERN = 5
+LONGEST_PATTERN = 5
 # Single precision spoils a rounded value by this much.
 _ROUND = 4e-5
 # An organic ion's first isotope peak is about this share of the monoisotopic one, for each dalton.
 _FIRST_ISOTOPE_SHARE = 0.0005
-# Heights are shares of the monoisotopic peak. Overlapping ions spoil some, so a miss has a bounded cost.
-_HEIGHT_ERROR, _RELATIVE_HEIGHT_ERROR = 0.02, 0.15
-_OUTLIER_ODDS = 0.02
-_SURELY_SEEN_HEIGHT = 0.25
 
 
 def most_carbon_13(mz: Any) -> Any:
@@ -54,7 +44,7 @@ def isotope_pattern(survey: Peaks, precursor_mz: float) -> Pattern:
         first = lighter
     for charge in (3, 2, 1):
         pattern = [first]
-        while len(pattern) < _LONGEST_PATTERN and (
+        while len(pattern) < LONGEST_PATTERN and (
             peak := survey.strongest_near(pattern[-1][0] + CARBON_STEP / charge, _STEP_TOLERANCE / charge)
         ):
             pattern.append(peak)
@@ -86,36 +76,3 @@ def charge_from_spacing(pattern: Pattern) -> int | None:
     if len(pattern) < 2 or pattern[1][0] <= pattern[0][0]:
         return None
     return round(CARBON_STEP / (pattern[1][0] - pattern[0][0])) or None
-
-
-def isotope_fit(pattern: Pattern, ion: Formula) -> float:
-    """Log odds from 0, for heights as calculated, down to about −4 for each peak that is far off."""
-    if len(pattern) < 2 or pattern[0][1] <= 0:
-        return 0.0
-    expected = expected_heights(ion)[1:]
-    measured = np.zeros(len(expected))
-    heights = [height / pattern[0][1] for _, height in pattern[1:_LONGEST_PATTERN]]
-    measured[: len(heights)] = heights
-    # The pattern ends where its peaks sink into the noise, but a tall one would have been seen.
-    counts = (measured > 0) | ((expected > _SURELY_SEEN_HEIGHT) & (expected > 2 * heights[-1]))
-    errors = (measured - expected) / (_HEIGHT_ERROR + _RELATIVE_HEIGHT_ERROR * expected)
-    return float(np.log((np.exp(-(errors[counts] ** 2) / 2) + _OUTLIER_ODDS) / (1 + _OUTLIER_ODDS)).sum())
-
-
-@lru_cache(maxsize=4096)
-def expected_heights(ion: Formula) -> Floats:
-    """For each nominal mass from the monoisotopic one up, which has the height 1."""
-    heights: Floats = np.eye(1, _LONGEST_PATTERN)[0]
-    for symbol, count in ion.atoms:
-        for _ in range(count):
-            heights = np.convolve(heights, _element_heights(symbol))[:_LONGEST_PATTERN]
-    return heights
-
-
-@cache
-def _element_heights(symbol: str) -> Floats:
-    table, first = Chem.GetPeriodicTable(), round(ATOM_MASS[symbol])
-    heavier = np.array(
-        [table.GetAbundanceForIsotope(symbol, first + step) for step in range(1, _LONGEST_PATTERN)]
-    )
-    return np.append(1.0, heavier / (table.GetAbundanceForIsotope(symbol, first) or 100))

@@ -1,19 +1,18 @@
-"""A run's mass errors, as its confident hits show them, and rankings that are scored by those."""
+"""A run's mass errors, as its confident hits show them, and hypotheses that are scored by those."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import scipy
 
-from mkl_sop.ranking.evidence import Hypothesis, PeakFit
-from mkl_sop.ranking.formulas import RankedFormula, ScoredFormula, with_probabilities
+from mkl_sop.ranking.evidence import FormulaIon, PeakFit
+from mkl_sop.ranking.hypotheses import HypothesisTable, Kind
 from mkl_sop.ranking.ranking import Ranking
-from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, in_order
-from mkl_sop.ranking.terms import Weights
+from mkl_sop.ranking.terms import USUAL_MASS_ERROR
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, calibrated_fits, tolerances_at
@@ -118,12 +117,12 @@ def confident_errors(ranking: Ranking) -> tuple[list[float], list[float]] | None
     """The errors of the precursor and of the strongest fragments, if the first hit is confident."""
     if (ranking.confidence_close(0) or ranking.confidence(0) or 0) < _CONFIDENT:
         return None
-    hypothesis = ranking.hits[0].hypothesis
-    peaks, errors = hypothesis.query.peaks, hypothesis.peak_errors
+    formula_ion = ranking.hits[0].formula_ion
+    peaks, errors = formula_ion.query.peaks, formula_ion.peak_errors
     strongest = np.argsort(-peaks.intensity, kind="stable")
     strongest = strongest[~np.isnan(errors[strongest])][:_PEAKS_PER_HIT]
     of_fragments = errors[strongest] / tolerances_at(peaks.mz[strongest], 1.0)
-    return [_precursor_error(hypothesis)] * _is_accurate(hypothesis.query), of_fragments.tolist()
+    return [_precursor_error(formula_ion)] * _is_accurate(formula_ion.query), of_fragments.tolist()
 
 
 def error_log_density(spreads: np.ndarray | float) -> np.ndarray:
@@ -132,69 +131,45 @@ def error_log_density(spreads: np.ndarray | float) -> np.ndarray:
     return np.asarray(np.maximum(log_density, _LOWEST_LOG_DENSITY))
 
 
-def calibrated(ranking: Ranking, calibration: MassCalibration) -> Ranking:
-    """The ranking with each term that rests on a mass error computed again."""
-    query = ranking.query
-    if query is None or not ranking.formulas or calibration == MassCalibration():
-        return ranking
-    recomputed = _recomputed(ranking.hypotheses, query, calibration)
-
-    def as_hit(hit: Hit) -> Hit:
-        hypothesis, terms = recomputed[hit.hypothesis]
-        gain = _gain(hit.terms, terms, ranking.rankers[hypothesis.ion.adduct.sign].score_weights)
-        score = round(hit.score + gain, SCORE_DECIMALS)
-        return Hit(hit.candidate_ion, hypothesis, hit.terms | terms, score, hit.cosine, hit.is_shortlisted)
-
-    def as_formula(formula: RankedFormula) -> ScoredFormula:
-        hypothesis, terms = recomputed[formula.hypothesis]
-        gain = _gain(formula.terms, terms, ranking.rankers[hypothesis.ion.adduct.sign].formula_weights)
-        return hypothesis, formula.structures, formula.terms | terms, formula.score + gain
-
-    hits, formulas = (
-        in_order(map(as_hit, ranking.hits)),
-        with_probabilities(map(as_formula, ranking.formulas)),
-    )
-    return Ranking.rated(hits, formulas, ranking.rankers, query)
-
-
-def _recomputed(
-    hypotheses: Sequence[Hypothesis], query: Query, calibration: MassCalibration
-) -> dict[Hypothesis, tuple[Hypothesis, dict[str, float]]]:
-    """Each with its calibrated fit, and the terms that change."""
-    fits, mass_errors = [hypothesis.fit for hypothesis in hypotheses], np.zeros(len(hypotheses))
+def calibrated(table: HypothesisTable, calibration: MassCalibration) -> HypothesisTable:
+    """The table with each term that rests on a mass error computed again, and with the term `mass_error`."""
+    query, formula_ions = table.query, table.formula_ions
+    # With `--fast`, only candidates have rows.
+    if Kind.UNKNOWN_STRUCTURE not in table.kinds or calibration == MassCalibration():
+        return table
+    fits, mass_errors = [own.fit for own in formula_ions], table.by_formula(np.zeros(len(formula_ions)))
     if errors := calibration.fragments:
         # Errors of peaks that match by chance fill the tolerance, so σ must stay well within it.
-        sigma = min(_FIT_SIGMA_IN_SPREADS * errors.spread, hypotheses[0].fragment_ppm / 2)
-        peak_errors = np.array([hypothesis.peak_errors for hypothesis in hypotheses], float)
+        sigma = min(_FIT_SIGMA_IN_SPREADS * errors.spread, formula_ions[0].fragment_ppm / 2)
+        peak_errors = np.array([own.peak_errors for own in formula_ions], float)
         fits = calibrated_fits(peak_errors, query.peaks, errors.offset, sigma)
     if (errors := calibration.precursors) and _is_accurate(query):
-        centred = np.array(list(map(_precursor_error, hypotheses))) - errors.offset
-        mass_errors = error_log_density(centred / errors.spread)
+        centred = np.array(list(map(_precursor_error, formula_ions))) - errors.offset
+        mass_errors = table.by_formula(error_log_density(centred / errors.spread), USUAL_MASS_ERROR)
     # What is left of the precursor in MS2 has the fragments' offset.
     errors = calibration.precursors if query.measured_mz == query.precursor_mz else calibration.fragments
     if (measured := query.measured_mz) and errors:
         measured -= errors.offset * _one_ppm(measured)
-    return {
-        own: (
-            Hypothesis(query, own.formula, own.ion, own.fragment_ppm, PeakFit(fit, own.peak_errors)),
-            {"formula_fit": fit, "precursor": own.fit_of_precursor(measured), "mass_error": mass_error},
-        )
-        for own, fit, mass_error in zip(hypotheses, fits, mass_errors.tolist(), strict=True)
-    }
-
-
-def _gain(before: dict[str, float], after: dict[str, float], weights: Weights) -> float:
-    changes = (weights[name] * (after[name] - before[name]) for name in after if name in before)
-    return after["mass_error"] + sum(changes)
+    refitted = [
+        replace(own, known_fit=PeakFit(fit, own.peak_errors))
+        for own, fit in zip(formula_ions, fits, strict=True)
+    ]
+    return replace(table, formula_ions=refitted).with_terms(
+        {
+            "formula_fit": table.by_formula(fits),
+            "precursor": table.by_formula([own.fit_of_precursor(measured) for own in formula_ions]),
+            "mass_error": mass_errors,
+        }
+    )
 
 
 def _is_accurate(query: Query) -> bool:
     return query.precursor_is_measured and not is_rounded(query.precursor_mz)
 
 
-def _precursor_error(hypothesis: Hypothesis) -> float:
-    measured = hypothesis.query.precursor_mz
-    return (measured - hypothesis.ion.adduct.mz(hypothesis.formula.mass)) / _one_ppm(measured)
+def _precursor_error(formula_ion: FormulaIon) -> float:
+    measured = formula_ion.query.precursor_mz
+    return (measured - formula_ion.ion.adduct.mz(formula_ion.formula.mass)) / _one_ppm(measured)
 
 
 def _one_ppm(mz: float) -> float:

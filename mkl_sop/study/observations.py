@@ -11,9 +11,9 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.io.ion_identities import ion_identity
-from mkl_sop.ranking.confidence import softmax_of
 from mkl_sop.ranking.levels import STANDARD, level_of_hit
 from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.ranking.scoring import softmax_of
 from mkl_sop.search.ions import Ion
 from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.spectra.annotation import tolerances_at
@@ -56,7 +56,7 @@ def observe(feature: Feature, ranking: Ranking, ions: Sequence[Ion]) -> Observat
     return Observation(
         mz=mz,
         isolated_mz=stated if stated and query and query.isotopologue else mz,
-        ions={str(ranking.hits[0].hypothesis.ion.adduct): 1.0}
+        ions={str(ranking.hits[0].formula_ion.ion.adduct): 1.0}
         if is_standard
         else _ion_probabilities(ranking, ions),
         peaks=[peaks.mz.round(5).tolist(), peaks.intensity.round(5).tolist()],
@@ -69,14 +69,16 @@ def _ion_probabilities(ranking: Ranking, ions: Sequence[Ion]) -> dict[str, float
     """Permanent ions are left out, as they form no other adducts."""
     shown: defaultdict[Ion, float] = defaultdict(float)
     for formula in ranking.formulas:
-        shown[formula.hypothesis.ion] += formula.probability
+        shown[formula.formula_ion.ion] += formula.probability
     if ranking.hits and not ranking.formulas:
         for hit, probability in zip(ranking.hits, softmax_of(ranking.hits).tolist(), strict=True):
-            shown[hit.hypothesis.ion] += probability
+            shown[hit.formula_ion.ion] += probability
     odds = {ion: np.exp(ion.log_odds) for ion in ions if not ion.own_charge and not ion.only_inner_salts}
-    prior_share, total = _PRIOR_SHARE if shown else 1.0, sum(odds.values())
+    # An untried formula says nothing about the ion.
+    untried = max(1 - sum(shown.values()), 0.0)
+    prior_share, total = _PRIOR_SHARE + (1 - _PRIOR_SHARE) * untried, sum(odds.values())
     return {
-        str(ion.adduct): float(prior_share * own / total + (1 - prior_share) * shown[ion])
+        str(ion.adduct): float(prior_share * own / total + (1 - _PRIOR_SHARE) * shown[ion])
         for ion, own in odds.items()
     }
 

@@ -1,40 +1,46 @@
-"""One answer for a group of related ions, from the rankings that they got alone.
+"""One answer for a group of related ions, from the tables of hypotheses that they got alone.
 
 A candidate must explain every adduct of the group, so the scores settle the neutral mass and the ions too.
 Isotopologues and in-source fragments take the answer, and add nothing to it.
 """
 
-import math
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TypeAlias, TypeVar
+from itertools import takewhile
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.ions import DEFAULT_ION_ODDS
-from mkl_sop.ranking.evidence import Hypothesis
-from mkl_sop.ranking.formulas import RankedFormula, with_probabilities
+from mkl_sop.databases.candidates import Candidate
+from mkl_sop.ranking.coverage import Shares
+from mkl_sop.ranking.evidence import FormulaIon
+from mkl_sop.ranking.hypotheses import NONE, HypothesisTable, Kind, blank_table
 from mkl_sop.ranking.levels import level_of_feature
+from mkl_sop.ranking.ranker import weights_of
 from mkl_sop.ranking.ranking import Ranking
-from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit
 from mkl_sop.search.ions import CandidateIon, Ion
 from mkl_sop.search.query import Query
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.isotopologues import Isotopologue
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.study.grouping import Member, Relation
+from mkl_sop.study.pooled_scores import Scored, pooled_kinds, pooled_scores
+from mkl_sop.support.arrays import log_sum
 
-Key = TypeVar("Key", bound=Hashable)
 Molecule: TypeAlias = tuple[Formula, int]
 """A formula with its own charge."""
-# Spectra of one compound tend to mislead in the same way. With this correlation, five count as 2.3.
-_CORRELATION = 0.3
-_LEAST_WEIGHT = 0.05
-_UNEXPLAINED_SHARE, _UNEXPLAINED_LOG_ODDS = 0.34, -10.0
+
+
+class _Hypothesis(NamedTuple):
+    """What a row says about the compound, whichever of its ions the table is of."""
+
+    kind: Kind
+    molecule: Molecule | None = None
+    tautomer_key: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +53,10 @@ class RankedIon:
     """All that it may be."""
 
 
-def pool(group: Sequence[RankedIon], fragment_ppm: float) -> list[list[RankedIon]]:
+def pool(group: Sequence[RankedIon], fragment_ppm: float, shares: Shares) -> list[list[RankedIon]]:
     """The group as one compound, but for any ions that its answer cannot give. Those stay alone.
 
-    Each ion gets its compound's ranking, and the main ion comes first.
+    Each ion gets its compound's ranking, and the main ion comes first. `shares` are as for `Ranking.of`.
     """
     if len(group) == 1:
         return [list(group)]
@@ -64,8 +70,42 @@ def pool(group: Sequence[RankedIon], fragment_ppm: float) -> list[list[RankedIon
         staying = [ion for ion in group if ion.member.position not in gone]
         if sum(ion.member.parent is None for ion in staying) == 1:
             staying[0] = replace(staying[0], member=Member(staying[0].member.position))
-        return [*pool(staying, fragment_ppm), *pool(leaving, fragment_ppm)]
-    return [pooled.compound()]
+        return [*pool(staying, fragment_ppm, shares), *pool(leaving, fragment_ppm, shares)]
+    return [pooled.compound(shares)]
+
+
+class _OwnRows:
+    """What one ion's table says, by hypothesis. Of several rows that say the same, the best counts."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self.table = table = ranking.table
+        self.rows: dict[_Hypothesis, int] = {}
+        self.scored: dict[Kind, dict[_Hypothesis, Scored]] = {kind: {} for kind in Kind}
+        self.candidates = {hit.structure.tautomer_key: hit.candidate_ion for hit in ranking.hits}
+        self.formula_ions = {_molecule(own): own for own in reversed(ranking.formula_ions)}
+        self.formulas = {
+            _molecule(own.formula_ion): Scored(own.score, own.formula_ion.fit)
+            for own in reversed(ranking.formulas)
+        }
+        if table:
+            scores, fits = table.scores(weights_of(ranking.rankers)), [own.fit for own in table.formula_ions]
+            scored = list(map(Scored, scores.tolist(), table.by_formula(fits, 0.0).tolist()))
+            hypotheses = _hypotheses(table)
+            for row in np.argsort(scores, kind="stable").tolist():
+                hypothesis = hypotheses[row]
+                self.rows[hypothesis], self.scored[hypothesis.kind][hypothesis] = row, scored[row]
+
+    def within(self, kept: Mapping[_Hypothesis, float]) -> dict[Kind, list[Scored]]:
+        """By kind, those of the `kept` hypotheses that it has judged."""
+        own = {kind: [scored[key] for key in scored if key in kept] for kind, scored in self.scored.items()}
+        # The group rules out untried formulas as it does the tried ones.
+        if own[Kind.UNTRIED_FORMULA] and own[Kind.UNKNOWN_STRUCTURE]:
+            before, after = (
+                log_sum(np.array([scored.score for scored in some]))
+                for some in (self.scored[Kind.UNKNOWN_STRUCTURE].values(), own[Kind.UNKNOWN_STRUCTURE])
+            )
+            own[Kind.UNTRIED_FORMULA] = [Scored(own[Kind.UNTRIED_FORMULA][0].score + after - before, 0.0)]
+        return own
 
 
 class _Pool:
@@ -75,60 +115,39 @@ class _Pool:
         self._adducts = [ion for ion in group if ion.member.relation == Relation.ADDUCT]
         self._ion_as = cache(self._find_ion)
         self._query_of = cache(self._monoisotopic_query)
-        self._hypothesis = cache(self._annotated)
-        self._own_hits = {
-            ion: {hit.structure.tautomer_key: hit for hit in ion.ranking.hits} for ion in self._adducts
+        self._formula_ion = cache(self._annotated)
+        self._own = {ion: _OwnRows(ion.ranking if ion in self._adducts else Ranking()) for ion in group}
+        self._rankers = max((ion.ranking.rankers for ion in self._adducts), key=len)
+        judged = [self._own[ion] for ion in self._adducts]
+        self._listed = {key: ion.candidate for own in reversed(judged) for key, ion in own.candidates.items()}
+        self._scores: dict[Kind, dict[_Hypothesis, float]] = {
+            kind: pooled_scores(
+                [own.scored[kind] for own in judged], lambda key: self._adducts_as(key.molecule)
+            )
+            for kind in Kind
+            if kind != Kind.UNTRIED_FORMULA
         }
-        self._own_formulas = {
-            ion: {_molecule(formula.hypothesis): formula for formula in reversed(ion.ranking.formulas)}
-            for ion in self._adducts
-        }
-        self._own_hypotheses = {
-            ion: {_molecule(own): own for own in reversed(ion.ranking.hypotheses)} for ion in self._adducts
-        }
-        self._listed = {key: hit for hits in reversed(self._own_hits.values()) for key, hit in hits.items()}
-        molecules = {key: _molecule(hit.hypothesis) for key, hit in self._listed.items()}
-        self._scores = self._pooled(
-            self._own_hits, molecules.__getitem__, lambda key: self._listed[key].structure.inchikey
+        hits, formulas = (
+            self._scores[Kind.CANDIDATE],
+            pooled_scores([own.formulas for own in judged], self._adducts_as),
         )
-        self._formula_scores = self._pooled(self._own_formulas, lambda molecule: molecule, str)
-        self._sizes = Counter(molecules[key] for key in self._scores)
-        self._answers = [*(molecules[key] for key in list(self._scores)[:1]), *list(self._formula_scores)[:1]]
+        self._hits = sorted(
+            hits, key=lambda key: (-hits[key], self._listed[key.tautomer_key].structure.inchikey)
+        )
+        self._answers = [
+            *(key.molecule for key in self._hits[:1] if key.molecule),
+            *sorted(formulas, key=lambda molecule: (-formulas[molecule], str(molecule)))[:1],
+        ]
 
-    def _pooled(
-        self,
-        lists: Mapping[RankedIon, Mapping[Key, Hit | RankedFormula]],
-        molecule_of: Callable[[Key], Molecule],
-        name_of: Callable[[Key], str],
-    ) -> dict[Key, float]:
-        """The scores, best first. An exporter may misname an ion, so a few may stay unexplained."""
-        ions_of = {
-            key: [self._ion_as(ion, molecule_of(key)) for ion in lists]
-            for key in dict.fromkeys(key for listed in lists.values() for key in listed)
-        }
-        keys = [key for key, ions in ions_of.items() if ions.count(None) <= _UNEXPLAINED_SHARE * len(ions)]
-        totals, spectra = np.zeros(len(keys)), 0.0
-        for place, listed in enumerate(lists.values()):
-            scored = [listed[key] for key in keys if key in listed]
-            lowest = min((own.score for own in scored), default=0.0)
-            # A spectrum that the formulas explain poorly is weak or mixed, and counts for less.
-            weight = max([_LEAST_WEIGHT, *(own.hypothesis.fit for own in scored)]) if scored else 1.0
-            spectra += weight * bool(scored)
-            for row, key in enumerate(keys):
-                odds = ion.log_odds if (ion := ions_of[key][place]) else _UNEXPLAINED_LOG_ODDS
-                totals[row] += weight * (listed[key].score if key in listed else lowest + odds)
-        divisor = 1 + (spectra - 1) * _CORRELATION if spectra > 1 else spectra or 1
-        totals = (totals / divisor).round(SCORE_DECIMALS)
-        return dict(
-            sorted(zip(keys, totals.tolist(), strict=True), key=lambda pair: (-pair[1], name_of(pair[0])))
-        )
+    def _adducts_as(self, molecule: Molecule | None) -> list[Ion | None]:
+        return [molecule and self._ion_as(ion, molecule) for ion in self._adducts]
 
     def _find_ion(self, ranked: RankedIon, molecule: Molecule) -> Ion | None:
         """As which ion the molecule gives this feature, if it can."""
         member, query, (formula, charge) = ranked.member, ranked.query, molecule
         if member.parent is None:
             # A listed candidate is ranked even where it misses the precursor.
-            if len(self._adducts) == 1 and (own := self._own_hypotheses[ranked].get(molecule)):
+            if len(self._adducts) == 1 and (own := self._own[ranked].formula_ions.get(molecule)):
                 return own.ion
             fitting = (
                 ion
@@ -157,31 +176,39 @@ class _Pool:
         )
         return next(strays, None)
 
-    def compound(self) -> list[RankedIon]:
-        group = list(self._group.values())
-        self._scores = {
-            key: score
-            for key, score in self._scores.items()
-            if self._explains_adducts(_molecule(self._listed[key].hypothesis))
+    def compound(self, shares: Shares) -> list[RankedIon]:
+        scores, group = self._common_scores(), list(self._group.values())
+        hits = [key for key in self._hits if key in scores]
+        rankings = {
+            ion: Ranking.of(self._table(ion, hits, scores), ion.ranking.rankers or self._rankers, shares)
+            for ion in group
         }
-        self._formula_scores = {
-            key: score for key, score in self._formula_scores.items() if self._explains_adducts(key)
-        }
-        rankings = {ion: self._ranking(ion) for ion in group}
-        first = next(iter(self._scores), None)
-        # Only an ion that was scored for the first hit can say how sure that is.
-        scored = [ion for ion in self._adducts if first in self._own_hits[ion]]
-        main = min(scored or self._adducts, key=lambda ion: _weakness(ion, rankings[ion]))
-        own = rankings[main]
-        rankings[main] = Ranking.rated(own.hits, own.formulas, own.rankers, own.query)
-        ions = [replace(main, member=self._settled(main.member), ranking=rankings[main])]
-        for ion in (ion for ion in group if ion is not main):
-            ranking = replace(rankings[ion], confidences=rankings[main].confidences, main_ion=rankings[main])
-            ions.append(replace(ion, member=self._settled(ion.member), ranking=ranking))
-        return ions
+        # Only an ion that was scored for the answer can say how sure that is.
+        judges = [ion for ion in self._adducts if hits and hits[0] in self._own[ion].rows]
+        judges = judges or [ion for ion in self._adducts if ion.ranking.table] or self._adducts
+        main = min(judges, key=lambda ion: _weakness(ion, rankings[ion]))
+        return [
+            replace(
+                ion,
+                member=self._settled(ion.member),
+                ranking=rankings[ion] if ion is main else _following(rankings[ion], rankings[main]),
+            )
+            for ion in sorted(group, key=lambda ion: ion is not main)
+        ]
 
-    def _explains_adducts(self, molecule: Molecule) -> bool:
-        return all(self._ion_as(ion, molecule) for ion in self._adducts)
+    def _common_scores(self) -> dict[_Hypothesis, float]:
+        """The pooled scores of the hypotheses that explain every adduct, all kinds on one scale."""
+        by_kind = {
+            kind: {key: score for key, score in scores.items() if all(self._adducts_as(key.molecule))}
+            for kind, scores in self._scores.items()
+        }
+        if any(own.scored[Kind.UNTRIED_FORMULA] for own in self._own.values()):
+            by_kind[Kind.UNTRIED_FORMULA] = {_Hypothesis(Kind.UNTRIED_FORMULA): 0.0}
+            kept = {key: score for scores in by_kind.values() for key, score in scores.items()}
+            for kind, total in pooled_kinds([own.within(kept) for own in self._own.values()]).items():
+                shift = total - log_sum(np.array(list(by_kind[kind].values())))
+                by_kind[kind] = {key: score + shift for key, score in by_kind[kind].items()}
+        return {key: score for scores in by_kind.values() for key, score in scores.items()}
 
     def _settled(self, member: Member) -> Member:
         """An isotopologue with the adduct of its monoisotopic ion, and its distance from that."""
@@ -204,52 +231,82 @@ class _Pool:
             isotopes=(),
         )
 
-    def _annotated(self, ion: RankedIon, molecule: Molecule) -> Hypothesis | None:
-        if own := self._own_hypotheses.get(ion, {}).get(molecule):
+    def _annotated(self, ion: RankedIon, molecule: Molecule | None) -> FormulaIon | None:
+        if molecule is None:
+            return None
+        if own := self._own[ion].formula_ions.get(molecule):
             return own
         found = self._ion_as(ion, molecule)
-        return Hypothesis(self._query_of(ion), molecule[0], found, self._fragment_ppm) if found else None
+        return FormulaIon(self._query_of(ion), molecule[0], found, self._fragment_ppm) if found else None
 
-    def _ranking(self, ion: RankedIon) -> Ranking:
-        """The compound's hits and formulas as this ion. A fragment's hits end at one that cannot give it."""
-        own_hits, own_formulas = self._own_hits.get(ion, {}), self._own_formulas.get(ion, {})
-        # Scores keep their usual size: the first hit gets the best of the scores that the ion had.
-        best = max((own_hits[key].score for key in self._scores if key in own_hits), default=0.0)
-        shift, hits = best - max(self._scores.values(), default=0.0), []
-        for key, pooled in self._scores.items():
-            if (hit := own_hits.get(key) or self._borrowed(ion, self._listed[key])) is None:
-                break
-            score = round(pooled + shift, SCORE_DECIMALS)
-            hits.append(replace(hit, terms=hit.terms | {"related_ions": score - hit.score}, score=score))
-        formulas = [
-            (
-                hypothesis,
-                self._sizes[molecule],
-                own_formulas[molecule].terms if molecule in own_formulas else {},
-                score,
-            )
-            for molecule, score in self._formula_scores.items()
-            if (hypothesis := self._hypothesis(ion, molecule))
+    def _table(
+        self, ion: RankedIon, hits: Sequence[_Hypothesis], scores: Mapping[_Hypothesis, float]
+    ) -> HypothesisTable:
+        """The compound's hypotheses as this ion. A fragment's hits end at one that cannot give it.
+
+        A row keeps the ion's own terms, if it has any, and `related_ions` makes up the rest of its score.
+        """
+        own, rankers = self._own[ion], ion.ranking.rankers or self._rankers
+        hits = list(takewhile(lambda key: self._formula_ion(ion, key.molecule), hits))
+        given = {key.molecule: self._formula_ion(ion, key.molecule) for key in (*hits, *scores)}
+        formula_ions = {molecule: found for molecule, found in given.items() if found}
+        place_of = {molecule: place for place, molecule in enumerate(formula_ions)}
+        candidates = [
+            own.candidates.get(key.tautomer_key)
+            or _as_ion(self._listed[key.tautomer_key], formula_ions[key.molecule])
+            for key in hits
         ]
-        rankers = max((other.ranking.rankers for other in self._adducts), key=len)
-        return Ranking(
-            hits, with_probabilities(formulas), None, ion.ranking.rankers or rankers, self._query_of(ion)
+        table = blank_table(
+            self._query_of(ion),
+            candidates,
+            list(formula_ions.values()),
+            [place_of[key.molecule] for key in hits],
+            sorted({Kind.CANDIDATE, *(key.kind for key in scores)}),
         )
+        hypotheses = _hypotheses(table)
+        if own.table:
+            rows = [own.rows.get(key, NONE) for key in hypotheses]
+            table = table.with_terms(
+                {name: np.append(column, np.nan)[rows] for name, column in own.table.terms.items()}
+            )
+        pooled = np.array([scores[key] for key in hypotheses])
+        # Scores keep their usual size: the first hit gets the best of the scores that the ion had.
+        judged = own.scored[Kind.CANDIDATE]
+        best = max((judged[key].score for key in hits if key in judged), default=0.0)
+        if hits:
+            is_shifted = (table.kinds == Kind.CANDIDATE) | (Kind.UNTRIED_FORMULA in table.kinds)
+            pooled += (best - scores[hits[0]]) * is_shifted
+        return table.with_terms({"related_ions": pooled - table.scores(weights_of(rankers))})
 
-    def _borrowed(self, ion: RankedIon, listed: Hit) -> Hit | None:
-        """Another ion's candidate, without any score of its own."""
-        if (hypothesis := self._hypothesis(ion, _molecule(listed.hypothesis))) is None:
-            return None
-        found = hypothesis.ion
-        candidate = CandidateIon(listed.candidate_ion.candidate, found, hypothesis.ppm_error, found.log_odds)
-        return Hit(candidate, hypothesis, {}, 0.0, math.nan, False)
+
+def _hypotheses(table: HypothesisTable) -> list[_Hypothesis]:
+    """What each row says. The place `NONE` is the last of both lists."""
+    molecules = [*map(_molecule, table.formula_ions), None]
+    keys = [*(own.candidate.structure.tautomer_key for own in table.candidates), ""]
+    rows = zip(table.kinds.tolist(), table.formula_of.tolist(), table.candidate_of.tolist(), strict=True)
+    return [_Hypothesis(Kind(kind), molecules[formula], keys[candidate]) for kind, formula, candidate in rows]
 
 
-def _molecule(hypothesis: Hypothesis) -> Molecule:
-    return hypothesis.formula, hypothesis.ion.own_charge
+def _as_ion(candidate: Candidate, formula_ion: FormulaIon) -> CandidateIon:
+    return CandidateIon(candidate, formula_ion.ion, formula_ion.ppm_error, formula_ion.ion.log_odds)
+
+
+def _following(ranking: Ranking, main: Ranking) -> Ranking:
+    """A further ion's ranking, with the probabilities of the compound's main ion."""
+    own = {_molecule(formula.formula_ion): formula.formula_ion for formula in ranking.formulas}
+    formulas = [
+        replace(formula, formula_ion=own[molecule])
+        for formula in main.formulas
+        if (molecule := _molecule(formula.formula_ion)) in own
+    ]
+    return replace(ranking, formulas=formulas, confidences=main.confidences, main_ion=main)
+
+
+def _molecule(formula_ion: FormulaIon) -> Molecule:
+    return formula_ion.formula, formula_ion.ion.own_charge
 
 
 def _weakness(ion: RankedIon, ranking: Ranking) -> tuple[str, float, float]:
     """The main ion has the best level, then the commonest adduct, then the best fit."""
-    adduct, fit = next(((own.ion.adduct, own.fit) for own in ranking.hypotheses), (ion.member.adduct, 0.0))
+    adduct, fit = next(((own.ion.adduct, own.fit) for own in ranking.formula_ions), (ion.member.adduct, 0.0))
     return level_of_feature(ranking, 0.0), -DEFAULT_ION_ODDS.get(adduct, 0.0) if adduct else 0.0, -fit

@@ -1,4 +1,4 @@
-"""Names for array types, and the two ways from log odds to probabilities."""
+"""Names for array types, and the ways from log odds to probabilities."""
 
 from typing import Any, TypeAlias
 
@@ -10,12 +10,23 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 SparseMatrix: TypeAlias = Any
 
 
-# SciPy has both, but takes longer to import them than a spectrum takes to rank.
+# SciPy has these, but takes longer to import them than a spectrum takes to rank.
 def softmax(log_odds: ArrayLike) -> Floats:
     """Along the last axis."""
     values = np.asarray(log_odds)
     odds = np.exp(values - values.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def log_mean(scores: Floats) -> float:
+    """The logarithm of the mean of their exponentials."""
+    return log_sum(scores) - float(np.log(len(scores)))
+
+
+def log_sum(log_odds: Floats) -> float:
+    """log Σ exp, of at least one value."""
+    highest = log_odds.max()
+    return float(highest + np.log(np.exp(log_odds - highest).sum()))
 
 
 def logistic(log_odds: float | Floats) -> Floats:

@@ -36,7 +36,7 @@ class _Batch:
         self._spectra = [spectrum for listed in lists for spectrum in listed.spectra]
         firsts = accumulate((len(listed.spectra) for listed in lists[:-1]), initial=0)
         pairs = zip(firsts, lists, strict=True)
-        self._spectrum_of = np.concatenate([first + listed.hypothesis_of for first, listed in pairs])
+        self._spectrum_of = np.concatenate([first + listed.formula_of for first, listed in pairs])
         self._rows = [slice(*ends) for ends in pairwise(accumulate(map(len, lists), initial=0))]
         self._latest: dict[OutputMap, CandidateFingerprints] = {}
 

@@ -11,15 +11,16 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.io.class_tables import Leaf
 from mkl_sop.network.optimiser import Optimiser
 from mkl_sop.predictors.classes import FORMULA_FEATURES, NO_CLASS, ClassModel, formula_features
-from mkl_sop.support.arrays import Floats, Integers, SparseMatrix
+from mkl_sop.support.arrays import Floats, Integers, SparseMatrix, logistic
 from mkl_sop.support.monitor import Monitor
-from mkl_sop.training.calibration import fit_logistic
 
 NO_LEAF = (NO_CLASS, NO_CLASS, NO_CLASS)
 _MOST_BITS, _LEAST_STRUCTURES_PER_BIT, _WIDTH = 12_000, 3, 128
 _EPOCHS, _STRUCTURES_PER_STEP, _PACE, _DROPOUT = 8, 512, 3.0, 0.2
 # An epoch draws about so many of a class, as thousands of lipids differ in their chains alone.
 _MOST_PER_LEAF = 600
+# Of the prior of the formulas' weights.
+_VARIANCE = 10.0
 
 
 def train_classes(
@@ -32,8 +33,7 @@ def train_classes(
     sizes = np.bincount(targets)[targets]
     draw_shares = np.where(targets == 0, 1, np.minimum(1, _MOST_PER_LEAF / sizes))
     of_formula = formula_features([structure.formula for structure in structures])
-    zeros, is_natural = np.zeros(len(targets)), (targets > 0).astype(float)
-    natural_formulas, _ = fit_logistic(of_formula, zeros, zeros + 1, is_natural, draw_shares)
+    natural_formulas = _fit_logistic(of_formula, targets > 0, draw_shares)
     bits, scales = _vocabulary(structures)
     inputs = rng.normal(0, 0.1, (len(bits) + FORMULA_FEATURES + 1, _WIDTH)).astype(np.float32)
     outputs = rng.normal(0, 0.05, (_WIDTH + 1, len(leaves))).astype(np.float32)
@@ -51,6 +51,21 @@ def train_classes(
     for step, rows in enumerate(monitor.track(steps, "Learning the classes", len(steps))):
         optimiser.step(_gradients(model, features[rows], targets[rows], rng), _PACE * (1 - step / len(steps)))
     return model
+
+
+def _fit_logistic(features: Floats, is_true: np.ndarray, counts: Floats) -> Floats:
+    """The likeliest w, if P(true) = logistic(features @ w) and each row counts as `counts` says."""
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        log_odds = features @ weights
+        value = counts @ (np.logaddexp(0, log_odds) - is_true * log_odds) + weights @ weights / (
+            2 * _VARIANCE
+        )
+        return float(value), (counts * (logistic(log_odds) - is_true)) @ features + weights / _VARIANCE
+
+    return np.asarray(
+        scipy.optimize.minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
+    )
 
 
 def _vocabulary(structures: Sequence[Structure]) -> tuple[Integers, Floats]:

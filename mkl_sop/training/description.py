@@ -63,6 +63,6 @@ def describe_polarity(
         "optional_weights": ranker.optional_weights,
         "ion_odds": {str(adduct): odds for adduct, odds in ranker.predictors.ions.odds.items()},
         "ablation_weights": main.ablations,
-        "calibrated": ranker.calibration is not None,
+        "calibrated": ranker.is_calibrated,
         "risks": describe_risks(fit, ranker.fingerprint),
     }

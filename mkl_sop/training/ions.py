@@ -16,10 +16,12 @@ from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.libraries.library import Example, Measurement
 from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
-from mkl_sop.ranking.evidence import Hypothesis
-from mkl_sop.ranking.formula_terms import FORMULA_TERMS
-from mkl_sop.ranking.formulas import describe_formulas, plausible_formulas
+from mkl_sop.ranking.evidence import FormulaIon
+from mkl_sop.ranking.formula_search import plausible_formulas
+from mkl_sop.ranking.formula_terms import FORMULA_TERMS, compute_formula_terms
+from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS, ion_signals
+from mkl_sop.ranking.unlisted_weights import DEFAULT_UNLISTED_WEIGHTS, FIXED_TERMS
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.hashing import stable_hash
@@ -107,17 +109,20 @@ def _rows_of_each(
     fragment_ppm: float,
     spectra: list[tuple[Measurement, Structure]],
 ) -> list[Floats]:
-    return [design.rows(_hypotheses(*spectrum, predictors, fragment_ppm), predictors) for spectrum in spectra]
+    return [
+        design.rows(_formula_ions(*spectrum, predictors, fragment_ppm), predictors) for spectrum in spectra
+    ]
 
 
-def _hypotheses(
+def _formula_ions(
     measurement: Measurement, structure: Structure, predictors: Predictors, fragment_ppm: float
-) -> list[Hypothesis]:
+) -> list[FormulaIon]:
     """The true one first."""
     query = library_query(measurement, structure, predictors.ions.odds)
     ion = next(ion for ion in query.ions if ion.adduct == measurement.adduct)
-    keys = {(structure.formula, ion): None} | plausible_formulas(query, predictors.formula_prior)
-    return [Hypothesis(query, *key, fragment_ppm) for key in keys]
+    others = plausible_formulas(query, {ion.adduct.sign: predictors}, fragment_ppm)
+    keys = dict.fromkeys([(structure.formula, ion), *others])
+    return [FormulaIon(query, *key, fragment_ppm) for key in keys]
 
 
 def _family(adduct: Adduct) -> str:
@@ -128,33 +133,38 @@ def _family(adduct: Adduct) -> str:
 
 
 class _Design:
-    """The fit's columns: the fixed log odds, the formula terms, then the signals by family and by ion."""
+    """The fit's columns: the formula terms, then the signals by family and by ion."""
 
     def __init__(self, adducts: list[Adduct]) -> None:
         self.adducts = adducts
-        self._terms = [term for term in FORMULA_TERMS if term.name != "ion_evidence"]
+        self._terms = {
+            name: weight
+            for name, weight in DEFAULT_UNLISTED_WEIGHTS[Kind.UNKNOWN_STRUCTURE].items()
+            if name in FORMULA_TERMS and name != "ion_evidence"
+        }
         families = list(dict.fromkeys(map(_family, adducts)))
-        first, width = 1 + len(self._terms), len(ION_SIGNALS)
+        first, width = len(self._terms), len(ION_SIGNALS)
         self._blocks = {
             group: slice(first + place * width, first + (place + 1) * width)
             for place, group in enumerate([*families, *adducts])
         }
         defaults = [_DEFAULT_WEIGHTS[family].get(name, 0.0) for family in families for name in ION_SIGNALS]
         own = np.zeros(len(adducts) * width)
-        self.prior = np.concatenate([[1.0], [term.default_weight for term in self._terms], defaults, own])
-        sizes = [1, len(self._terms), len(defaults), len(own)]
-        self.spreads = np.repeat([0.0, _FORMULA_SPREAD, _FAMILY_SPREAD, _ION_SPREAD], sizes)
+        self.prior = np.concatenate([list(self._terms.values()), defaults, own])
+        of_terms = [0.0 if name in FIXED_TERMS else _FORMULA_SPREAD for name in self._terms]
+        self.spreads = np.concatenate(
+            [of_terms, np.repeat([_FAMILY_SPREAD, _ION_SPREAD], [len(defaults), len(own)])]
+        )
 
-    def rows(self, hypotheses: Sequence[Hypothesis], predictors: Predictors) -> Floats:
-        rows = np.zeros((len(hypotheses), len(self.prior)))
-        candidates = describe_formulas(hypotheses, {hypotheses[0].ion.adduct.sign: predictors})
-        for row, candidate in zip(rows, candidates, strict=True):
-            row[: 1 + len(self._terms)] = (
-                candidate.log_odds,
-                *(term.compute(candidate, None) for term in self._terms),
-            )
-            if (adduct := candidate.hypothesis.ion.adduct) in self._blocks:
-                signals = list(ion_signals(candidate.hypothesis).values())
+    def rows(self, formula_ions: Sequence[FormulaIon], predictors: Predictors) -> Floats:
+        rows = np.zeros((len(formula_ions), len(self.prior)))
+        terms = compute_formula_terms(
+            formula_ions, {formula_ions[0].ion.adduct.sign: predictors}, self._terms
+        )
+        rows[:, : len(terms)] = np.column_stack([terms[name] for name in self._terms])
+        for row, formula_ion in zip(rows, formula_ions, strict=True):
+            if (adduct := formula_ion.ion.adduct) in self._blocks:
+                signals = list(ion_signals(formula_ion).values())
                 row[self._blocks[_family(adduct)]] = row[self._blocks[adduct]] = signals
         return rows
 

@@ -30,6 +30,7 @@ from mkl_sop.training.network import NetworkTraining, fragmentation_model, group
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
 from mkl_sop.training.shared_out import shared_out
+from mkl_sop.training.start import Start, ValidationNetwork
 from mkl_sop.training.sufficiency import trainable
 from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
 from mkl_sop.training.validation import build_validation_set, held_out_skeletons
@@ -60,7 +61,7 @@ class PolarityTraining:
         return fit, selection.ridge or fit.ridges()[0]
 
     def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
-        weights = selection.score_weights, selection.formula_weights, selection.calibration
+        weights = selection.score_weights, selection.unlisted_weights, selection.is_calibrated
         predictors = _without_peaks(self.predictors) if selection is self.control else self.predictors
         return Ranker(fit.predictor(ridge), predictors, *weights, selection.optional_weights)
 
@@ -74,12 +75,13 @@ def train_model(
     variants: Sequence[TrainingSettings] = (),
     after_polarity: Callable[[PolarityTraining], None] | None = None,
     *,
-    start: Network | None = None,
-) -> Model:
+    start: Start | None = None,
+) -> tuple[Model, ValidationNetwork]:
     """For each polarity: select on a validation set, then fit all its compounds.
 
     The `variants` are selected too. `after_polarity` may fit those, or the control, while the kernel
     matrices are still in memory. The network is trained from nothing, or further from the bundled `start`.
+    Returns the model, and the network that was validated.
     """
     by_sign, threads = trainable(library, monitor), min(count_jobs(jobs), _MOST_THREADS)
     # Too little memory for either polarity is an error before any long work.
@@ -87,11 +89,11 @@ def train_model(
         sign: [within_memory(method, examples, library, monitor) for method in (settings, *variants)]
         for sign, examples in by_sign.items()
     }
-    held_out = held_out_skeletons(library.examples)
+    held_out = held_out_skeletons(library.examples, start.for_validation.seen if start else ())
     ions = group_by_ion(library.records)[: most_network_ions(settings, library)]
     networks = NetworkTraining(ions, held_out, start, monitor, jobs)
     # Before the kernel matrices take up the memory.
-    network, unbiased = networks.final, networks.for_validation
+    network, unbiased = networks.final, networks.for_validation.network
     rankers, described, references = {}, {}, index_of(library.records)
     for sign, examples in by_sign.items():
         name, ion_odds = polarity_of(sign), learn_ion_odds(examples)
@@ -111,12 +113,9 @@ def train_model(
         if after_polarity:
             after_polarity(polarity)
         del cache, polarity
-    if start and any(polarity["held_out"] for polarity in described.values()):
-        cause = "the network started from the bundled one, which may know the held-out compounds"
-        monitor.notice(f"The held-out accuracy and the confidence may be optimistic: {cause}.")
     info = describe_model(rankers, library, settings, candidates.databases)
     info |= {"network": networks.described(), "polarities": described}
-    return Model(rankers, settings.fingerprint, info)
+    return Model(rankers, settings.fingerprint, info), networks.for_validation
 
 
 def _learn_predictors(
@@ -180,7 +179,7 @@ def _report_defaults(selection: Selection, polarity: str, monitor: Monitor) -> N
             f"fewer than {LEAST_QUERIES} held-out {polarity} compounds have other candidates in the database"
         )
         monitor.notice(f"No accuracy was measured, and the score keeps its default weights: {cause}.")
-    if selection.calibration is None:
+    if not selection.is_calibrated:
         cause = f"fewer than {LEAST_TO_CALIBRATE} held-out compounds have other candidates in the database"
         monitor.notice(
             f"The library is too small to calibrate, so {polarity} ions will get no confidence: {cause}."

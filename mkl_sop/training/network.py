@@ -24,6 +24,7 @@ from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.kernel_cache import min_occurrences
 from mkl_sop.training.network_steps import IonSpectra, take_steps
+from mkl_sop.training.start import Start, ValidationNetwork
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class NetworkTraining:
         self,
         ions: Sequence[IonSpectra],
         held_out: Collection[str],
-        start: Network | None,
+        start: Start | None,
         monitor: Monitor,
         jobs: int | None,
     ) -> None:
@@ -86,15 +87,19 @@ class NetworkTraining:
         self._jobs = jobs
 
     @cached_property
-    def for_validation(self) -> Network:
+    def for_validation(self) -> ValidationNetwork:
         fitted = [ion for ion in self._ions if ion.skeleton not in self._held_out]
-        return train_network(
-            fitted, self._start, self._monitor, "Training the fragmentation network", self._jobs
+        seen, start = {stable_hash(ion.skeleton) for ion in fitted}, None
+        if self._start:
+            seen, start = seen | self._start.for_validation.seen, self._start.for_validation.network
+        network = train_network(
+            fitted, start, self._monitor, "Training the fragmentation network", self._jobs
         )
+        return ValidationNetwork(network, frozenset(seen))
 
     @cached_property
     def final(self) -> Network:
-        start = self._start or self.for_validation
+        start = self._start.final if self._start else self.for_validation.network
         return train_network(self._ions, start, self._monitor, "Training it on all compounds", self._jobs)
 
     def described(self) -> dict[str, Any]:
@@ -102,6 +107,7 @@ class NetworkTraining:
             "ions": len(self._ions),
             "weights": sum(array.size for array in self.final.weights.values()),
             "starts_from_bundled": self._start is not None,
+            "held_out_are_unseen": True,
         }
 
 

@@ -2,14 +2,15 @@
 
 import statistics
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mkl_sop.ranking.formula_terms import default_formula_weights
-from mkl_sop.ranking.ranker import Calibration
+from mkl_sop.ranking.hypotheses import KindWeights
 from mkl_sop.ranking.scoring import TermTable, compute_tables, mean_rank
 from mkl_sop.ranking.terms import Weights, default_weights
+from mkl_sop.ranking.unlisted_weights import DEFAULT_UNLISTED_WEIGHTS
 from mkl_sop.support.arrays import Floats
 from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.fitting import Fit
@@ -36,8 +37,8 @@ class Selection:
     score_weights: Weights = field(default_factory=default_weights)
     held_out: HeldOutAccuracy | None = None
     ablations: dict[str, Weights] = field(default_factory=lambda: fit_ablations([]))
-    formula_weights: Weights = field(default_factory=default_formula_weights)
-    calibration: Calibration | None = None
+    unlisted_weights: KindWeights = field(default_factory=lambda: deepcopy(DEFAULT_UNLISTED_WEIGHTS))
+    is_calibrated: bool = False
     optional_weights: Weights = field(default_factory=dict)
 
 

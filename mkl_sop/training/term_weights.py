@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from mkl_sop.learn.listwise import fit_listwise
-from mkl_sop.ranking.scoring import TermTable
+from mkl_sop.ranking.evidence import Evidence
+from mkl_sop.ranking.scoring import TermTable, compute_tables
 from mkl_sop.ranking.terms import Weights, default_weights, terms_of
 
 
@@ -25,9 +26,13 @@ def fit_term_weights(
     return {term.name: round(weight, 3) for term, weight in zip(terms, weights.tolist(), strict=True)}, loss
 
 
-def fit_ablations(tables: Sequence[TermTable], counts: Sequence[float] | None = None) -> dict[str, Weights]:
-    """By label, the refitted weights of the terms that each ablation keeps."""
+def fit_ablations(lists: Sequence[Evidence], counts: Sequence[float] | None = None) -> dict[str, Weights]:
+    """By label, the refitted weights of the terms that an ablation keeps, which also choose its shortlist."""
     terms = terms_of(default_weights())
     left_out = {f"without {term.short_name}": [term.name] for term in terms if term.is_fitted}
     left_out["kernel score alone"] = [term.name for term in terms if term.name not in ("kernel", "ion")]
-    return {label: fit_term_weights(tables, counts, names)[0] for label, names in left_out.items()}
+    ablations = {}
+    for label, names in left_out.items():
+        kept = {name: weight for name, weight in default_weights().items() if name not in names}
+        ablations[label], _ = fit_term_weights(compute_tables([(own, kept) for own in lists]), counts, names)
+    return ablations

@@ -1,6 +1,6 @@
 """The validation set: held-out compounds, whose unmerged spectra are ranked against the databases."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -49,10 +49,14 @@ class ValidationSet:
     """Spectra of random peaks, for which no hit is right."""
 
 
-def held_out_skeletons(examples: Sequence[Example]) -> set[str]:
-    """Those to validate on. They are the same for both polarities, which share the network."""
+def held_out_skeletons(examples: Sequence[Example], seen: Collection[int] = ()) -> set[str]:
+    """Those to validate on. They are the same for both polarities, which share the network.
+
+    `seen` are the hashes of the skeletons that the network has learned from. None of those is taken.
+    """
     skeletons = sorted({example.skeleton for example in examples}, key=stable_hash)
-    return set(skeletons[: min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(skeletons)))])
+    unseen = [skeleton for skeleton in skeletons if stable_hash(skeleton) not in seen]
+    return set(unseen[: min(MOST_HELD_OUT, int(HELD_OUT_SHARE * len(skeletons)))])
 
 
 def build_validation_set(

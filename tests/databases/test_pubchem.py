@@ -5,7 +5,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.databases import pubchem, web
-from mkl_sop.ranking.formulas import LEADING_FORMULAS
+from mkl_sop.ranking.ranking import LEADING_FORMULAS
 from tests.composed import CAFFEINE, CAFFEINE_MZ, block
 
 ISOMERS = {

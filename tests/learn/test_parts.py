@@ -5,7 +5,7 @@ from scipy import optimize, sparse
 from mkl_sop.learn import blocks, pruning
 from mkl_sop.learn.features import Centred, Centring
 from mkl_sop.learn.leave_one_out import GAMMA_GRID, Eigenbasis, best_gammas, leave_one_out_errors
-from mkl_sop.learn.listwise import fit_listwise
+from mkl_sop.learn.listwise import fit_listwise, fit_softmax
 from mkl_sop.learn.weights import WEIGHT_RULES, align, alignf
 
 
@@ -108,3 +108,12 @@ def test_listwise_weights_keep_their_bounds_and_count_each_list_as_often_as_aske
     np.testing.assert_allclose(fit_listwise(*counted, 3.0, counts=counts)[0], [1.5, -1], rtol=0.15)
     assert fit_listwise(*counted, 3.0, lowest=0)[0][1] == pytest.approx(0)
     assert fit_listwise(*counted, np.array([3.0, 0]))[0][1] == 0.5
+
+
+def test_weights_are_recovered_when_only_a_set_that_holds_the_answer_is_known(rng):
+    lists = rng.normal(size=(2000, 6, 2))
+    answers = np.argmax(lists @ [2.0, -1.0] + rng.gumbel(size=(2000, 6)), axis=1)
+    is_answer = np.arange(6) // 2 == answers[:, None] // 2
+    stacked = sparse.csr_array(lists.reshape(-1, 2))
+    fitted, _ = fit_softmax(stacked, [6] * 2000, is_answer.ravel(), np.zeros(2), 3.0, np.ones(2000))
+    np.testing.assert_allclose(fitted, [2.0, -1.0], rtol=0.15)

@@ -7,34 +7,20 @@ import pandas as pd
 import pytest
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
-from scipy import special
 
 import mkl_sop
 from mkl_sop.chem.close_isomers import CountFingerprints, are_close
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.structures import standardise
 from mkl_sop.evaluation.calibration import describe_calibration
 from mkl_sop.network.network import Network
-from mkl_sop.predictors.formula_prior import FormulaPrior, _read_formulas, as_counts, count_keys, formula_keys
 from mkl_sop.predictors.fragmentation import SCORINGS
 from mkl_sop.training import tuning
-from mkl_sop.training.calibration import fit_logistic
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, block, spectrum_block
 
 GLUCOSIDE = "COC1OC(CO)C(O)C(O)C1O"
 CHLORIDE = "CCCCCCCC(=O)Nc1ccccc1Cl"
-
-
-def test_the_calibration_recovers_the_weights_that_drew_the_outcomes():
-    rng = np.random.default_rng(0)
-    signals, weights = rng.normal(size=(20_000, 5)), np.array([0.5, 1, 0, -1, 0.5])
-    least, most = rng.uniform(0, 0.1, len(signals)), rng.uniform(0.4, 1, len(signals))
-    right = rng.random(len(signals)) < least + (most - least) * special.expit(signals @ weights)
-    np.testing.assert_allclose(
-        fit_logistic(signals, least, most, right, np.ones(len(right)))[0], weights, atol=0.2
-    )
 
 
 def structures_of(molecules):
@@ -172,15 +158,6 @@ def test_each_peak_gets_the_substructure_that_explains_it(rank):
     assert Chem.MolFromSmiles(pieces[2]).GetNumAtoms() == 10
 
 
-def test_a_formula_is_known_only_with_all_its_elements():
-    prior, formulas = (
-        FormulaPrior.of(["C2H8OSi", "C6H6"]),
-        map(parse_formula, ["C2H8OSi", "C2H8O", "C6H6", "C6H6U"]),
-    )
-    assert prior.knows(formula_keys(formulas)).tolist() == [True, False, True, False]
-    assert prior.knows(count_keys(as_counts([parse_formula("C6H6")]))).all()
-
-
 def test_larger_weights_do_not_decide_an_unknown_polarity(model, write, monkeypatch):
     positive, negative = (
         composed.UNSEEN[0],
@@ -198,10 +175,3 @@ def test_larger_weights_do_not_decide_an_unknown_polarity(model, write, monkeypa
     monkeypatch.setitem(model._rankers, -1, replace(model._rankers[-1], score_weights=tilted))
     hits = mkl_sop.identify(spectra, model=model, db=table, ppm=30).identifications
     assert hits.adduct.tolist() == ["[M+H]+", "[M-H]-"]
-
-
-def test_many_formulas_are_read_as_each_is():
-    texts = ["C6H6", "C2H8OSi", "CH4", "C12H4Cl6O", "ClH", "C63H88CoN14O14P", "C"]
-    counts, keys = _read_formulas(texts)
-    formulas = list(map(parse_formula, texts))
-    assert (counts.tolist(), keys.tolist()) == (as_counts(formulas).tolist(), formula_keys(formulas).tolist())

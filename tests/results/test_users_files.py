@@ -153,7 +153,13 @@ def test_a_forced_cross_validation_leaves_nothing_of_an_earlier_benchmark(cli, w
     library = write("a.mgf", composed.library_text(composed.SEEN[:8], ["[M+H]+"]))
     options = "--db", world / "structures.tsv", "--folds", 2, "--jobs", 1, "--force"
     assert cli("benchmark", "--library", library, *options, "--out", out).code == 0
-    unwritten = {"benchmark.model", "calibration.tsv", "library_matching.tsv", "class_accuracy.tsv"}
+    unwritten = {
+        "benchmark.model",
+        "calibration.tsv",
+        "error_rates.tsv",
+        "library_matching.tsv",
+        "class_accuracy.tsv",
+    }
     assert set(files_of(out)) == set(BENCHMARK_FILES) - unwritten
 
 

@@ -12,7 +12,7 @@ from mkl_sop.chem.valence import atom_masses, valences
 from mkl_sop.spectra.annotation import annotate, merge
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
 from mkl_sop.spectra.cleaning import clean_spectrum
-from mkl_sop.spectra.isotopes import charge_from_spacing, expected_heights, isotope_fit, isotope_pattern
+from mkl_sop.spectra.isotopes import charge_from_spacing, isotope_pattern
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.subformulas import best_subformulas
 from tests.composed import CAFFEINE_PEAKS
@@ -114,27 +114,6 @@ def test_isotope_spacing_shows_the_charge(survey, charge):
 def test_a_spectrum_refuses_unusable_peaks(arrays):
     with pytest.raises(MklSopError):
         Spectrum(*arrays)
-
-
-def test_isotope_heights_follow_from_natural_abundances():
-    np.testing.assert_allclose(expected_heights(parse_formula("C20"))[:3], [1, 0.216, 0.0222], rtol=0.02)
-    np.testing.assert_allclose(expected_heights(parse_formula("Cl2")), [1, 0, 0.64, 0, 0.1024], rtol=0.01)
-
-
-@pytest.mark.parametrize(
-    ("heights", "low", "high"),
-    [
-        ([100, 11, 33], -0.2, 0),
-        ([100], 0, 0),
-        ([100, 11, 1], -4, -3.5),
-        ([100, 11], -4, -3.5),
-        ([100, 90, 900], -8, -7),
-    ],
-    ids=["right", "no pattern", "no chlorine", "a tall peak is missing", "bounded"],
-)
-def test_an_isotope_pattern_costs_little_unless_it_contradicts_the_formula(heights, low, high):
-    pattern = tuple((200.0 + step, height) for step, height in enumerate(heights))
-    assert low <= isotope_fit(pattern, parse_formula("C10H13ClO2")) <= high
 
 
 @pytest.mark.parametrize("adduct", ["[M+H]+", "[M+Na]+", "[M+NH4]+", "[M-H]-"])

@@ -12,7 +12,7 @@ import mkl_sop
 from mkl_sop.databases import store
 from mkl_sop.model import formats
 from mkl_sop.predictors import formula_prior
-from mkl_sop.ranking import formula_terms, terms
+from mkl_sop.ranking import terms, unlisted_weights
 from mkl_sop.results import runs
 from mkl_sop.training.settings import TrainingSettings
 
@@ -40,6 +40,17 @@ def test_a_stored_model_and_database_give_the_stored_results(folder, database, t
     stored, new = (json.loads((where / "run.json").read_bytes()) for where in (folder / "results", tmp_path))
     assert stored.keys() <= new.keys()
     assert stored["settings"].items() <= new["settings"].items()
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_model_that_is_saved_again_gives_the_same_results(folder, tmp_path):
+    mkl_sop.load_model(folder / "tiny.model").save(tmp_path / "again.model")
+    stored, again = (
+        mkl_sop.identify(folder / "spectra.mgf", model=path, db=folder / "tiny.db")
+        for path in (folder / "tiny.model", tmp_path / "again.model")
+    )
+    for name in ("identifications", "formulas", "compounds"):
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(stored, name))
 
 
 def test_a_stored_model_with_landmarks_and_a_mixture_gives_the_stored_scores(monkeypatch):
@@ -111,9 +122,11 @@ def test_a_stored_model_depends_on_neither_todays_defaults_nor_todays_starter_da
         )
 
     before = seen()
-    for listed in (terms.TERMS, formula_terms.FORMULA_TERMS):
-        for term in listed:
-            monkeypatch.setitem(vars(term), "default_weight", 9.0)
+    for term in terms.TERMS:
+        monkeypatch.setitem(vars(term), "default_weight", 9.0)
+    for weights in unlisted_weights.DEFAULT_UNLISTED_WEIGHTS.values():
+        for name in weights:
+            monkeypatch.setitem(weights, name, 9.0)
     monkeypatch.setattr(TrainingSettings, "described", lambda _: pytest.fail("today's settings were used"))
     monkeypatch.setattr(store.Database, "formulas", lambda _: pytest.fail("a database's formulas were used"))
     formula_prior.starter_formula_prior.cache_clear()

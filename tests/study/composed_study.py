@@ -6,7 +6,6 @@ from dataclasses import replace
 from rdkit import Chem
 
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.ranking.ranker import Calibration
 from mkl_sop.spectra.isotopes import CARBON_STEP
 from tests import composed
 
@@ -17,10 +16,8 @@ RISING, FALLING = [1, 2, 4, 8, 16, 0], [16, 8, 4, 2, 1, 0]
 
 def with_confidence(model):
     """The test model is too small to calibrate itself."""
-    rated, calibration = copy(model), Calibration({"constant": 0.0, "formula_fit": 3.0}, {"constant": 0.0})
-    rated._rankers = {
-        sign: replace(ranker, calibration=calibration) for sign, ranker in model._rankers.items()
-    }
+    rated = copy(model)
+    rated._rankers = {sign: replace(ranker, is_calibrated=True) for sign, ranker in model._rankers.items()}
     return rated
 
 

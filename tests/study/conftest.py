@@ -1,6 +1,8 @@
 import pytest
 
 import mkl_sop
+from mkl_sop.identification import stages
+from mkl_sop.ranking.coverage import PRIOR_SHARES
 from tests import composed
 from tests.study.composed_study import ONE, OTHER, with_confidence
 
@@ -12,3 +14,9 @@ def annotate(model, write):
     return lambda blocks, **options: mkl_sop.identify(
         write("spectra.mgf", "".join(blocks)), model=with_confidence(model), db=table, **options
     )
+
+
+@pytest.fixture
+def prior_share(monkeypatch):
+    """Keeps the estimate of the databases' share, which moves every confidence, out of a comparison."""
+    monkeypatch.setattr(stages, "estimate_shares", lambda _: PRIOR_SHARES)

@@ -31,12 +31,14 @@ def test_errors_are_scored_against_the_runs_own_offset(annotate):
     assert calibration["fragments"]["offset"] == pytest.approx(-3, abs=0.3)
     (usual_before, odd_before), (usual, odd) = (own.best_hits.tail(2).itertuples() for own in (before, after))
     assert usual.formula_fit > 0.99 > 0.9 > usual_before.formula_fit
-    assert odd.confidence < 0.2 * odd_before.confidence < usual.confidence
+    assert odd_before.score > usual_before.score
+    assert odd.score < usual.score - 5
     assert usual.ppm_error == usual_before.ppm_error
     assert after.warnings.query("kind == 'unusual_mass_error'").feature_id.tolist() == ["101"]
     assert any("confident hits in spectra.mgf (positive): precursors +" in text for text in after.notices)
 
 
+@pytest.mark.usefixtures("prior_share")
 def test_with_too_few_hits_nothing_changes_and_a_notice_says_so(annotate):
     before, after = (annotate(run_of(15, 6), study=study) for study in (False, True))
     pd.testing.assert_frame_equal(before.identifications, after.identifications, check_exact=True)

@@ -48,6 +48,7 @@ def test_the_ions_of_one_compound_get_one_answer_and_each_keeps_its_row(annotate
     assert compound.neutral_mass == pytest.approx(composed.mass_of(ONE), abs=1e-4)
 
 
+@pytest.mark.usefixtures("prior_share")
 def test_an_isotopologue_says_nothing_about_its_adduct_or_the_confidence(annotate):
     alone, joined = (
         annotate(blocks).identifications for blocks in ([SPECTRA[0], SPECTRA[6]], [SPECTRA[0], SPECTRA[3]])
@@ -128,6 +129,7 @@ def test_an_ion_that_the_answer_cannot_give_leaves_its_group(annotate):
     assert (groups(results), results.best_hits.smiles[0]) == ([["0", "1", "2"], ["3"]], ONE)
 
 
+@pytest.mark.usefixtures("prior_share")
 def test_no_study_and_features_without_times_rank_each_alone(annotate):
     timed = annotate(SPECTRA, study=False)
     untimed = annotate(block.replace("RTINSECONDS", "OTHER") for block in SPECTRA)
@@ -136,6 +138,7 @@ def test_no_study_and_features_without_times_rank_each_alone(annotate):
 
 
 @pytest.mark.parametrize("options", [{}, {"fast": True}, {"top_k": 0}], ids=str)
+@pytest.mark.usefixtures("prior_share")
 def test_the_stage_changes_nothing_about_a_lone_feature(annotate, options):
     blocks = [
         ion(n, smiles, "[M+H]+", 30 * n, charge=1 + n % 2) for n, smiles in enumerate(composed.UNSEEN[:6])

@@ -11,7 +11,7 @@ import pytest
 import mkl_sop
 from mkl_sop.learn import IOKR, MPIOKR, SOSC, pac_bayes_bound
 from mkl_sop.learn.features import dense
-from mkl_sop.predictors.formula_prior import FormulaPrior
+from mkl_sop.predictors.formula_prior import MixturePrior
 from mkl_sop.predictors.ions import IonModel
 from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.evidence import CandidateList
@@ -104,7 +104,7 @@ def test_an_unpruned_fit_gives_the_evidence_that_a_stored_model_would(
         labelled = labelled_query(example.samples[0], example.structure, cache.candidates.databases)
         lists.append(
             CandidateList(
-                labelled.query, labelled.candidates, Predictors(FormulaPrior.of(["CH4"]), IonModel({})), 15
+                labelled.query, labelled.candidates, Predictors(MixturePrior.of(["CH4"]), IonModel({})), 15
             )
         )
     for ridge, batched in zip((0.3, 3), batches.BatchedLists(lists).evidence(fit, [0.3, 3]), strict=True):

@@ -1,6 +1,7 @@
 """Where the network starts, what it may see, and the methods that learn from its spectra."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ import mkl_sop
 from mkl_sop.learn.mp_iokr import ExactSystem, modified_examples
 from mkl_sop.learn.nystrom import ModifiedSystem
 from mkl_sop.libraries import cleaning
+from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.parallel import resident_worker
 from mkl_sop.training import ions, shared_out, validation
 from mkl_sop.training import network as training
+from mkl_sop.training.start import bundled_start
 from mkl_sop.training.validation import held_out_skeletons
 from tests import composed
 from tests.training.test_train import cleaned
@@ -31,25 +34,46 @@ def trainings(monkeypatch):
     return calls
 
 
-def test_a_labs_network_starts_from_the_bundled_one_and_says_so(cli, world, library, tmp_path):
-    run = cli("train", library, "--db", world / "structures.tsv", "--out", tmp_path / "a.model")
+def test_a_labs_network_starts_from_the_bundled_one(cli, world, library, tmp_path):
+    cli("train", library, "--db", world / "structures.tsv", "--out", tmp_path / "a.model")
     own, bundled = (mkl_sop.load_model(path)._network.weights for path in (tmp_path / "a.model", None))
-    assert "may be optimistic" in run.err
     assert (
         0 < np.linalg.norm(own["layer0.up"] - bundled["layer0.up"]) < 0.3 * np.linalg.norm(own["layer0.up"])
     )
 
 
+def test_no_compound_that_the_starting_network_has_seen_is_held_out(world, library, trainings, monkeypatch):
+    usual, start = held_out_skeletons(cleaned(library).examples), bundled_start()
+    start = replace(
+        start, for_validation=replace(start.for_validation, seen=frozenset(map(stable_hash, usual)))
+    )
+    monkeypatch.setattr("mkl_sop.api.training.bundled_start", lambda: start)
+    mkl_sop.train(library, db=world / "structures.tsv")
+    (every, start_of_final, _), (fitted, start_of_validated, _) = trainings
+    assert (start_of_final, start_of_validated) == (start.final, start.for_validation.network)
+    assert len(every - fitted) == len(usual)
+    assert usual <= fitted
+
+
+def test_the_bundled_validation_network_has_not_seen_the_compounds_that_its_model_held_out():
+    start = bundled_start()
+    # Those had the lowest hashes: more than a tenth of the library.
+    assert len(start.for_validation.seen) > 5000
+    assert min(start.for_validation.seen) > 2**64 / 10
+    assert not np.array_equal(
+        start.final.weights["layer0.up"], start.for_validation.network.weights["layer0.up"]
+    )
+
+
 @pytest.mark.parametrize("option", ["from_scratch", "exclude"])
 def test_from_nothing_the_validated_network_has_seen_no_held_out_compound(
-    option, world, library, write, trainings, caplog
+    option, world, library, write, trainings
 ):
     value = option == "from_scratch" or write("out.tsv", composed.table_text([composed.CAFFEINE]))
     model = mkl_sop.train(library, db=world / "structures.tsv", **{option: value})
     (fitted, nothing, validated), (every, start, final) = trainings
     assert every - fitted == held_out_skeletons(cleaned(library).examples) != set()
     assert (nothing, start, final) == (None, validated, model._network)
-    assert "optimistic" not in caplog.text
 
 
 def test_with_all_spectra_as_landmarks_the_modified_system_is_theorem_2s():

@@ -20,6 +20,7 @@ function answerView(feature, first) {
     ["Flags", feature.flags],
     ["First hit", !isFirst && first && `${hitName(first)} · ${chemical(first.formula)} ${first.adduct}`],
     [isFirst ? "Confidence" : "Its confidence", shown && confidenceText(shown)],
+    ["q-value", feature.q_value != null && [feature.q_value.toFixed(3), html("span", { class: "quiet" }, " expected to be wrong, of the names this confident")]],
     copied("SMILES", shown?.smiles),
     copied("InChIKey", shown?.inchikey),
   ];

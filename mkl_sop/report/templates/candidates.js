@@ -53,8 +53,8 @@ function fragmentsView(detail, reading, hit) {
 
 function formulasView(formulas) {
   const isotopes = (cell) => (formulas[0].isotope_fit === null ? [] : [cell()]);
-  return section("Formulas", quiet("Shares are among the formulas that were tried. A fit near 0 supports none."),
-    tableView(["Formula", "Share", "Fit", ...isotopes(() => "Isotopes"), "ppm", "Cand."], formulas.map((row) => [
+  return section("Formulas", quiet("What the probabilities leave over is for other formulas, or for noise. A fit near 0 supports none."),
+    tableView(["Formula", "Prob.", "Fit", ...isotopes(() => "Isotopes"), "ppm", "Cand."], formulas.map((row) => [
       `${chemical(row.formula)} ${row.adduct}`, row.probability.toFixed(2), row.formula_fit.toFixed(2),
       ...isotopes(() => signed(row.isotope_fit, 1)), signed(row.ppm_error, 1), row.n_candidates || "none",
     ])));

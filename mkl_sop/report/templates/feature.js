@@ -5,6 +5,14 @@ async function evidenceOf(feature) {
   return { feature, detail, areas, first, kept: {} };
 }
 
+// The spectrum under the likeliest formula, where that is the answer and the first hit has another.
+function unknownsSpectrum(feature, detail) {
+  const [likeliest, reading] = [detail.formulas[0], detail.readings?.[detail.likeliest_reading]];
+  const isOther = detail.hits.length > 0 && detail.hits[0].reading !== detail.likeliest_reading;
+  return reading && isOther && !feature.smiles && feature.formula === likeliest.formula
+    && section(`Spectrum, read as the likeliest formula, ${chemical(likeliest.formula)} ${likeliest.adduct}`, spectrumView(detail, reading, undefined, {}));
+}
+
 function viewsOfSpectrum(detail, chosen, choose, kept) {
   const { feature, hits, formulas } = detail;
   const hit = hits[chosen];
@@ -39,6 +47,7 @@ function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose
     ),
     answerView(feature, first),
     feature.warnings.length > 0 && caution(feature.warnings.map(([, text]) => text).join("; ")),
+    detail && unknownsSpectrum(feature, detail),
     spectrum,
     candidates,
     ionsOf(feature).length > 1 && relatedIonsView(feature),

@@ -19,6 +19,7 @@ const TESTS = {
   timeFrom: (feature, from) => within(feature.rt_min, from),
   timeTo: (feature, to) => within(feature.rt_min, "", to),
   confidence: (feature, from) => within(feature.shownConfidence, from),
+  q: (feature, to) => within(feature.q_value, "", to),
 };
 const SORT_KEYS = {
   id: (feature) => feature.feature_id, mz: (feature) => feature.mz, time: (feature) => feature.rt_min,

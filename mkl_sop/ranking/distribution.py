@@ -1,0 +1,104 @@
+"""One softmax over all hypotheses about a spectrum. Every probability that is reported is a sum over it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from mkl_sop.chem.close_isomers import CloseIsomers
+from mkl_sop.ranking.coverage import Shares, coverage_of, coverage_probabilities, log_odds_at
+from mkl_sop.ranking.hypotheses import NONE, HypothesisTable, Kind
+from mkl_sop.support.arrays import Floats, Integers, log_sum
+
+DECIMALS = 4
+# Less likely candidates add nothing to the confidence in their isomers.
+_LEAST_PROBABILITY = 1e-6
+# Of the answers that are close to a candidate's close isomer, so many are close to that candidate too, in the
+# validation lists of the bundled model's libraries.
+_CLOSE_AT_ONE_REMOVE = 0.55
+
+
+class Confidences(Protocol):
+    """How sure a model is of each hit, by its place in the ranking."""
+
+    @property
+    def of_list(self) -> float:
+        """The probability that the candidates tell what kind of compound it is."""
+
+    def exact(self, place: int) -> float:
+        """The probability that the answer is this hit."""
+
+    def close(self, place: int) -> float | None:
+        """The probability that the answer is this hit or a close isomer of it."""
+
+
+class Distribution:
+    """The probabilities of a table's rows. `order` has each hit's place among the table's candidates."""
+
+    def __init__(self, table: HypothesisTable, scores: Floats, shares: Shares, order: Sequence[int]) -> None:
+        self._table, self.scores, self._order = table, scores, order
+        self.coverage = coverage_of(table)
+        self.coverage_probabilities = coverage_probabilities(scores, self.coverage)
+        log_odds = log_odds_at(shares, scores, self.coverage)
+        self._log_total = log_sum(log_odds)
+        self._probabilities = np.exp(log_odds - self._log_total)
+        self._close: dict[int, float] = {}
+
+    def of_kind(self, kind: Kind) -> float:
+        return float(self._probabilities[self._table.kinds == kind].sum())
+
+    @cached_property
+    def of_formulas(self) -> Floats:
+        """The probability of each of the table's formulas and ions."""
+        has_formula = self._table.formula_of != NONE
+        return np.bincount(self._table.formula_of[has_formula], self._probabilities[has_formula]).astype(
+            float
+        )
+
+    @property
+    def formula_scores(self) -> Floats:
+        """The log odds of each formula's hypotheses together, on the scale of the scores."""
+        return np.asarray(np.log(self.of_formulas.clip(min=np.finfo(float).tiny)) + self._log_total)
+
+    @property
+    def of_list(self) -> float:
+        return self.of_kind(Kind.CANDIDATE) + self.of_kind(Kind.CLOSE_ISOMER)
+
+    def exact(self, place: int) -> float:
+        return round(float(self._probabilities[self._candidate_rows[self._order[place]]]), DECIMALS)
+
+    def close(self, place: int) -> float:
+        if place not in self._close:
+            self._close[place] = round(float(self._probabilities @ self.close_rows(place)), DECIMALS)
+        return self._close[place]
+
+    def exact_rows(self, place: int) -> np.ndarray:
+        """Whether each row says that the answer is this hit."""
+        return np.asarray(np.arange(len(self.scores)) == self._candidate_rows[self._order[place]])
+
+    def close_rows(self, place: int) -> Floats:
+        """Under each row, the probability that the answer is this hit or a close isomer of it."""
+        table, candidate = self._table, self._order[place]
+        likely, isomers = self._likely
+        is_close = np.zeros(len(table.candidates) + 1, bool)
+        is_close[likely], is_close[candidate] = (
+            isomers.close_to(table.candidates[candidate].candidate.structure),
+            True,
+        )
+        formula = table.formula_of[self._candidate_rows[candidate]]
+        is_at_one_remove = (table.kinds == Kind.CLOSE_ISOMER) & (table.candidate_of != candidate)
+        is_counted = is_close[table.candidate_of] & (table.formula_of == formula)
+        return np.asarray(is_counted * np.where(is_at_one_remove, _CLOSE_AT_ONE_REMOVE, 1.0))
+
+    @cached_property
+    def _candidate_rows(self) -> Integers:
+        return self._table.rows_of(Kind.CANDIDATE)
+
+    @cached_property
+    def _likely(self) -> tuple[Integers, CloseIsomers]:
+        """The places of the candidates that count, and their structures."""
+        own = self._probabilities[self._candidate_rows]
+        likely = np.flatnonzero(own >= _LEAST_PROBABILITY * own.max())
+        candidates = self._table.candidates
+        return likely, CloseIsomers([candidates[place].candidate.structure for place in likely.tolist()])

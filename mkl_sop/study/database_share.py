@@ -1,0 +1,31 @@
+"""What share of a run's compounds its databases hold, as the run itself shows it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mkl_sop.ranking.coverage import PRIOR_SHARES, Shares
+
+# The prior counts as much as this many features whose outcome is known.
+PRIOR_FEATURES = 10
+_MOST_ROUNDS, _SETTLED = 2000, 1e-7
+_DECIMALS = 4
+
+
+def estimate_shares(probabilities: ArrayLike) -> Shares:
+    """The share of each `Coverage`, from the features' `coverage_probabilities`, in rows or end to end.
+
+    They maximise the run's likelihood times a Dirichlet prior, by expectation maximisation (Saerens et al.,
+    Neural Comput. 14, 2002). Features without candidates take no part, so a small database costs its hits
+    nothing. The share of `ISOMERS` is estimated too, or finding the formulas would pass for finding the
+    compounds.
+    """
+    prior = shares = np.array(PRIOR_SHARES)
+    likelihoods = np.reshape(probabilities, (-1, len(prior))) / prior
+    # So that the order of the features cannot change a confidence.
+    likelihoods = likelihoods[np.lexsort(likelihoods.T)]
+    for _ in range(_MOST_ROUNDS):
+        expected = shares * ((1 / (likelihoods @ shares)) @ likelihoods)
+        shares, before = (expected + PRIOR_FEATURES * prior) / (len(likelihoods) + PRIOR_FEATURES), shares
+        if np.abs(shares - before).max() < _SETTLED:
+            break
+    return tuple(shares.round(_DECIMALS).clip(min=10**-_DECIMALS).tolist())
