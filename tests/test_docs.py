@@ -15,7 +15,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("[a-z]*/*.md")])
 
 
 def run_example(page):
-    exec(re.search("```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)[1], {})
+    for code in re.findall("```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S):
+        exec(code, {})
 
 
 def test_the_example_of_learn_finds_most_unseen_words(capsys):
