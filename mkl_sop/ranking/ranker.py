@@ -95,6 +95,8 @@ def _trusting_the_formula(ranker: Ranker) -> Ranker:
 def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
     """The rankers with these terms too, each with the model's own weight or else the default."""
     defaults = {term.name: term.default_weight for term in TERMS if term.name in names}
+    # The study stage states its terms in log odds, and pooling relies on that.
+    defaults |= {name: 1.0 for name in STUDY_TERMS if name in names}
     extended = {}
     for sign, ranker in rankers.items():
         own = {name: ranker.optional_weights.get(name, weight) for name, weight in defaults.items()}
