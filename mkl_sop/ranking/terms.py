@@ -210,7 +210,7 @@ TERMS = [
     Term(
         "library",
         _of_matches(library_evidence),
-        # As fitted for the bundled model. It serves models whose library had one laboratory.
+        # Near the bundled model's. Stored models whose library had one laboratory rely on it.
         default_weight=6.6,
         label="Library match",
         short_name="the library match",
