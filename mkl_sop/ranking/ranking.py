@@ -45,7 +45,7 @@ class Ranking:
         hits = _hits(table, scores, rows[order])
         ions = [hit.formula_ion.ion for hit in hits[:1]] or table.query.ions
         ranker = rankers.get(ions[0].adduct.sign) if ions else None
-        if ranker is None or not ranker.unlisted_weights:
+        if ranker is None or not ranker.unlisted_weights or not len(scores):
             return cls(hits, [], None, rankers, table)
         if ranker.has_distribution:
             distribution = Distribution(table, scores, shares, order)

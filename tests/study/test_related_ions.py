@@ -59,6 +59,12 @@ def test_an_isotopologue_says_nothing_about_its_adduct_or_the_confidence(annotat
     )
 
 
+def test_an_isotopologue_of_a_row_without_a_spectrum_joins_it_and_has_no_name(annotate, write):
+    rows = [(1, mz_of(ONE), 60, [20 * area for area in RISING]), (4, mz_of(ONE) + 1.00335, 60.1, RISING)]
+    annotated = annotate([SPECTRA[3]], quant=write("quant.csv", mzmine_table(rows))).annotated
+    assert annotated[["compound_id", "name"]].to_numpy().tolist() == [["1", ""], ["1", ""]]
+
+
 def test_a_neighbour_settles_the_ion_of_a_spectrum_that_says_nothing(annotate):
     blank = scan("bare", mz_of(ONE, "[M+K]+"), 60.2, [(mz_of(ONE, "[M+K]+"), 100)])
     alone, joined = (annotate([SPECTRA[0], blank], study=study).best_hits.iloc[1] for study in (False, True))
