@@ -16,19 +16,37 @@ class DataSet:
     holds_spectra: bool
     licence: str
     sha256: str | None = None
+    file_name: str | None = None
+    """For an address that does not end in one."""
 
     @property
     def path(self) -> Path:
-        return cache_folder() / "downloads" / self.url.rpartition("/")[2]
+        return cache_folder() / "downloads" / (self.file_name or self.url.rpartition("/")[2])
 
 
 DATA_SETS = {
     "pubchemlite": DataSet(
-        "https://zenodo.org/records/17751750/files/PubChemLite_exposomics_20251128.csv", False, "CC BY 4.0"
+        "https://zenodo.org/records/14781118/files/PubChemLite_exposomics_20250131.csv",
+        False,
+        "CC BY 4.0",
+        "6e7e5f1d3fcbd467396231cbea73b2c16fcae61fcafb89c501bc9196ffa21f37",
     ),
     "chebi": DataSet("https://ftp.ebi.ac.uk/pub/databases/chebi/SDF/chebi_lite.sdf.gz", False, "CC BY 4.0"),
     "coconut": DataSet(
         "https://coconut.s3.uni-jena.de/prod/downloads/2026-10/coconut_csv_lite-10-2026.zip", False, "CC0"
+    ),
+    "lotus": DataSet("https://zenodo.org/records/19360665/files/260413_frozen_metadata.csv.gz", False, "CC0"),
+    "lipidmaps": DataSet(
+        "https://www.lipidmaps.org/files/?file=LMSD&ext=sdf.zip", False, "CC BY 4.0", file_name="LMSD.sdf.zip"
+    ),
+    "hmdb": DataSet(
+        "https://hmdb.ca/system/downloads/current/structures.zip",
+        False,
+        "HMDB's own terms; read them at hmdb.ca",
+        file_name="hmdb_structures.zip",
+    ),
+    "gnps": DataSet(
+        "https://zenodo.org/records/11566051/files/cleaned_gnps_library.mgf", True, "see the data set's page"
     ),
     "massbank": DataSet(
         "https://github.com/MassBank/MassBank-data/releases/download/2025.05.1/MassBank.msp_NIST",
@@ -42,6 +60,8 @@ DATA_SETS = {
         "see the data set's page",
     ),
 }
+# What an earlier release downloaded serves until the present file is fetched.
+_EARLIER_FILES = {"pubchemlite": "PubChemLite_exposomics_20251128.csv"}
 
 
 def data_set_named(name: str) -> DataSet:
@@ -64,6 +84,8 @@ def locate(path: Path) -> Path:
     if name not in (*DATA_SETS, PUBCHEM):
         return path
     downloaded = data_set_named(name).path
+    if not downloaded.is_file() and name in _EARLIER_FILES:
+        downloaded = downloaded.with_name(_EARLIER_FILES[name])
     if not downloaded.is_file():
         raise MklSopError(f"{name} has not been downloaded; run `mkl-sop fetch {name}` first")
     return downloaded

@@ -1,8 +1,12 @@
 import gzip
 import hashlib
+import io
+import re
+import zipfile
 from dataclasses import replace
 
 import pytest
+from rdkit import Chem
 
 import mkl_sop
 from mkl_sop.databases import download, web
@@ -17,6 +21,8 @@ TAG = {"ETag": '"one"'}
 @pytest.fixture
 def fetch(cli, server, monkeypatch):
     monkeypatch.setattr(download, "CHUNK_BYTES", 100)
+    # The stand-in does not serve the real file.
+    monkeypatch.setitem(DATA_SETS, "pubchemlite", replace(DATA_SETS["pubchemlite"], sha256=None))
     return lambda name="pubchemlite", *more: cli("fetch", name, "--url", f"{server.url}/file", *more)
 
 
@@ -34,6 +40,39 @@ def test_a_fetched_name_works_as_a_database_and_is_fetched_once(fetch, server, r
         "caffeine"
     ]
     assert [request.path for request in server.requests] == ["/file", "/moved"]
+
+
+def test_what_an_earlier_release_fetched_still_serves(model, write, empty_cache):
+    write("cache/downloads/PubChemLite_exposomics_20251128.csv", TABLE)
+    spectra = write("a.mgf", composed.block(pepmass=composed.CAFFEINE_MZ))
+    assert mkl_sop.identify(spectra, model=model, db="pubchemlite").best_hits.name.tolist() == ["caffeine"]
+
+
+@pytest.mark.parametrize(
+    ("name", "member", "tags"),
+    [
+        ("lipidmaps", "structures.sdf", ("LM_ID", "NAME")),
+        ("hmdb", "structures.sdf", ("DATABASE_ID", "GENERIC_NAME")),
+    ],
+)
+def test_a_zipped_sd_file_is_fetched_and_read(
+    fetch, server, reply, empty_cache, model, write, name, member, tags
+):
+    record = Chem.MolToMolBlock(Chem.MolFromSmiles(composed.CAFFEINE))
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr(member, f"{record}> <{tags[0]}>\nX1\n\n> <{tags[1]}>\ncaffeine\n\n$$$$\n")
+    server.first = [reply(packed.getvalue())]
+    assert fetch(name).code == 0
+    results = mkl_sop.identify(
+        write("a.mgf", composed.block(pepmass=composed.CAFFEINE_MZ)), model=model, db=name
+    )
+    assert results.best_hits[["database_id", "name"]].to_numpy().tolist() == [["X1", "caffeine"]]
+
+
+def test_each_data_set_has_a_file_of_its_own_with_a_plain_name():
+    names = [data_set.path.name for data_set in DATA_SETS.values()]
+    assert len(set(names)) == len(names)
+    assert all(re.fullmatch(r"[\w.-]+", name) for name in names)
 
 
 def test_a_cut_download_goes_on_where_it_stopped(fetch, server, reply, empty_cache):
@@ -89,6 +128,6 @@ def test_a_known_checksum_is_checked(fetch, server, reply, empty_cache, monkeypa
 
 
 def test_an_unknown_name_lists_the_known_ones(fetch, server):
-    run = fetch("hmdb")
+    run = fetch("kegg")
     assert (run.code, server.requests) == (2, [])
     assert all(name in run.err for name in ("pubchemlite", "chebi", "coconut", "massbank", "massspecgym"))
