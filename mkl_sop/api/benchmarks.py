@@ -195,7 +195,7 @@ class Benchmark:
             "references": [path.name for path in self.references],
             "versions": versions(),
             **run,
-            "variants": [*describe_ablations(results[0].model), *variants],
+            "variants": [*describe_ablations(results[0].model, self.search), *variants],
             "fits": [fit for result in results for fit in result.fits],
             "error_rates": describe_error_rates(
                 [own for result in results for own in result.judged], self.removed_shares

@@ -102,6 +102,7 @@ def identify(
     quant: FilePath | None = None,
     metadata: FilePath | None = None,
     study: bool = True,
+    learn_prior: bool = True,
 ) -> Results:
     """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
 
@@ -123,6 +124,7 @@ def identify(
         tables_only=bool(tables_only),
         rt_window=rt_window,
         study=bool(study),
+        learn_prior=bool(learn_prior),
     )
     if len(listed := _tables(suspects)) > 1:
         raise MklSopError("give the suspects as one table")

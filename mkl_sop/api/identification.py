@@ -190,6 +190,7 @@ class Identification:
                 identity if can_be_kept else None,
             )
             self._run["mass_calibration"], self._run["error_rate"] = stages.calibrations, stages.error_rate
+            self._run["study_prior"] = stages.prior
             identified = stages.rows(features, len(samples))
             yield from map(self._part, batches(identified, FEATURES_PER_PART) if count or samples else [[]])
         report_rejections(self._rejections, monitor)
@@ -210,7 +211,7 @@ class Identification:
         # The starter database comes last unless the user has named it.
         ordered = [*databases.databases, *others] if self.db else [*others, *databases.databases]
         if standards or ordered:
-            sources.append(DatabaseSource(replace(databases, databases=[*standards, *ordered])))
+            sources.append(DatabaseSource(replace(databases.as_origins(), databases=[*standards, *ordered])))
         if asks_pubchem:
             # Imported only now, as the web client takes long to load.
             from mkl_sop.search.pubchem import PubChemSource

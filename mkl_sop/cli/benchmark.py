@@ -76,6 +76,10 @@ def benchmark(
             help="Measure error rates without these shares of the answers, and without their formulas too.",
         ),
     ] = defaults.REMOVED_ANSWERS,
+    with_prior: Annotated[
+        bool,
+        Option("--with-prior", help="Let each benchmark learn a prior from its queries, as a study does."),
+    ] = False,
     db: options.Databases = None,
     method: options.Method = defaults.METHOD,
     mkl: options.Mkl = defaults.MKL,
@@ -101,7 +105,12 @@ def benchmark(
     from mkl_sop.training.settings import TrainingSettings
 
     search = SearchSettings.from_options(
-        instrument=instrument, ppm=ppm, fragment_ppm=fragment_ppm, top_k=0, ignore_formula=True
+        instrument=instrument,
+        ppm=ppm,
+        fragment_ppm=fragment_ppm,
+        top_k=0,
+        ignore_formula=True,
+        learn_prior=with_prior,
     )
     training = TrainingSettings(
         method, defaults.FRAGMENT_PPM if fragment_ppm is None else fragment_ppm, mkl

@@ -64,15 +64,15 @@ def identify(
     ] = defaults.RT_WINDOW,
     preset: Annotated[
         str | None,
-        Option(
-            metavar="biological",
-            help="Favour natural products, and set aside halogenated hits that lack evidence.",
-        ),
+        Option(metavar="biological", help="Favour natural products, even in a run too small to learn that."),
     ] = None,
     prior: Annotated[
         str | None,
         Option(metavar="COLUMN", help="Favour high counts in this column of --db, such as PubMed_Count."),
     ] = None,
+    no_prior: Annotated[
+        bool, Option("--no-prior", help="Do not learn from the run which kinds of candidate it holds.")
+    ] = False,
     instrument: options.Instrument = None,
     ppm: options.Ppm = None,
     fragment_ppm: options.FragmentPpm = None,
@@ -90,7 +90,10 @@ def identify(
     ] = False,
     no_study: Annotated[
         bool,
-        Option("--no-study", help="Rank each feature alone: join no related ions, and calibrate no masses."),
+        Option(
+            "--no-study",
+            help="Rank each feature alone: join no related ions, and learn nothing from the run.",
+        ),
     ] = False,
     fast: Annotated[
         bool, Option("--fast", help="Rank isomers by the kernel score alone: less accurate, no confidence.")
@@ -128,6 +131,7 @@ def identify(
         tables_only=tables_only,
         rt_window=rt_window,
         study=not no_study,
+        learn_prior=not no_prior,
     )
     knowledge = LabKnowledge(library or [], standards or [], annotations, suspects, preset, prior)
     exports = choose_exports(export or [])

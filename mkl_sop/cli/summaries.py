@@ -12,6 +12,7 @@ from mkl_sop.results.files import own_files
 from mkl_sop.results.tables import Tally
 from mkl_sop.spectra.cleaning import describe_removed
 from mkl_sop.study.error_rates import describe_error_rate
+from mkl_sop.study.prior import describe_prior
 from mkl_sop.support.text import counted
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def show_results(tally: Tally, folder: Path) -> None:
         )
         say(f"Joined to another feature's compound: {joined:,} ({', '.join(kinds)}).")
     say(f"Compounds: {tally.named:,} of {compounds:,} have a credible name.")
-    for sentence in describe_error_rate(tally.run):
+    for sentence in (*describe_error_rate(tally.run), *describe_prior(tally.run)):
         say(sentence)
     if tally.levels:
         by_level = (f"{count:,} at {level}" for level, count in sorted(tally.levels.items()))

@@ -23,7 +23,7 @@ from mkl_sop.databases.candidates import (
     separate,
     to_candidate,
 )
-from mkl_sop.databases.store import Database, is_database_file, recipe, write_database
+from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe, write_database
 from mkl_sop.io.catalogue import locate
 from mkl_sop.io.counts import with_counts
 from mkl_sop.io.sources import find_sources
@@ -63,7 +63,7 @@ def built_database(
     """The database is whole on entry. Its rejected rows can be read until the block ends."""
     check_writable(out)
     identity = {
-        "version": [version("mkl-sop"), READER_VERSION, ROWS_PER_TASK],
+        "version": [version("mkl-sop"), FORMAT_VERSION, READER_VERSION, ROWS_PER_TASK],
         "fingerprint or RDKit": recipe(definition),
         "inputs": [[str(path), checksums(locate(path))] for path in paths],
     }
@@ -144,9 +144,8 @@ def _as_text(candidate: Candidate) -> str:
     structure = candidate.structure
     names = structure.smiles, structure.inchikey, structure.tautomer_key
     arrays = structure.fingerprint.bits.astype("<u4"), structure.fingerprint.counts
-    labels = candidate.id, candidate.name, candidate.altered, candidate.has_stereo, candidate.count
     packed = (array.tobytes().hex() for array in arrays)
-    return json.dumps([*names, str(structure.formula), structure.charge, *packed, *labels])
+    return json.dumps([*names, str(structure.formula), structure.charge, *packed, *candidate.labels()])
 
 
 def _from_text(text: str) -> Candidate:
@@ -154,6 +153,5 @@ def _from_text(text: str) -> Candidate:
     fingerprint = Fingerprint(
         np.frombuffer(bytes.fromhex(bits), "<u4"), np.frombuffer(bytes.fromhex(counts), np.uint8)
     )
-    return Candidate(
-        Structure(smiles, inchikey, tautomer_key, parse_formula(formula), charge, fingerprint), *labels
-    )
+    structure = Structure(smiles, inchikey, tautomer_key, parse_formula(formula), charge, fingerprint)
+    return Candidate.with_labels(structure, labels)

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import partial
+from typing import Any
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.lazy_structures import LazyStructure, connectivity_hash_of, standardise_lazily
@@ -32,6 +33,23 @@ class Candidate:
     """The row was one stereoisomer, so its name says more than a spectrum can. It is not stored."""
     count: float = 0.0
     """From the column that `--prior` names."""
+    other_ids: tuple[str, ...] = ()
+    """Those of the further rows that have this structure, in any source."""
+    origins: tuple[str, ...] = ()
+    """What its sources say about it, such as "in ChEBI". The study's prior learns from these."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return (self.id, *self.other_ids) if self.id else ()
+
+    def labels(self) -> list[Any]:
+        """All but the structure, in JSON types. `with_labels` reads them back."""
+        return [getattr(self, field.name) for field in fields(self)[1:]]
+
+    @classmethod
+    def with_labels(cls, structure: Structure, labels: Sequence[Any]) -> "Candidate":
+        *single, other_ids, origins = labels
+        return replace(cls(structure, *single), other_ids=tuple(other_ids), origins=tuple(origins))
 
 
 @dataclass(frozen=True)
@@ -57,7 +75,10 @@ def to_candidate(
         except ParseError as error:
             reasons.append(str(error))
         else:
-            return Candidate(structure, row.id, row.name, altered, bool(_STEREO.search(notation)), row.count)
+            has_stereo = bool(_STEREO.search(notation))
+            return Candidate(
+                structure, row.id, row.name, altered, has_stereo, row.count, row.other_ids, row.origins
+            )
     shown = row.notations[0][:500] if row.notations and "\n" not in row.notations[0] else ""
     return Rejection(row.source, row.line, row.id, shown, reasons[0] if reasons else "no structure is given")
 
@@ -111,7 +132,7 @@ def merge_duplicates(*sources: Iterable[Candidate]) -> list[Candidate]:
 
     The structure that stands for a group is chosen by structure alone, so that order, ids and names
     cannot reach a score. The id and name come from the earliest source that has them, and there from the
-    row that describes that structure best.
+    row that describes that structure best. The other rows' ids, and the origins of all, are kept.
     """
     source_of = {candidate: number for number, source in enumerate(sources) for candidate in source}
     groups: list[list[Candidate]] = []
@@ -157,9 +178,17 @@ def _representative(group: list[Candidate], source_of: dict[Candidate, int]) -> 
     names = [row.name for row in rows if row.name]
     name = next(filter(_is_real_name, names), "".join(names[:1]))
     # A code that has given way to a real name is still the user's label.
-    ids = [first.id, "" if name == first.name else first.name, *(row.id for row in rows)]
-    count = max(row.count for row in rows)
-    return replace(first, structure=structure, id=next(filter(None, ids), ""), name=name, count=count)
+    label = first.id or ("" if name == first.name else first.name)
+    ids = list(dict.fromkeys(filter(None, [label, *(own for row in rows for own in row.ids)])))
+    return replace(
+        first,
+        structure=structure,
+        id="".join(ids[:1]),
+        name=name,
+        count=max(row.count for row in rows),
+        other_ids=tuple(ids[1:]),
+        origins=tuple(sorted({origin for row in rows for origin in row.origins})),
+    )
 
 
 def _is_real_name(name: str) -> bool:

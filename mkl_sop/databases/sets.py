@@ -1,7 +1,7 @@
 """Opening anything that a user passes as a database."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,24 @@ class DatabaseSet:
     databases: list[Database]
     names: list[str]
     rejections: list[Rejection]
+    origins: dict[Path, str] = field(default_factory=dict)
+    """By a database's path, the origin that its candidates gain."""
+
+    def as_origins(self) -> "DatabaseSet":
+        """The set whose candidates say which of its databases hold them, if it has several."""
+        pairs = zip(self.databases, self.names, strict=True)
+        origins = {database.path: f"in {name}" for database, name in pairs}
+        return replace(self, origins=origins) if len(origins) > 1 else self
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
-        found = [database.within(low, high, charge) for database in self.databases]
+        found = [self._labelled(own.within(low, high, charge), own.path) for own in self.databases]
         is_merged = len(self.databases) == 1 and self.databases[0].has_fingerprints
         return found[0] if is_merged else merge_duplicates(*found)
+
+    def _labelled(self, candidates: list[Candidate], path: Path) -> list[Candidate]:
+        if origin := self.origins.get(path):
+            return [replace(own, origins=(*own.origins, origin)) for own in candidates]
+        return candidates
 
 
 def open_databases(

@@ -24,10 +24,12 @@ from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.files import atomic_path, check_readable, leading_bytes
 from mkl_sop.support.parallel import batches
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA_KEY = b"mkl-sop-database"
 # Only a copy in the cache has this column.
 _PRIOR_COUNT = "prior_count"
+# Format 1 lacks these.
+_LIST_COLUMNS = ("other_ids", "origins")
 _ROWS_PER_GROUP = 2048
 _SIGNED_BYTES = 2**20
 _CACHED_GROUPS = 128
@@ -100,6 +102,8 @@ def _table(
         "name": pa.array([candidate.name for candidate in candidates], pa.string()),
         "altered": pa.array([candidate.altered for candidate in candidates], pa.bool_()),
     }
+    for name in _LIST_COLUMNS:
+        columns[name] = pa.array([getattr(own, name) for own in candidates], pa.list_(pa.string()))
     if definition:
         columns |= {
             "charge": pa.array([structure.charge for structure in structures], pa.int16()),
@@ -129,6 +133,9 @@ class _Group:
     def cells(self, offset: int, *names: str) -> list[Any]:
         return [self._columns[name][offset].as_py() for name in names]
 
+    def lists(self, offset: int) -> dict[str, Any]:
+        return {name: tuple(self.cells(offset, name)[0]) for name in _LIST_COLUMNS if name in self._columns}
+
     def candidate(self, offset: int) -> Candidate:
         smiles, inchikey, tautomer_key, formula, row_id, name, altered = self.cells(
             offset, "smiles", "inchikey", "tautomer_key", "formula", "id", "name", "altered"
@@ -139,7 +146,7 @@ class _Group:
             smiles, inchikey, tautomer_key, parse_formula(formula), int(self.charges[offset]), fingerprint
         )
         (count,) = self.cells(offset, _PRIOR_COUNT) if _PRIOR_COUNT in self._columns else (0.0,)
-        return Candidate(structure, row_id, name, altered, count=count)
+        return Candidate(structure, row_id, name, altered, count=count, **self.lists(offset))
 
 
 class Database:
@@ -154,11 +161,12 @@ class Database:
             # The end of the file lists each group's sizes and masses.
             tail = min(stream.size(), _SIGNED_BYTES)
             self._signature = stream.size(), zlib.crc32(stream.read_at(tail, stream.size() - tail))
-            self.recipe: dict[str, Any] = self._read_header()["recipe"]
+            header = self._read_header()
+            self.recipe: dict[str, Any] = header["recipe"]
             sizes = [
                 self._file.metadata.row_group(index).num_rows for index in range(self._file.num_row_groups)
             ]
-            self._check_footer(sum(sizes))
+            self._check_footer(sum(sizes), header["format_version"])
         self._group_starts = list(accumulate(sizes, initial=0))
         self._mass_range = cache(partial(_read_mass_range, self._file))
         self._group = lru_cache(_CACHED_GROUPS)(partial(_read_group, self._file))
@@ -236,17 +244,18 @@ class Database:
     def _stored_row(self, row: int) -> StructureRow:
         group, offset = self._locate(row)
         row_id, name, smiles = group.cells(offset, "id", "name", "smiles")
-        return StructureRow(str(self.path), None, row_id, name, (smiles,))
+        return StructureRow(str(self.path), None, row_id, name, (smiles,), **group.lists(offset))
 
     def _locate(self, row: int) -> tuple[_Group, int]:
         index = bisect_right(self._group_starts, row) - 1
         return self._group(index), row - self._group_starts[index]
 
-    def _check_footer(self, rows: int) -> None:
+    def _check_footer(self, rows: int, format_version: int) -> None:
         """The pages have checksums, but the footer that describes them has none."""
         has_counts = _PRIOR_COUNT in self._file.schema_arrow.names
-        expected = _table([], self.definition if self.has_fingerprints else None, has_counts).schema
-        if self._file.schema_arrow.names != expected.names or rows != self._file.metadata.num_rows:
+        expected = _table([], self.definition if self.has_fingerprints else None, has_counts).column_names
+        expected = [name for name in expected if format_version > 1 or name not in _LIST_COLUMNS]
+        if self._file.schema_arrow.names != expected or rows != self._file.metadata.num_rows:
             raise ValueError("its footer is inconsistent")
 
     def _read_header(self) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from mkl_sop.support.hashing import stable_hash
 from mkl_sop.training.queries import LabelledQuery
 
 ABLATION = "Ablation"
+_WITHOUT_PRIOR = "without the learned prior"
 ExtraColumns: TypeAlias = Callable[[LabelledQuery, Ranking, Rankers], dict[str, Any]]
 """Further columns of ranks.tsv, from a query and its ranking."""
 
@@ -34,8 +35,6 @@ class Evaluated:
     ranks: dict[str, Any]
     """The first columns of its row of ranks.tsv."""
     ablations: dict[str, int | None]
-    first_ion: tuple[bool, bool]
-    """Whether the first hit has the true formula, and the true adduct."""
     last_columns: dict[str, Any]
     formula_is_known: bool
     outcomes: dict[Removed, Outcome]
@@ -71,7 +70,8 @@ class Evaluator:
             "polarity": benchmarked.polarity,
             "inchikey": answer.inchikey,
             "n_candidates": len(ranking.hits),
-            "rank": rank_of(answer, ranking.hits),
+            # It is known once the run has been judged as a whole.
+            "rank": None,
             "rank_no_peaks": rank_of(answer, no_peaks),
             "reason": reason,
             "adduct": benchmarked.adduct,
@@ -81,7 +81,8 @@ class Evaluator:
             _column(label): _rank_under(weights, evidence, answer)
             for label, weights in self.ablations.items()
         }
-        first = next((hit.formula_ion for hit in ranking.hits), None)
+        if self.settings.learn_prior:
+            ablations[_column(_WITHOUT_PRIOR)] = rank_of(answer, ranking.hits)
         own = (hit for hit in ranking.hits if hit.structure.is_same_compound(answer))
         last_columns = {"shortlisted": next((int(hit.is_shortlisted) for hit in own), None)}
         for extra in self.extras:
@@ -90,12 +91,14 @@ class Evaluator:
         return Evaluated(
             ranks,
             ablations,
-            (first.formula == answer.formula, str(first.ion.adduct) == benchmarked.adduct)
-            if first
-            else (False, False),
             last_columns,
             bool(prior.knows(formula_keys([answer.formula]))[0]),
-            {removed: Outcome.of(self._without(removed, answer, ranking), answer) for removed in Removed},
+            {
+                removed: Outcome.of(
+                    self._without(removed, answer, ranking), answer, for_prior=self.settings.learn_prior
+                )
+                for removed in Removed
+            },
         )
 
     def _without(self, removed: Removed, answer: Structure, ranking: Ranking) -> Ranking:
@@ -140,9 +143,11 @@ def _row(
             ),
             "formula_is_known": int(evaluated.formula_is_known),
         }
+        formula, adduct = as_given.first_ion or (None, None)
         of_ion = {
             "rank_of_ion": _place(query.adduct, [adduct for _, adduct in as_given.formulas]),
-            **dict(zip(("right_formula", "right_ion"), map(int, evaluated.first_ion), strict=True)),
+            "right_formula": int(formula == query.labelled.answer.formula),
+            "right_ion": int(adduct == query.adduct),
         }
     exact, close = dict[str, Any](), dict[str, Any]()
     for ending, own in (("", as_given), ("_third_removed", third_removed)):
@@ -151,6 +156,7 @@ def _row(
     benchmark = {"benchmark": query.benchmark} if query.benchmark else {}
     return (
         evaluated.ranks
+        | {"rank": as_given.rank}
         | of_formula
         | exact
         | evaluated.ablations
@@ -184,9 +190,10 @@ def ablations_of(model: Model) -> dict[str, dict[int, Weights]]:
     return ablations
 
 
-def describe_ablations(model: Model) -> list[dict[str, str]]:
-    """The ablation as a comparison in run.json."""
-    columns = {"whole score": "rank"} | {label: _column(label) for label in ablations_of(model)}
+def describe_ablations(model: Model, settings: SearchSettings) -> list[dict[str, str]]:
+    """The ablation as a comparison in run.json. A run with a learned prior ablates only that."""
+    labels = [_WITHOUT_PRIOR] if settings.learn_prior else ablations_of(model)
+    columns = {"whole score": "rank"} | {label: _column(label) for label in labels}
     return [{"comparison": ABLATION, "label": label, "column": column} for label, column in columns.items()]
 
 

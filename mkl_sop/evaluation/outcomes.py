@@ -1,8 +1,9 @@
 """What became of a query, kept small so that it can be judged again once its run's share is estimated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,14 @@ from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.structures import Structure
 from mkl_sop.ranking.coverage import Coverage, Shares, coverage_probabilities, log_odds_at
-from mkl_sop.ranking.distribution import DECIMALS
+from mkl_sop.ranking.distribution import DECIMALS, Distribution
 from mkl_sop.ranking.hypotheses import NONE
 from mkl_sop.ranking.levels import is_tentative
 from mkl_sop.ranking.ranking import Ranking
+from mkl_sop.ranking.scoring import SCORE_DECIMALS, mean_rank
 from mkl_sop.study.database_share import estimate_shares
+from mkl_sop.study.prior import StudyPrior, learn_prior
+from mkl_sop.study.traits import ProfiledRows
 from mkl_sop.support.arrays import Floats, Integers, softmax
 
 
@@ -24,6 +28,12 @@ class Removed(Enum):
     NOTHING = "nothing"
     ANSWER = "answer"
     FORMULA = "answer and its formula"
+
+
+class _Hit(NamedTuple):
+    structure: Structure
+    formula_fit: float
+    ion: tuple[Formula, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,37 +49,92 @@ class _Rows:
 
 
 @dataclass(frozen=True, eq=False)
+class _Hits:
+    """What it takes to judge another first hit, which a learned prior may bring."""
+
+    hits: list[_Hit]
+    answer: Structure
+    distribution: Distribution
+    profiled: ProfiledRows
+    _close: dict[int, tuple[bool, Floats]] = field(default_factory=dict)
+
+    def close(self, place: int) -> tuple[bool, Floats]:
+        """Whether the answer is close to this hit, and the probability of that under each row."""
+        if place not in self._close:
+            is_close = bool(are_close(self.answer, [self.hits[place].structure])[0])
+            self._close[place] = is_close, self.distribution.close_rows(place)
+        return self._close[place]
+
+
+@dataclass(frozen=True, eq=False)
 class Outcome:
     """What concerns the first hit is `None` without one, as are the confidences of an uncalibrated model."""
 
-    is_listed: bool
+    rank: int | None
+    """The answer's, if it is listed."""
     is_right: bool | None
     is_close: bool | None
     formula_fit: float | None
+    first_ion: tuple[Formula, str] | None
     confidence: float | None
     confidence_close: float | None
     formulas: list[tuple[Formula, str]]
     """Each with its adduct, the likeliest first."""
     listed_probability: float | None = None
     _rows: _Rows | None = None
+    _hits: _Hits | None = None
 
     @classmethod
-    def of(cls, ranking: Ranking, answer: Structure) -> "Outcome":
-        first = next(iter(ranking.hits), None)
+    def of(cls, ranking: Ranking, answer: Structure, *, for_prior: bool = False) -> "Outcome":
+        """`for_prior` keeps all hits, so that `as_one_run` learns a prior."""
+        hits = [
+            _Hit(own.structure, own.formula_ion.fit, (own.structure.formula, str(own.formula_ion.ion.adduct)))
+            for own in ranking.hits
+        ]
+        first, reorderable = next(iter(hits), None), None
+        if for_prior and hits and ranking.table and ranking.distribution:
+            profiled = ProfiledRows.of(ranking.table, ranking.rankers)
+            reorderable = _Hits(hits, answer, ranking.distribution.without_evidence(), profiled)
         return cls(
-            any(hit.structure.is_same_compound(answer) for hit in ranking.hits),
+            _rank(answer, hits, np.array([hit.score for hit in ranking.hits])),
             first.structure.is_same_compound(answer) if first else None,
             bool(are_close(answer, [first.structure])[0]) if first else None,
-            first.formula_ion.fit if first else None,
+            first.formula_fit if first else None,
+            first.ion if first else None,
             ranking.confidence(0),
             ranking.confidence_close(0),
             [(own.formula_ion.formula, str(own.formula_ion.ion.adduct)) for own in ranking.formulas],
             _rows=_rows_of(ranking),
+            _hits=reorderable,
         )
+
+    @property
+    def is_listed(self) -> bool:
+        return self.rank is not None
 
     @property
     def is_named(self) -> bool:
         return self.formula_fit is not None and is_tentative(self.formula_fit, self.confidence_close)
+
+    def under(self, prior: StudyPrior) -> "Outcome":
+        """The outcome with the prior in its scores. `at` then gives its probabilities."""
+        if (rows := self._rows) is None or (own := self._hits) is None:
+            return self
+        scores = np.round(rows.scores + prior.log_odds(own.profiled), SCORE_DECIMALS)
+        of_hits = scores[own.distribution.hit_rows]
+        first = own.hits[place := int(of_hits.argmax())]
+        is_close, close_rows = own.close(place)
+        return replace(
+            self,
+            rank=_rank(own.answer, own.hits, of_hits),
+            is_right=first.structure.is_same_compound(own.answer),
+            is_close=is_close,
+            formula_fit=first.formula_fit,
+            first_ion=first.ion,
+            _rows=replace(
+                rows, scores=scores, is_first=own.distribution.exact_rows(place), is_close=close_rows
+            ),
+        )
 
     def at(self, shares: Shares) -> "Outcome":
         """The outcome in a run with these shares. Only a distribution depends on that."""
@@ -91,10 +156,20 @@ class Outcome:
 
 
 def as_one_run(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """The outcomes under the shares that `identify` would estimate from these queries."""
+    """The outcomes under the shares, and any prior, that `identify` would learn from these queries."""
+    if kept := [own._hits for own in outcomes if own._hits]:
+        prior, shares = learn_prior(
+            filter(None, (own.profiled.tally(own.distribution.scores) for own in kept))
+        )
+        return [outcome.under(prior).at(shares) for outcome in outcomes]
     each = (coverage_probabilities(rows.scores, rows.coverage) for own in outcomes if (rows := own._rows))
     shares = estimate_shares([own for own in each if own is not None])
     return [outcome.at(shares) for outcome in outcomes]
+
+
+def _rank(answer: Structure, hits: Sequence[_Hit], scores: Floats) -> int | None:
+    place = next((place for place, hit in enumerate(hits) if hit.structure.is_same_compound(answer)), None)
+    return None if place is None else mean_rank(scores, place)
 
 
 def _rows_of(ranking: Ranking) -> _Rows | None:

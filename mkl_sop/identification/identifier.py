@@ -11,7 +11,6 @@ from mkl_sop.ranking.classes import FeatureClasses, classify
 from mkl_sop.ranking.coverage import Shares
 from mkl_sop.ranking.doubts import doubts_about
 from mkl_sop.ranking.explanation import explain
-from mkl_sop.ranking.halogens import has_unfounded_halogen, table_without_halogens, without_halogens
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.levels import doubts_about_matches
 from mkl_sop.ranking.ranker import Rankers, rankers_for, with_optional_terms
@@ -29,6 +28,8 @@ from mkl_sop.study.mass_calibration import MassCalibration, calibrated
 from mkl_sop.study.observations import Observation, observe
 from mkl_sop.study.pooling import RankedIon, pool
 from mkl_sop.study.possible_ions import possible_ions
+from mkl_sop.study.prior import StudyPrior
+from mkl_sop.study.traits import ProfiledRows, Tally
 
 _CANDIDATES_PER_ROUND = 10_000
 
@@ -51,6 +52,7 @@ class RankedAlone(TypedDict):
     ranking: str
     observation: Observation | None
     coverage: list[float] | None
+    tally: Tally | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Group:
     members: list[tuple[Member, Feature, str]]
     calibration: MassCalibration
     shares: Shares
+    prior: StudyPrior | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class Identifier:
                 ranking=store(result),
                 observation=observe(result.feature, result.ranking, self._as_ion(Member(0), result).ions),
                 coverage=own.coverage_probabilities if (own := result.ranking.distribution) else None,
+                tally=_tally(result.ranking),
             )
             for result in self._rank(features)
         ]
@@ -117,11 +121,7 @@ class Identifier:
         rankings = iter(rank_each(searches, self.rankers, self.search.settings))
         for result in results:
             ranking = next(rankings) if result.query else result.ranking
-            if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
-                # They are ranked again, as halogenated ones may have kept others from the shortlist.
-                yield from self._ranked([replace(result, found=without_halogens(result.found, ranking))])
-            else:
-                yield replace(result, query=ranking.query, ranking=ranking)
+            yield replace(result, query=ranking.query, ranking=ranking)
 
     def _restored(self, feature: Feature, stored: str, rankers: Rankers, group: Group) -> FeatureResult:
         found, table = restore(stored, feature, self.search)
@@ -129,11 +129,8 @@ class Identifier:
             return FeatureResult(feature, None, found)
         rankers = rankers_for(table.query, rankers, fast=self.search.settings.fast)
         table = calibrated(table, group.calibration)
-        ranking = Ranking.of(table, rankers, group.shares)
-        if has_unfounded_halogen(ranking, self._suspects_in(ranking)):
-            found = without_halogens(found, ranking)
-            ranking = Ranking.of(table_without_halogens(table, rankers), rankers, group.shares)
-        return FeatureResult(feature, table.query, found, ranking)
+        table = group.prior.applied(table, rankers) if group.prior else table
+        return FeatureResult(feature, table.query, found, Ranking.of(table, rankers, group.shares))
 
     def _as_ion(self, member: Member, result: FeatureResult) -> RankedIon:
         query = result.query or self.search.query_without_peaks(result.feature)
@@ -185,6 +182,12 @@ class Identifier:
         return FeatureRows(
             feature_id=feature.id, rows=rows, evidence=evidence, notices=notices, listed_probability=None
         )
+
+
+def _tally(ranking: Ranking) -> Tally | None:
+    if ranking.table and ranking.distribution:
+        return ProfiledRows.of(ranking.table, ranking.rankers).tally(ranking.distribution.scores)
+    return None
 
 
 def _with_ranking(alone: FeatureResult, ranking: Ranking) -> FeatureResult:

@@ -1,5 +1,6 @@
 """The course of a run: each feature alone and then all together."""
 
+import math
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -20,6 +21,7 @@ from mkl_sop.study.grouping import Member, group_ions
 from mkl_sop.study.mass_calibration import MassCalibration, describe_calibrations
 from mkl_sop.study.observations import Observations
 from mkl_sop.study.pair_evidence import PairEvidence
+from mkl_sop.study.prior import MOST_FEATURES, learn_prior
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.journal import Journal
 from mkl_sop.support.kept_work import KeptWork
@@ -29,7 +31,7 @@ from mkl_sop.support.scratch import Shelf
 
 T = TypeVar("T")
 _FEATURES_PER_TASK = 50
-_OUTPUT_SETTINGS = ("top_k", "tables_only")
+_LATER_SETTINGS = ("top_k", "tables_only", "learn_prior")
 _CONFIDENCE, _Q_VALUE = map(list(COMPOUNDS.dtypes).index, ("confidence_close", "q_value"))
 
 
@@ -47,6 +49,8 @@ class Stages:
     """What run.json says about each run and polarity. It is known once the first rows are given."""
     error_rate: dict[str, Any] = field(default_factory=dict)
     """Likewise about the names. It stays empty unless the model's distribution has rated them."""
+    prior: dict[str, Any] = field(default_factory=dict)
+    """Likewise about the prior, if one is learned."""
 
     def rows(self, features: Iterable[Feature], samples: int) -> Iterator[FeatureRows]:
         """Each feature's rows, in the features' order."""
@@ -111,13 +115,13 @@ class Stages:
         return chain.from_iterable(kept.keeping(done) if kept else done)
 
     def _kept(self, count: int, *, is_final: bool) -> KeptWork | None:
-        """The rankings that precede the study stage also serve a run that only writes them otherwise."""
+        """The rankings that precede the study stage also serve a run that only goes on otherwise."""
         if self.identity is None or count <= _FEATURES_PER_TASK:
             return None
         if is_final:
             return KeptWork(self.identity)
         settings = {
-            name: value for name, value in self.identity["settings"].items() if name not in _OUTPUT_SETTINGS
+            name: value for name, value in self.identity["settings"].items() if name not in _LATER_SETTINGS
         }
         inputs = [file for file in self.identity["inputs"] if file["role"] != "metadata"]
         return KeptWork(self.identity | {"settings": settings, "inputs": inputs})
@@ -134,7 +138,12 @@ class Stages:
                 alone = ranked[position]
                 observations.add(features[position], alone["observation"] if has_times else None)
                 coverages.extend(alone["coverage"] or ())
-            shares = estimate_shares(coverages)
+            if coverages and self.identifier.search.settings.learn_prior:
+                evenly = order[:: math.ceil(count / MOST_FEATURES)].tolist()
+                prior, shares = learn_prior(filter(None, (ranked[position]["tally"] for position in evenly)))
+                self.prior.update(asdict(prior))
+            else:
+                prior, shares = None, estimate_shares(coverages)
             groups = (
                 Group(
                     [
@@ -143,6 +152,7 @@ class Stages:
                     ],
                     calibration,
                     shares,
+                    prior,
                 )
                 for members, calibration in self._groups(observations, count)
             )

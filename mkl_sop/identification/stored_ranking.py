@@ -32,7 +32,6 @@ from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 Arrays = Mapping[str, np.ndarray]
-_LABELS = "id", "name", "altered", "has_stereo", "count"
 _NOTATIONS = "smiles", "inchikey", "tautomer_key", "charge"
 
 
@@ -78,7 +77,7 @@ def _described(table: HypothesisTable) -> tuple[dict[str, Any], Arrays]:
         "is_singly_charged": all(abs(ion.adduct.charge) == 1 for ion in table.query.ions),
         "ions": [vars(ion) | {"adduct": str(ion.adduct)} for ion in ions],
         "formulas": [str(own.formula) for own in table.formula_ions],
-        "labels": {name: [getattr(own.candidate, name) for own in table.candidates] for name in _LABELS},
+        "labels": [own.candidate.labels() for own in table.candidates],
         "notations": list(map(_notations, structures)),
         "terms": list(table.terms),
     }
@@ -115,9 +114,7 @@ def _table(described: dict[str, Any], arrays: Arrays, query: Query, fragment_ppm
             Fingerprint(arrays["bits"][start:end], arrays["counts"][start:end]),
         )
         structure = _structure(described["notations"][place], own.formula, fingerprint)
-        candidate = Candidate(
-            structure, **{name: cells[place] for name, cells in described["labels"].items()}
-        )
+        candidate = Candidate.with_labels(structure, described["labels"][place])
         errors = float(arrays["ppm_errors"][place]), float(arrays["log_odds"][place])
         candidates.append(CandidateIon(candidate, own.ion, *errors))
     places = arrays["kinds"], arrays["candidate_of"], arrays["formula_of"]

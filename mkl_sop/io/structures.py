@@ -17,7 +17,7 @@ from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
 # Part of the key of cached databases: raise it when a file may be read differently.
-READER_VERSION = 3
+READER_VERSION = 4
 
 
 def read_structures(path: Path, monitor: Monitor, *, with_fields: bool = False) -> Iterator[StructureRow]:

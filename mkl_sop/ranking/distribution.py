@@ -1,6 +1,8 @@
 """One softmax over all hypotheses about a spectrum. Every probability that is reported is a sum over it."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
@@ -44,6 +46,16 @@ class Distribution:
         self._log_total = log_sum(log_odds)
         self._probabilities = np.exp(log_odds - self._log_total)
         self._close: dict[int, float] = {}
+
+    def without_evidence(self) -> "Distribution":
+        """A copy that is small enough to keep for every query. It has no annotations and no terms."""
+        lighter = copy(self)
+        lighter._table = replace(self._table, formula_ions=(), terms={})
+        return lighter
+
+    @property
+    def hit_rows(self) -> Integers:
+        return self._candidate_rows[self._order]
 
     def of_kind(self, kind: Kind) -> float:
         return float(self._probabilities[self._table.kinds == kind].sum())

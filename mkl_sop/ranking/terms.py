@@ -261,6 +261,16 @@ TERMS = [
         is_optional=True,
     ),
     Term(
+        "study_prior",
+        _before_the_study,
+        default_weight=1.0,
+        label="Prior learned from this run",
+        short_name="the learned prior",
+        description="a prior that was learned from the run",
+        is_fitted=False,
+        is_optional=True,
+    ),
+    Term(
         "related_ions",
         _before_the_study,
         default_weight=1.0,

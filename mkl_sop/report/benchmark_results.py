@@ -85,8 +85,10 @@ class BenchmarkResults:
     def headlines(self) -> list[str]:
         """A sentence with the result of each benchmark."""
         subsets = list(self.headline_subsets) if len(self.headline_subsets) > 1 else ["all"]
+        with_prior = " That is with the learned prior." * bool(self.run["settings"].get("learn_prior"))
         return [
             benchmark_tables.headline(self.summary[self.summary["subset"] == subset], self.info["method"])
+            + with_prior
             for subset in subsets
         ]
 

@@ -23,6 +23,7 @@ from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.mass_calibration import describe_calibrations
+from mkl_sop.study.prior import describe_prior
 from mkl_sop.support.limits import FEATURES_IN_A_REPORT
 from mkl_sop.support.parallel import batches, map_tasks
 
@@ -94,6 +95,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         tally=tally,
         reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
         error_rate=describe_error_rate(run),
+        prior=describe_prior(run),
         methods=methods_paragraph(run),
         calibrations=describe_calibrations(run.get("mass_calibration", [])),
         model_tables=[model_card.settings_table(info), model_card.kernel_table(info)] if info else [],

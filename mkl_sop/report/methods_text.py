@@ -9,6 +9,7 @@ from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.pair_evidence import LEAST_SAMPLES
+from mkl_sop.study.prior import describe_prior
 from mkl_sop.study.samples import BLANK_FACTOR
 
 _IOKR = "input-output kernel regression (Brouard et al., Bioinformatics 32, 2016)"
@@ -21,7 +22,6 @@ _PREDICTORS = {
     "iokr-simulated": f"{_IOKR} on measured and simulated spectra",
     "sosc": "structured output prediction by sample compression (Giguère et al., PMLR 28, 2013)",
 }
-_STARTER = "the starter database", "mkl-sop's starter database (ChEBI release 195 and a subset of PubChem)"
 _WEIGHTS = {"uniform": "uniform weights", "align": "ALIGN weights", "alignf": "ALIGNF weights"}
 
 
@@ -30,10 +30,13 @@ def methods_paragraph(run: dict[str, Any]) -> str:
     sentences = [f"MS/MS spectra were annotated with mkl-sop {run['version']}."]
     lists = [source for source in run["candidates"] if source.startswith("lists in ")]
     if databases := [source for source in run["candidates"] if source not in lists]:
+        # It has held lipids since the prior is learned.
+        lipids = ", LIPID MAPS of October 2020," * ("learn_prior" in settings)
+        starter = f"mkl-sop's starter database (ChEBI release 195{lipids} and a subset of PubChem)"
         floor = f" (at least {settings['least_mda']:g} mDa)" if settings.get("least_mda") else ""
         sentences.append(
             f"Candidate structures within {settings['ppm']:g} ppm{floor} of the precursor were taken from "
-            f"{' and '.join(databases).replace(*_STARTER)}."
+            f"{' and '.join(databases).replace('the starter database', starter)}."
         )
     if lists:
         sentences.append("Each feature's own list of candidate structures was ranked.")
@@ -87,7 +90,8 @@ def methods_paragraph(run: dict[str, Any]) -> str:
             sentences.append("Isomers were ranked by the predicted fingerprint alone (the option --fast).")
         if not settings.get("fast") and any(fit.get("calibrated") for fit in info["polarities"].values()):
             sentences.append("Confidences were calibrated on library compounds held out from training.")
-    if settings.get("preset") and not settings.get("fast"):
+    # Only releases without a learned prior did this.
+    if settings.get("preset") and not settings.get("fast") and "learn_prior" not in settings:
         sentences.append("A halogenated first hit without evidence for its formula was set aside.")
     sentences += _about_the_study(run)
     if of_errors := describe_error_rate(run):
@@ -126,6 +130,12 @@ def _about_the_study(run: dict[str, Any]) -> list[str]:
             f"mass differences, shared fragments{areas} and any exported ion identities, "
             "and annotated together."
         )
+    if of_prior := describe_prior(run):
+        sentences.append(
+            "A prior on the candidates' origin, halogens and predicted class was learned from the run "
+            "itself, by maximising its marginal likelihood, and added to the scores."
+        )
+        sentences += of_prior
     if any(sample["is_blank"] for sample in run.get("samples", ())):
         sentences.append(
             f"Features that no sample had at {BLANK_FACTOR:g} times the blanks' mean area were flagged."

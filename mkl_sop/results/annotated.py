@@ -44,7 +44,7 @@ def answers(results: ResultTables) -> pd.DataFrame:
             "adduct": ion_label(feature.get("ion", compound["ions"]), feature.get("isotopologue") or 0),
             "flags": "; ".join(_flags(feature, compound, [warning["kind"] for warning in warnings[name]])),
         }
-        rows.append(compound | own)
+        rows.append({"database_ids": ""} | compound | own)
     dtypes = {
         name: float if name in ("mz", "rt_min") else columns.ANSWER_DTYPES.get(name, str)
         for name in columns.ANNOTATED_COLUMNS

@@ -15,12 +15,12 @@ Row = Mapping[str, Any]
 def answer_of(
     feature: Row, hits: Sequence[Row], formulas: Sequence[Row], *, has_distribution: bool = False
 ) -> dict[str, Any]:
-    """`ANSWER_DTYPES` and the `adduct`, from the main feature's rows. Earlier formats lack some columns.
+    """`ANSWER_DTYPES`, the `adduct` and the `database_ids`, from the main feature's rows.
 
-    Only a distribution allows for noise and untried formulas. Without one, a formula also needs the
-    support of peaks or isotopes.
+    Earlier formats lack some columns. Only a distribution allows for noise and untried formulas. Without
+    one, a formula also needs the support of peaks or isotopes.
     """
-    answer: dict[str, Any] = dict.fromkeys([*ANSWER_DTYPES, "adduct"]) | _classes(feature)
+    answer: dict[str, Any] = dict.fromkeys([*ANSWER_DTYPES, "adduct", "database_ids"]) | _classes(feature)
     if hits and is_credible(first := hits[0]):
         own = (
             row for row in formulas if (row["formula"], row["adduct"]) == (first["formula"], first["adduct"])
@@ -31,6 +31,7 @@ def answer_of(
             | {name: first.get(name) for name in copied}
             | {
                 "name": hit_label(first),
+                "database_ids": first["database_id"],
                 "level": first.get("level") or TENTATIVE,
                 "runner_up": next(map(hit_label, hits[1:]), None),
                 "formula_probability": next((row["probability"] for row in own), None),

@@ -274,6 +274,7 @@ COMPOUNDS = Table[dict[str, Any]](
         *(Column[dict[str, Any]](name, dtype, itemgetter(name)) for name, dtype in _COMPOUND_DTYPES.items()),
         # It follows from all the run's compounds, so it is filled in last.
         Column("q_value", float, lambda _: None, since=5),
+        Column("database_ids", str, itemgetter("database_ids"), since=5),
     ],
 )
 # A column of areas for each sample follows these.
@@ -285,7 +286,7 @@ ANNOTATED_COLUMNS = [
     *("class_probability", "flags"),
 ]
 # Later columns follow the areas, so that each earlier one keeps its place.
-ANNOTATED_AFTER_AREAS = {"q_value": float}
+ANNOTATED_AFTER_AREAS = {"q_value": float, "database_ids": str}
 FORMULAS = Table[FormulaOfFeature](
     "formulas",
     [

@@ -26,6 +26,8 @@ def as_compound(
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
     formulas = _named(columns.FORMULAS, kept_formulas(main))
     answer = answer_of(feature, hits, formulas, has_distribution=main.ranking.distribution is not None)
+    if answer["smiles"]:
+        answer["database_ids"] = " | ".join(main.ranking.hits[0].candidate_ion.candidate.ids)
     joined = []
     for result, member in zip(results, members, strict=True):
         adduct = _adduct(result, member, answer, is_grouped=any(other.adduct for other in members))

@@ -36,6 +36,8 @@ class SearchSettings:
     """By how many seconds a feature may miss the time of a standard or suspect."""
     study: bool = True
     """Whether features that have retention times are also judged together."""
+    learn_prior: bool = True
+    """Whether a study learns which kinds of candidate it holds."""
 
     def __post_init__(self) -> None:
         check_ranges(ppm=self.ppm, fragment_ppm=self.fragment_ppm)

@@ -29,6 +29,7 @@ class WarningKind(StrEnum):
     STANDARD_TIME = auto()
     SUSPECT_TIME = auto()
     HALOGENS_SET_ASIDE = auto()
+    """Only result folders before format 5 have it."""
     UNUSUAL_MASS_ERROR = auto()
     IN_BLANKS = auto()
     NOT_IN_TABLE = auto()
@@ -49,7 +50,6 @@ _WITHOUT_NOTICE = {
     WarningKind.SEVERAL_PRECURSORS,
     WarningKind.ISOLATION_TARGET,
     WarningKind.OTHER_MATCH,
-    WarningKind.HALOGENS_SET_ASIDE,
     WarningKind.UNUSUAL_MASS_ERROR,
     WarningKind.IN_BLANKS,
     WarningKind.NOT_IN_TABLE,

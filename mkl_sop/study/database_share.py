@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mkl_sop.ranking.coverage import PRIOR_SHARES, Shares
+from mkl_sop.support.arrays import Floats
 
 # The prior counts as much as this many features whose outcome is known.
 PRIOR_FEATURES = 10
@@ -28,4 +29,8 @@ def estimate_shares(probabilities: ArrayLike) -> Shares:
         shares, before = (expected + PRIOR_FEATURES * prior) / (len(likelihoods) + PRIOR_FEATURES), shares
         if np.abs(shares - before).max() < _SETTLED:
             break
+    return rounded_shares(shares)
+
+
+def rounded_shares(shares: Floats) -> Shares:
     return tuple(shares.round(_DECIMALS).clip(min=10**-_DECIMALS).tolist())

@@ -29,6 +29,7 @@ from mkl_sop.spectra.isotopologues import Isotopologue
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.study.grouping import Member, Relation
 from mkl_sop.study.pooled_scores import Scored, pooled_kinds, pooled_scores
+from mkl_sop.study.prior import TERM as PRIOR
 from mkl_sop.support.arrays import log_sum
 
 Molecule: TypeAlias = tuple[Formula, int]
@@ -75,12 +76,16 @@ def pool(group: Sequence[RankedIon], fragment_ppm: float, shares: Shares) -> lis
 
 
 class _OwnRows:
-    """What one ion's table says, by hypothesis. Of several rows that say the same, the best counts."""
+    """What one ion's table says, by hypothesis. Of several rows that say the same, the best counts.
+
+    The study's prior is kept apart from the scores, so that it counts once however many ions there are.
+    """
 
     def __init__(self, ranking: Ranking) -> None:
         self.table = table = ranking.table
         self.rows: dict[_Hypothesis, int] = {}
         self.scored: dict[Kind, dict[_Hypothesis, Scored]] = {kind: {} for kind in Kind}
+        self.priors: dict[_Hypothesis, float] = {}
         self.candidates = {hit.structure.tautomer_key: hit.candidate_ion for hit in ranking.hits}
         self.formula_ions = {_molecule(own): own for own in reversed(ranking.formula_ions)}
         self.formulas = {
@@ -89,8 +94,11 @@ class _OwnRows:
         }
         if table:
             scores, fits = table.scores(weights_of(ranking.rankers)), [own.fit for own in table.formula_ions]
-            scored = list(map(Scored, scores.tolist(), table.by_formula(fits, 0.0).tolist()))
             hypotheses = _hypotheses(table)
+            if PRIOR in table.terms:
+                self.priors = dict(zip(hypotheses, table.terms[PRIOR].tolist(), strict=True))
+                scores = scores - table.terms[PRIOR]
+            scored = list(map(Scored, scores.tolist(), table.by_formula(fits, 0.0).tolist()))
             for row in np.argsort(scores, kind="stable").tolist():
                 hypothesis = hypotheses[row]
                 self.rows[hypothesis], self.scored[hypothesis.kind][hypothesis] = row, scored[row]
@@ -120,6 +128,7 @@ class _Pool:
         self._rankers = max((ion.ranking.rankers for ion in self._adducts), key=len)
         judged = [self._own[ion] for ion in self._adducts]
         self._listed = {key: ion.candidate for own in reversed(judged) for key, ion in own.candidates.items()}
+        self._priors = {key: prior for own in judged for key, prior in own.priors.items()}
         self._scores: dict[Kind, dict[_Hypothesis, float]] = {
             kind: pooled_scores(
                 [own.scored[kind] for own in judged], lambda key: self._adducts_as(key.molecule)
@@ -128,7 +137,7 @@ class _Pool:
             if kind != Kind.UNTRIED_FORMULA
         }
         hits, formulas = (
-            self._scores[Kind.CANDIDATE],
+            self._with_priors(self._scores[Kind.CANDIDATE]),
             pooled_scores([own.formulas for own in judged], self._adducts_as),
         )
         self._hits = sorted(
@@ -138,6 +147,9 @@ class _Pool:
             *(key.molecule for key in self._hits[:1] if key.molecule),
             *sorted(formulas, key=lambda molecule: (-formulas[molecule], str(molecule)))[:1],
         ]
+
+    def _with_priors(self, scores: Mapping[_Hypothesis, float]) -> dict[_Hypothesis, float]:
+        return {key: score + self._priors.get(key, 0.0) for key, score in scores.items()}
 
     def _adducts_as(self, molecule: Molecule | None) -> list[Ion | None]:
         return [molecule and self._ion_as(ion, molecule) for ion in self._adducts]
@@ -208,7 +220,7 @@ class _Pool:
             for kind, total in pooled_kinds([own.within(kept) for own in self._own.values()]).items():
                 shift = total - log_sum(np.array(list(by_kind[kind].values())))
                 by_kind[kind] = {key: score + shift for key, score in by_kind[kind].items()}
-        return {key: score for scores in by_kind.values() for key, score in scores.items()}
+        return self._with_priors({key: score for scores in by_kind.values() for key, score in scores.items()})
 
     def _settled(self, member: Member) -> Member:
         """An isotopologue with the adduct of its monoisotopic ion, and its distance from that."""
@@ -269,10 +281,14 @@ class _Pool:
             table = table.with_terms(
                 {name: np.append(column, np.nan)[rows] for name, column in own.table.terms.items()}
             )
+        if self._priors:
+            table = table.with_terms({PRIOR: np.array([self._priors.get(key, 0.0) for key in hypotheses])})
         pooled = np.array([scores[key] for key in hypotheses])
         # Scores keep their usual size: the first hit gets the best of the scores that the ion had.
         judged = own.scored[Kind.CANDIDATE]
-        best = max((judged[key].score for key in hits if key in judged), default=0.0)
+        best = max(
+            self._with_priors({key: judged[key].score for key in hits if key in judged}).values(), default=0.0
+        )
         if hits:
             is_shifted = (table.kinds == Kind.CANDIDATE) | (Kind.UNTRIED_FORMULA in table.kinds)
             pooled += (best - scores[hits[0]]) * is_shifted

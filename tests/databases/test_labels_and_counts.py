@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import mkl_sop
+from mkl_sop.io.catalogue import STARTER_DATABASE
 from tests.composed import CAFFEINE, CAFFEINE_MZ, ISOMER, block
 
 
@@ -34,6 +35,30 @@ def test_the_earlier_source_names_a_structure_but_a_real_name_goes_before_a_code
     assert forward.loc[CAFFEINE, ["database_id", "name"]].tolist() == labels
     assert backward.loc[CAFFEINE, ["database_id", "name"]].tolist() == ["C1", "caffeine"]
     assert forward.score.item() == backward.score.item()
+
+
+def test_a_named_compound_has_the_ids_of_all_its_sources(cli, write, tmp_path):
+    spectrum = write("a.mgf", block(pepmass=CAFFEINE_MZ, adduct="M+H"))
+    mine = write("mine.csv", f"id,smiles\nL2,{CAFFEINE}.Cl\nL1,{CAFFEINE}\n,{CAFFEINE}\n")
+    cli("db", "build", mine, "--out", tmp_path / "first.db")
+    cli("db", "build", tmp_path / "first.db", "--out", tmp_path / "merged.db")
+    results = mkl_sop.identify(spectrum, db=[tmp_path / "merged.db", "starter"], out=tmp_path / "out")
+    ids = results.annotated.database_ids.item().split(" | ")
+    assert ids[:3] == ["L1", "L2", "CHEBI:27732"]
+    assert "CID:2519" in ids
+    assert mkl_sop.load_results(tmp_path / "out").compounds.database_ids.item() == " | ".join(ids)
+
+
+def test_the_starter_database_has_lipids_and_the_names_that_chemists_use():
+    starter = pd.read_parquet(STARTER_DATABASE).set_index("name")
+    assert starter.formula[["NADP", "L-isoleucine", "PC(16:0/18:1(9Z))"]].tolist() == [
+        "C21H28N7O17P3",
+        "C6H13NO2",
+        "C42H82NO8P",
+    ]
+    assert {"in ChEBI", "in LIPID MAPS"} <= set(starter.origins["cholesterol"])
+    assert "LMST01010001" in starter.other_ids["cholesterol"]
+    assert not starter.index.str.contains(r"zwitterion$|ac1o5nsf|tea-laureth|\$l|&trade;|\[iso").any()
 
 
 def test_a_database_may_be_a_dataframe_or_a_list_of_smiles(hits, write):

@@ -106,19 +106,8 @@ def test_the_biological_preset_is_soft_and_is_named(write, tmp_path):
     assert "like those of natural products" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
-def test_the_preset_sets_a_halogenated_hit_aside_unless_something_speaks_for_it(write):
+def test_a_halogenated_hit_without_evidence_is_listed_but_not_named(write):
     unexplained = block([(61.3142, 40), (88.7253, 100), (150.5127, 20)], pepmass=216.101, adduct="M+H")
-    spectra, halogen_free = write("a.mgf", unexplained), "CC(=O)Nc1ccc2ccccc2c1OC"
-
-    def run(db, **options):
-        return mkl_sop.identify(spectra, db=db, **options)
-
-    assert run([ATRAZINE]).best_hits.formula.tolist() == ["C8H14ClN5"]
-    alone = run([ATRAZINE], preset="biological")
-    assert alone.best_hits.status.tolist() == ["no_candidates"]
-    assert "the best was C8H14ClN5 as [M+H]+ (MXWJVTOOROXGIU" in alone.features.reason[0]
-    beside = run([ATRAZINE, halogen_free], preset="biological")
-    assert beside.best_hits.formula.tolist() == ["C13H13NO2"]
-    suspects = write("suspects.csv", f"smiles\n{ATRAZINE}\n")
-    assert run([ATRAZINE], preset="biological", suspects=suspects).best_hits.formula.tolist() == ["C8H14ClN5"]
-    assert run([ATRAZINE], preset="biological", fast=True).best_hits.formula.tolist() == ["C8H14ClN5"]
+    results = mkl_sop.identify(write("a.mgf", unexplained), db=[ATRAZINE], preset="biological")
+    assert results.best_hits.formula.tolist() == ["C8H14ClN5"]
+    assert results.annotated[["name", "formula"]].to_numpy().tolist() == [["", ""]]

@@ -3,6 +3,7 @@ import pytest
 import mkl_sop
 from mkl_sop.identification import stages
 from mkl_sop.ranking.coverage import PRIOR_SHARES
+from mkl_sop.study.prior import StudyPrior
 from tests import composed
 from tests.study.composed_study import ONE, OTHER, with_confidence
 
@@ -18,5 +19,5 @@ def annotate(model, write):
 
 @pytest.fixture
 def prior_share(monkeypatch):
-    """Keeps the estimate of the databases' share, which moves every confidence, out of a comparison."""
-    monkeypatch.setattr(stages, "estimate_shares", lambda _: PRIOR_SHARES)
+    """Keeps the learned prior and the databases' share, which move every confidence, out of a comparison."""
+    monkeypatch.setattr(stages, "learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES))
