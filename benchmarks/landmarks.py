@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--keep", type=Path, help="a folder for the whole results")
     given = parser.parse_args()
-    search = SearchSettings(top_k=0, ignore_formula=True)
+    search = SearchSettings(top_k=0, ignore_formula=True, learn_prior=False)
     for name in given.only:
         training = TrainingSettings(landmark_share=SHARES[name])
         job = Benchmark([given.library], [given.database], training, search, [], Monitor(), given.jobs)

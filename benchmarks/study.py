@@ -105,7 +105,8 @@ def on_runs(model, database, folder):
 
 
 def compared(model, spectra, databases):
-    options = {"db": databases, "tables_only": True, "top_k": 20}
+    # Which database holds a candidate would give the answers away.
+    options = {"db": databases, "tables_only": True, "top_k": 20, "learn_prior": False}
     yield "each feature alone", mkl_sop.identify(spectra, model=model, study=False, **options)
     yield "study", mkl_sop.identify(spectra, model=model, **options)
     control, bare = without_peaks(model, spectra)

@@ -25,6 +25,9 @@ keep() {
 run accuracy "${every[@]}" --library "$massbank" --library "$data/more_library.mgf.gz" --compare "$here/comparisons.toml"
 cp "$work"/accuracy/{report.html,{summary,lists,adducts,calibration,error_rates,comparison}.tsv} "$tables"
 
+run with_prior "${every[@]}" --model "$model" --with-prior
+keep with_prior {summary,error_rates}.tsv
+
 run known_adduct "${searched[@]}" --model "$model" --known-adduct
 keep known_adduct summary.tsv
 
@@ -38,7 +41,7 @@ keep references_casmi2016 {library_matching,class_accuracy}.tsv
 
 python "$scripts/predicted_spectra.py" "$model" "$database" "${every[@]}" >"$tables/predicted_spectra.txt"
 python "$scripts/study.py" "$model" "$database" "$data" >"$tables/study.tsv"
-python "$scripts/preset.py" "$model" "$database" "$data" >"$tables/preset.tsv"
+python "$scripts/real_studies.py" "$model" "$data" >"$tables/real_studies.tsv"
 python "$here/../datasets/fit_isotopes.py" "$data/isotope_patterns.msp.gz" --model "$model" >"$tables/isotopes.tsv"
 python "$scripts/tree_gap.py" "$massbank" >"$tables/tree_gap.txt"
 

@@ -210,8 +210,10 @@ class Identification:
         others = [library.structures for library in libraries if not library.holds_standards]
         # The starter database comes last unless the user has named it.
         ordered = [*databases.databases, *others] if self.db else [*others, *databases.databases]
+        if len(databases.databases) + asks_pubchem > 1:
+            databases = databases.as_origins()
         if standards or ordered:
-            sources.append(DatabaseSource(replace(databases.as_origins(), databases=[*standards, *ordered])))
+            sources.append(DatabaseSource(replace(databases, databases=[*standards, *ordered])))
         if asks_pubchem:
             # Imported only now, as the web client takes long to load.
             from mkl_sop.search.pubchem import PubChemSource

@@ -113,10 +113,8 @@ def structure_rows(
     for path in [locate(path) for path in paths]:
         if is_database_file(path):
             yield from Database(path, definition).stored_rows()
-        elif count_column:
-            yield from with_counts(read_structures(path, monitor, with_fields=True), count_column)
         else:
-            yield from read_structures(path, monitor)
+            yield from with_counts(read_structures(path, monitor, with_fields=True), count_column, monitor)
 
 
 def _standardise(definition: FingerprintDefinition, rows: list[StructureRow]) -> tuple[list[Any], list[Any]]:

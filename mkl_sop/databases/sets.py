@@ -27,10 +27,11 @@ class DatabaseSet:
     """By a database's path, the origin that its candidates gain."""
 
     def as_origins(self) -> "DatabaseSet":
-        """The set whose candidates say which of its databases hold them, if it has several."""
-        pairs = zip(self.databases, self.names, strict=True)
-        origins = {database.path: f"in {name}" for database, name in pairs}
-        return replace(self, origins=origins) if len(origins) > 1 else self
+        """The set whose candidates say which of its databases hold them."""
+        origins = {}
+        for place, (database, name) in enumerate(zip(self.databases, self.names, strict=True), 1):
+            origins[database.path] = f"in {name}" + f" (--db number {place})" * (self.names.count(name) > 1)
+        return replace(self, origins=origins)
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
         found = [self._labelled(own.within(low, high, charge), own.path) for own in self.databases]

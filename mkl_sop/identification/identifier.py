@@ -26,6 +26,7 @@ from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.study.grouping import Member
 from mkl_sop.study.mass_calibration import MassCalibration, calibrated
 from mkl_sop.study.observations import Observation, observe
+from mkl_sop.study.own_names import possible_parent
 from mkl_sop.study.pooling import RankedIon, pool
 from mkl_sop.study.possible_ions import possible_ions
 from mkl_sop.study.prior import StudyPrior
@@ -98,7 +99,7 @@ class Identifier:
             ions = [self._as_ion(member, alone[member.position]) for member, _, _ in group.members]
             for compound in pool(ions, self.search.settings.fragment_ppm, group.shares):
                 members = [ion.member for ion in compound]
-                results = [_with_ranking(alone[ion.member.position], ion.ranking) for ion in compound]
+                results = [self._joined(alone[ion.member.position], ion) for ion in compound]
                 concluded += zip(
                     (member.position for member in members), self._as_rows(results, members), strict=True
                 )
@@ -132,6 +133,19 @@ class Identifier:
         table = group.prior.applied(table, rankers) if group.prior else table
         return FeatureResult(feature, table.query, found, Ranking.of(table, rankers, group.shares))
 
+    def _joined(self, alone: FeatureResult, ion: RankedIon) -> FeatureResult:
+        """The feature with its compound's ranking, and with the suspects that it may have been alone."""
+        found, ranking = alone.found, ion.ranking
+        if ion.member.declined:
+            found = replace(found, warnings=[*found.warnings, possible_parent(ion.member.declined)])
+        if alone.query is None or ranking is alone.ranking:
+            return replace(alone, found=found, ranking=ranking)
+        found = replace(found, candidates=[hit.candidate_ion for hit in ranking.hits])
+        if alone.ranking.hits and not ranking.hits:
+            found = replace(found, why_empty="no candidate explains its related ions too")
+        suspects = [replace(own, places=[], is_displaced=True) for own in self._suspects_in(alone.ranking)]
+        return replace(alone, found=found, ranking=ranking, suspects=suspects)
+
     def _as_ion(self, member: Member, result: FeatureResult) -> RankedIon:
         query = result.query or self.search.query_without_peaks(result.feature)
         return RankedIon(member, query, result.ranking, possible_ions(query, self.search.named_adducts))
@@ -160,6 +174,8 @@ class Identifier:
             self.search.libraries,
             self._suspects_in(result.ranking),
         )
+        located = {own.ion.suspect.number for own in suspects}
+        suspects += (own for own in result.suspects if own.ion.suspect.number not in located)
         return replace(
             result,
             doubts=[*doubts_about(ranking), *doubts_about_matches(ranking), *doubts_about_suspects(suspects)],
@@ -188,12 +204,3 @@ def _tally(ranking: Ranking) -> Tally | None:
     if ranking.table and ranking.distribution:
         return ProfiledRows.of(ranking.table, ranking.rankers).tally(ranking.distribution.scores)
     return None
-
-
-def _with_ranking(alone: FeatureResult, ranking: Ranking) -> FeatureResult:
-    if alone.query is None:
-        return replace(alone, ranking=ranking)
-    found = replace(alone.found, candidates=[hit.candidate_ion for hit in ranking.hits])
-    if alone.ranking.hits and not ranking.hits:
-        found = replace(found, why_empty="no candidate explains its related ions too")
-    return replace(alone, found=found, ranking=ranking)

@@ -1,22 +1,53 @@
-"""The counts that `--prior` takes from a column of a structure table."""
+"""Counts in a column of a structure table: the one that `--prior` names, and PubMed_Count."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from mkl_sop.io.origins import parse_count
 from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.values import plain_key
-from mkl_sop.support.errors import InputError, ParseError
+from mkl_sop.io.values import is_blank, parse_number, plain_key
+from mkl_sop.support.errors import InputError, ParseError, place
+from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.text import plain_label
 
+_PUBMED_COUNT = "PubMed_Count"
+_THRESHOLDS = (1, 10, 100, 1000)
 
-def with_counts(rows: Iterable[StructureRow], column: str) -> Iterator[StructureRow]:
-    """Each row with its count in place of its fields. Without the column, or with a blank, that is 0."""
-    spell = plain_key if column.isascii() else plain_label
+
+def with_counts(rows: Iterable[StructureRow], column: str | None, monitor: Monitor) -> Iterator[StructureRow]:
+    """Each row with its count in `column`, and its PubMed count as origins, in place of its fields."""
     for row in rows:
-        text = next((cell for name, cell in row.fields.items() if spell(name) == spell(column)), "")
         try:
-            count = 0.0 if row.problem else parse_count(text, column)
+            count = _count(row, column) if column else None
         except ParseError as error:
             raise InputError(row.source, str(error), row.line) from error
-        yield replace(row, fields={}, count=count)
+        yield replace(row, fields={}, count=count or 0.0, origins=_pubmed_origins(row, monitor))
+
+
+def count_traits(count: float) -> tuple[str, ...]:
+    """A count of `--prior`'s column, as a study's prior sees it."""
+    return tuple(f"counted {least:,} or more times" for least in _THRESHOLDS if count >= least)
+
+
+def _count(row: StructureRow, column: str) -> float | None:
+    """`None` without the column. A blank is 0."""
+    spell = plain_key if column.isascii() else plain_label
+    text = next((cell for name, cell in row.fields.items() if spell(name) == spell(column)), None)
+    if text is None or row.problem:
+        return None
+    # A count is whole, so a comma before three digits separates thousands.
+    digits = text.replace(",", "") if text[-4:-3] == "," else text
+    return 0.0 if is_blank(text) else parse_number(digits, column)
+
+
+def _pubmed_origins(row: StructureRow, monitor: Monitor) -> tuple[str, ...]:
+    """Nobody has asked for this column, so a fault in it does not end the run."""
+    try:
+        count = _count(row, _PUBMED_COUNT)
+    except ParseError as error:
+        monitor.notice(f"{place(row.source, row.line)}: {error}, so it is not used.", kind="PubMed counts")
+        return ()
+    if count is None:
+        return ()
+    reached = (f"in {least:,} or more PubMed articles" for least in _THRESHOLDS if count >= least)
+    # Without this, a compound of no article would pass for one of unknown origin.
+    return "in a table with PubMed counts", *reached

@@ -9,7 +9,8 @@ _NETWORK_KEYS = ("annotationnetworknumber", "ionidentitiesiinid", "iinid")
 # Its groups of correlated peak shapes, and CAMERA's.
 _SHAPE_KEYS = ("corrgroupid", "correlationgroupid", "featuregroup", "pcgroup")
 _MSDIAL_KEYS = ("postcurationresult", "comment")
-_MSDIAL_PARTNER = re.compile(r"(?:isotope of |adduct linked to |found in higher mz's MsMs_)([0-9]+)")
+_MSDIAL_PARTNER = re.compile(r"(?:isotope of |adduct linked to )([0-9]+)")
+_MSDIAL_HEAVIER = re.compile(r"found in higher mz's MsMs_([0-9]+)")
 _MSDIAL_PARENT_KEY = "isotopetrackingparentid"
 IDENTITY_KEYS = frozenset(
     (*_NETWORK_KEYS, *_SHAPE_KEYS, *_MSDIAL_KEYS, _MSDIAL_PARENT_KEY, "compoundid", "compoundmass")
@@ -23,17 +24,28 @@ class IonIdentity:
     shape_group: str | None
     """Features that share it have like peak shapes."""
     partners: list[str]
-    """The ids of features that it is an isotopologue, another adduct or a fragment of."""
+    """The ids of features that it is an isotopologue or another adduct of."""
+    heavier: list[str]
+    """The ids of features whose spectra have it as a peak."""
+
+
+def is_in_network(fields: Mapping[str, str]) -> bool:
+    """Whether MZmine has inferred the feature's adduct from its neighbours' masses."""
+    return any(key in fields for key in _network_keys(fields))
+
+
+def _network_keys(fields: Mapping[str, str]) -> tuple[str, ...]:
+    # Libraries have a COMPOUND_ID too, but no COMPOUND_MASS beside it.
+    return (*_NETWORK_KEYS, *(["compoundid"] if "compoundmass" in fields else []))
 
 
 def ion_identity(fields: Mapping[str, str]) -> IonIdentity:
     """From the fields of a spectrum or of a table's row, by plain key."""
-    # Libraries have a COMPOUND_ID too, but no COMPOUND_MASS beside it.
-    network_keys = (*_NETWORK_KEYS, *(["compoundid"] if "compoundmass" in fields else []))
     network, shape_group = (
         next((fields[key].removesuffix(".0") for key in keys if key in fields), None)
-        for keys in (network_keys, _SHAPE_KEYS)
+        for keys in (_network_keys(fields), _SHAPE_KEYS)
     )
-    partners = [partner for key in _MSDIAL_KEYS for partner in _MSDIAL_PARTNER.findall(fields.get(key, ""))]
+    comments = "; ".join(fields.get(key, "") for key in _MSDIAL_KEYS)
+    partners = _MSDIAL_PARTNER.findall(comments)
     partners += [fields[_MSDIAL_PARENT_KEY]] if _MSDIAL_PARENT_KEY in fields else []
-    return IonIdentity(network, shape_group, partners)
+    return IonIdentity(network, shape_group, partners, _MSDIAL_HEAVIER.findall(comments))

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mkl_sop.chem.structures import is_structure
-from mkl_sop.io.origins import PUBMED_KEYS, pubmed_origins
 from mkl_sop.io.sources import Source
 from mkl_sop.io.tables import Row, Table, find_table, layouts, sample_rows, table_from
 from mkl_sop.io.values import is_blank, plain_key
-from mkl_sop.support.errors import ParseError, place
+from mkl_sop.support.errors import place
 from mkl_sop.support.monitor import Monitor
 
 # In order of preference. CompTox's other SMILES column holds the salt, not the compound that is measured.
@@ -78,7 +77,6 @@ def read_structure_table(
     headers = _distinct(table.header)
     structures = structure_columns(table)
     labels = [table.columns(keys) for keys in (ID_KEYS, NAME_KEYS, FEATURE_ID_KEYS)]
-    articles = table.columns(PUBMED_KEYS)
     for row in table.rows:
         if row.cells[0].startswith("# "):
             continue
@@ -90,19 +88,7 @@ def read_structure_table(
         notations = tuple(filled_cells(row, structures))
         row_id, name, feature_id = (next(filled_cells(row, columns), "") for columns in labels)
         fields = {name: row.cell(column) for column, name in enumerate(headers)} if with_fields else {}
-        origins = _pubmed_origins(source, row, articles[0], monitor) if articles and not row.problem else ()
-        yield StructureRow(
-            str(source), row.line, row_id, name, notations, row.problem, feature_id, fields, origins=origins
-        )
-
-
-def _pubmed_origins(source: Source, row: Row, column: int, monitor: Monitor) -> tuple[str, ...]:
-    """Nobody has asked for this column, so a fault in it does not end the run."""
-    try:
-        return pubmed_origins(row.cell(column))
-    except ParseError as error:
-        monitor.notice(f"{place(str(source), row.line)}: {error}, so it is not used.", kind="PubMed counts")
-        return ()
+        yield StructureRow(str(source), row.line, row_id, name, notations, row.problem, feature_id, fields)
 
 
 def _distinct(header: Sequence[str]) -> list[str]:

@@ -16,8 +16,8 @@ from mkl_sop.support.cache import build_once, cache_path
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
-# Part of the key of cached indices: raise it when a library may be read or cleaned differently.
-_INDEX_VERSION = 2
+# Part of the key of cached indices: raise it when a library may be read, cleaned or stored differently.
+_INDEX_VERSION = 3
 
 
 @dataclass(frozen=True)

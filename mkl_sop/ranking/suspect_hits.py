@@ -18,6 +18,8 @@ class SuspectHit:
     """The feature's time less the listed one, in seconds."""
     is_in_time: bool
     """Also where either time is unknown."""
+    is_displaced: bool = False
+    """The feature has its mass, but was joined to a compound that the suspect cannot be."""
 
 
 def locate_suspects(

@@ -42,7 +42,9 @@ def answers(results: ResultTables) -> pd.DataFrame:
             "mz": mz and round(mz, 5),
             "rt_min": time and round(time / 60, 4),
             "adduct": ion_label(feature.get("ion", compound["ions"]), feature.get("isotopologue") or 0),
-            "flags": "; ".join(_flags(feature, compound, [warning["kind"] for warning in warnings[name]])),
+            "flags": "; ".join(
+                _flags(feature, compound, {own["kind"]: own["warning"] for own in warnings[name]})
+            ),
         }
         rows.append({"database_ids": ""} | compound | own)
     dtypes = {
@@ -52,7 +54,8 @@ def answers(results: ResultTables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
 
-def _flags(feature: dict[str, Any], compound: dict[str, Any], kinds: list[str]) -> list[str]:
+def _flags(feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, str]) -> list[str]:
+    """`texts` are those of its warnings, by kind."""
     is_named, confidence = bool(compound["smiles"]), compound["confidence"]
     of_warnings = _FLAGS_OF_WARNINGS | (_FLAGS_OF_A_NAME if is_named else {})
     flags = {
@@ -67,6 +70,8 @@ def _flags(feature: dict[str, Any], compound: dict[str, Any], kinds: list[str]) 
         "suspect": is_named and feature.get("suspect"),
     }
     return [
-        *dict.fromkeys(flag for kind, flag in of_warnings.items() if kind in kinds),
+        *dict.fromkeys(flag for kind, flag in of_warnings.items() if kind in texts),
         *filter(flags.get, flags),
+        # The start of that warning names the feature.
+        *filter(None, [texts.get(WarningKind.POSSIBLE_PARENT, "").rpartition(": ")[0]]),
     ]

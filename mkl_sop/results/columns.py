@@ -331,6 +331,7 @@ SUSPECT_HITS = Table[SuspectOfFeature](
     [
         Column("number", int, _reading("located.ion.suspect.number")),
         Column("is_in_time", bool, _reading("located.is_in_time")),
+        Column("is_displaced", bool, _reading("located.is_displaced")),
         Column("feature_id", str, _reading("result.feature.id")),
         Column(
             "adduct",

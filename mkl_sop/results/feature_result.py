@@ -61,7 +61,11 @@ class FeatureResult:
 
     def suspects_at(self, place: int) -> str:
         """The labels of the suspects that this hit may be or, without any hit, the feature."""
-        marked = (suspect for suspect in self.suspects if place in suspect.places or not self.ranking.hits)
+        marked = (
+            suspect
+            for suspect in self.suspects
+            if place in suspect.places or not (self.ranking.hits or suspect.is_displaced)
+        )
         return " | ".join(sorted({suspect.ion.suspect.label for suspect in marked}))
 
     @property

@@ -9,7 +9,7 @@ import pandas as pd
 from mkl_sop.results.columns import SUSPECT_HITS
 from mkl_sop.search.suspects import SuspectTable
 
-_OF_BEST_FEATURE = list(SUSPECT_HITS.dtypes)[2:]
+_OF_BEST_FEATURE = list(SUSPECT_HITS.dtypes)[3:]
 SUSPECT_DTYPES = {"found": str} | {name: SUSPECT_HITS.dtypes[name] for name in _OF_BEST_FEATURE}
 SUSPECT_DTYPES |= {"n_features": int, "note": str}
 
@@ -25,7 +25,7 @@ class SuspectSearch:
         for row in (dict(zip(SUSPECT_HITS.dtypes, cells, strict=True)) for cells in rows):
             number = row["number"]
             self._best[number] = min(self._best.get(number, row), row, key=_preference)
-            self._counts[number] += row["is_in_time"]
+            self._counts[number] += row["is_in_time"] and not row["is_displaced"]
 
     def frame(self) -> pd.DataFrame:
         """A column of the list that has the name of one of ours gets the prefix listed_."""
@@ -41,6 +41,8 @@ class SuspectSearch:
             note = self._table.faults.get(number, "no feature has its mass")
         elif not best["is_in_time"]:
             note = "only at another time"
+        elif best["is_displaced"]:
+            note = "the feature of its mass was joined to another compound"
         else:
             note = {None: "by mass alone", 1: ""}.get(best["rank"], "another candidate ranks higher")
         return best | {
@@ -53,4 +55,5 @@ class SuspectSearch:
 def _preference(row: dict[str, Any]) -> tuple[Any, ...]:
     """In time, then a level 1 or 2a, then the first rank, then the highest confidence."""
     level, rank = row["level"] if row["level"] in ("1", "2a") else "3", row["rank"] or float("inf")
-    return not row["is_in_time"], level, rank > 1, -(row["confidence"] or 0), rank, abs(row["ppm_error"])
+    is_absent = not row["is_in_time"], row["is_displaced"]
+    return *is_absent, level, rank > 1, -(row["confidence"] or 0), rank, abs(row["ppm_error"])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.io.ion_identities import is_in_network
 from mkl_sop.search.ions import Ion, IonOdds, default_ions, named_ions, stated_ions
 from mkl_sop.search.query import Unrankable, first_known
 from mkl_sop.search.settings import SearchSettings
@@ -35,7 +36,10 @@ def choose_ions(
             raise Unrankable(f"the model was not trained on {polarity_of(sign)} ions")
         signs = [sign]
     hint = adduct if adduct and adduct.change is not None else None
-    if hint and not settings.ignore_adduct and not any(block.adduct_is_a_hint for block in feature.blocks):
+    # The ions that a user names are for spectra that state none, so they do not replace a network's adduct.
+    is_inferred = not named_adducts and any(is_in_network(own.metadata) for own in feature.spectra)
+    is_a_hint = settings.ignore_adduct or is_inferred or any(own.adduct_is_a_hint for own in feature.blocks)
+    if hint and not is_a_hint:
         return IonChoice(stated_ions(hint), True)
 
     named = [wanted for wanted in named_adducts if wanted.sign in signs and wanted.change is not None]

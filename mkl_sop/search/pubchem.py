@@ -38,7 +38,10 @@ class PubChemSource:
                     rejections += opened.rejections
             except (WebError, InputError) as error:
                 failures[formula] = str(error)
-        found = search_by_mass(DatabaseSet(databases, [], []), query.ions, query.precursor_mz, query.ppm)
+        origins = {database.path: "in PubChem" for database in databases}
+        found = search_by_mass(
+            DatabaseSet(databases, [], [], origins), query.ions, query.precursor_mz, query.ppm
+        )
         return Found(found, "PubChem gave no structure", rejections, [_warning(formulas, failures)])
 
 

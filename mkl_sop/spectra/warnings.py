@@ -33,6 +33,7 @@ class WarningKind(StrEnum):
     UNUSUAL_MASS_ERROR = auto()
     IN_BLANKS = auto()
     NOT_IN_TABLE = auto()
+    POSSIBLE_PARENT = auto()
 
 
 # A notice for each feature that has one of these would bury the other notices.
@@ -53,6 +54,7 @@ _WITHOUT_NOTICE = {
     WarningKind.UNUSUAL_MASS_ERROR,
     WarningKind.IN_BLANKS,
     WarningKind.NOT_IN_TABLE,
+    WarningKind.POSSIBLE_PARENT,
     WarningKind.DOUBTFUL_CHARGE,
 }
 

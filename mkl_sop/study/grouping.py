@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +17,11 @@ from mkl_sop.study.links import (
     LEAST_LOG_ODDS,
     Links,
     adduct_links,
+    against_a_part,
     fragment_links,
     isotope_links,
     learn_time_scale,
+    likely_links,
 )
 from mkl_sop.study.pair_evidence import PairEvidence
 
@@ -26,6 +30,17 @@ class Relation(StrEnum):
     ADDUCT = "another ion"
     ISOTOPOLOGUE = "isotopologue"
     FRAGMENT = "in-source fragment"
+
+
+class Join(NamedTuple):
+    """Why a feature is in its group."""
+
+    relation: Relation
+    partner: str
+    """The id of the feature that it is linked to."""
+    evidence: str
+    log_odds: float
+    """Against the feature being a listed compound of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,22 +56,38 @@ class Member:
     """The likeliest, where other adducts of the group show it."""
     isotope_shift: float = 0.0
     """In m/z, from its parent."""
-    daltons: int = 0
-    reason: str = ""
+    charge: int = 1
+    """The least that the shift shows."""
+    join: Join | None = None
+    declined: Join | None = None
+    """A join that a feature's own name has outweighed."""
+    as_adduct: "Member | None" = None
+    """What it is beside its parent, should that be no fragment after all."""
+
+    @property
+    def daltons(self) -> int:
+        return round(self.isotope_shift * self.charge)
+
+    @property
+    def reason(self) -> str:
+        return f"{join.relation} of {join.partner}: {join.evidence}" if (join := self.join) else ""
+
+    def alone(self) -> "Member":
+        return Member(self.position, declined=self.declined)
 
 
 def group_ions(evidence: PairEvidence) -> Iterator[list[Member]]:
     """Every feature of the run in one group, where each member comes after its parent."""
     run = evidence.run
     learn_time_scale(evidence)
-    of_adducts = adduct_links(evidence)
+    of_adducts = likely_links(adduct_links, evidence, run.ion_log_probabilities)
     derived = _isotopologues(evidence, of_adducts)
     is_free = np.ones(len(run.ids), bool)
     is_free[list(derived)] = False
     groups = _adduct_groups(
         evidence, of_adducts.select(is_free[of_adducts.rows] & is_free[of_adducts.parents])
     )
-    derived |= _fragments(evidence, fragment_links(evidence, is_free), groups)
+    derived |= _fragments(evidence, likely_links(partial(fragment_links, is_free=is_free), evidence), groups)
     children = defaultdict(list)
     for row in sorted(derived):
         children[derived[row].parent].append(derived[row])
@@ -73,18 +104,26 @@ def _strongest_first(links: Links) -> list[int]:
     return list(np.lexsort((links.parents, links.rows, -links.log_odds)).tolist())
 
 
-def _reasons(evidence: PairEvidence, links: Links, chosen: list[int], relation: Relation) -> list[str]:
+def _joins(evidence: PairEvidence, links: Links, chosen: list[int], relation: Relation) -> list[Join]:
     texts = evidence.described(links.rows[chosen], links.parents[chosen], links.shares[chosen])
-    of_mass = "a peak of its spectrum" if relation == Relation.FRAGMENT else "mass difference"
+    of_mass, log_odds = "mass difference", links.log_odds[chosen]
+    if relation == Relation.FRAGMENT:
+        of_mass = "a peak of its spectrum"
+        log_odds = np.minimum(log_odds, against_a_part(evidence, links.select(np.array(chosen, int))))
     return [
-        f"{relation} of {evidence.run.ids[parent]}: {of_mass}, {text}"
-        for parent, text in zip(links.parents[chosen].tolist(), texts, strict=True)
+        Join(
+            relation,
+            evidence.run.ids[links.parents[link]],
+            f"{of_mass}, {text}",
+            odds,
+        )
+        for link, text, odds in zip(chosen, texts, log_odds.tolist(), strict=True)
     ]
 
 
 def _isotopologues(evidence: PairEvidence, of_adducts: Links) -> dict[int, Member]:
     """By row. Each has its best parent, which may be an isotopologue itself."""
-    links, positions = isotope_links(evidence), evidence.run.positions.tolist()
+    links, positions = likely_links(isotope_links, evidence), evidence.run.positions.tolist()
     # Being an adduct is a rival explanation, unless the partner is just another isotopologue.
     rivals, as_adduct = of_adducts.select(~np.isin(of_adducts.parents, links.rows)), np.zeros(len(positions))
     np.maximum.at(
@@ -98,13 +137,11 @@ def _isotopologues(evidence: PairEvidence, of_adducts: Links) -> dict[int, Membe
             ancestor = int(links.parents[link_of[ancestor]])
         if row not in link_of and ancestor != row:
             link_of[row] = link
-    members, reasons = {}, _reasons(evidence, links, list(link_of.values()), Relation.ISOTOPOLOGUE)
-    for (row, link), reason in zip(link_of.items(), reasons, strict=True):
+    members, joins = {}, _joins(evidence, links, list(link_of.values()), Relation.ISOTOPOLOGUE)
+    for (row, link), join in zip(link_of.items(), joins, strict=True):
         shift, charge, _ = ISOTOPE_STEPS[links.kinds[link]].tolist()
         parent = positions[links.parents[link]]
-        members[row] = Member(
-            positions[row], Relation.ISOTOPOLOGUE, parent, None, shift, round(shift * charge), reason
-        )
+        members[row] = Member(positions[row], Relation.ISOTOPOLOGUE, parent, None, shift, round(charge), join)
     return members
 
 
@@ -150,9 +187,9 @@ def _adduct_groups(evidence: PairEvidence, links: Links) -> dict[int, dict[int, 
         (links, [link for own in accepted for link in own]),
         (backwards, [own[0] for own in accepted]),
     ):
-        reasons = _reasons(evidence, directed, chosen, Relation.ADDUCT)
-        for row, reason in zip(directed.rows[chosen].tolist(), reasons, strict=True):
-            groups[row][row] = replace(groups[row][row], reason=reason)
+        joins = _joins(evidence, directed, chosen, Relation.ADDUCT)
+        for row, join in zip(directed.rows[chosen].tolist(), joins, strict=True):
+            groups[row][row] = replace(groups[row][row], join=join)
     return groups
 
 
@@ -167,17 +204,25 @@ def _fragments(
         if row not in link_of and links.parents[link] not in groups.get(row, ()):
             link_of[row] = link
     members = {}
-    reasons = dict(
-        zip(link_of, _reasons(evidence, links, list(link_of.values()), Relation.FRAGMENT), strict=True)
+    joins = dict(
+        zip(link_of, _joins(evidence, links, list(link_of.values()), Relation.FRAGMENT), strict=True)
     )
     for row, link in link_of.items():
         group = groups.get(row) or {row: Member(positions[row])}
         is_heaviest = row == max(group, key=lambda own: evidence.run.mz[own])
         if is_heaviest and not any(_gains_atoms(member.adduct) for member in group.values()):
             for own, member in group.items():
-                parent, reason = (links.parents[link], reasons[row]) if own == row else (row, member.reason)
-                members[own] = Member(member.position, Relation.FRAGMENT, positions[parent], reason=reason)
+                members[own] = _as_fragment(member, positions[row], joins[row])
+            members[row] = Member(
+                positions[row], Relation.FRAGMENT, positions[links.parents[link]], join=joins[row]
+            )
     return members
+
+
+def _as_fragment(adduct: Member, parent: int, of_parent: Join) -> Member:
+    """A lighter ion of a group whose heaviest is a fragment. It is no surer than that join."""
+    join = adduct.join and adduct.join._replace(log_odds=min(adduct.join.log_odds, of_parent.log_odds))
+    return Member(adduct.position, Relation.FRAGMENT, parent, join=join, as_adduct=adduct)
 
 
 def _gains_atoms(adduct: Adduct | None) -> bool:

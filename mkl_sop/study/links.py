@@ -1,8 +1,8 @@
 """The pairs of features that may be one compound: isotopologues, other adducts, in-source fragments."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mkl_sop.spectra.annotation import tolerances_at
 from mkl_sop.spectra.isotopes import CARBON_STEP, HALOGEN_STEP, most_carbon_13
 from mkl_sop.spectra.isotopologues import STEPS_OF_TWO
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
+from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, Evidence, learn_weights
 from mkl_sop.study.observations import PEAKS
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.support.arrays import Floats, Integers
@@ -20,6 +21,8 @@ from mkl_sop.support.arrays import Floats, Integers
 LEAST_LOG_ODDS = 1.5
 # More than shared fragments can add, so that pairs below it need not be compared.
 _HOPELESS = LEAST_LOG_ODDS - 2.0
+# In seconds. A peak's tail seldom reaches so far, yet the same kinds of compound elute there.
+_CHANCE_SHIFTS = (-30.0, 30.0)
 # The shift of m/z, the charge, and how often a feature has that isotopologue beside it.
 ISOTOPE_STEPS = np.array(
     [
@@ -31,6 +34,7 @@ ISOTOPE_STEPS = np.array(
         (STEPS_OF_TWO["S"] + CARBON_STEP, 1, 0.003),
         (HALOGEN_STEP + CARBON_STEP, 1, 0.003),
         (CARBON_STEP / 2, 2, 0.01),
+        (CARBON_STEP / 3, 3, 0.003),
         (-1.995327, 1, 0.003),  # 54Fe
     ]
 )
@@ -40,6 +44,8 @@ _ADDUCTS_PER_COMPOUND = 1.5
 # How often a fragment that takes all of a spectrum's weight is also formed in the source.
 _FRAGMENT_RATE = 0.15
 _LEAST_FRAGMENT_SHARE, _LEAST_HEAVIER_SHARE = 0.3, 0.05
+# Over so long a stretch, related compounds elute around each other.
+_SECONDS_AMONG_RELATIVES = 30.0
 # Sugars, glucuronic acid, sulfate, phosphate and small stable molecules.
 _COVALENT_LOSSES = np.array(
     [
@@ -67,22 +73,56 @@ class Links:
 
     rows: Integers
     parents: Integers
-    log_odds: Floats
+    terms: Floats
+    """Links × `Evidence`."""
     shares: Floats
     """Of shared fragments."""
     kinds: Integers
     """The place in `ISOTOPE_STEPS` or, for adducts, the feature's ion among those of the `Run`."""
     parent_kinds: Integers
+    log_odds: Floats
 
     @classmethod
-    def likely(cls, parts: Iterable[tuple[np.ndarray, ...]]) -> "Links":
-        """From some links at a time, as the arrays of this class."""
-        empty = tuple(np.zeros(0, kind) for kind in (int, int, float, float, int, int))
-        kept = [empty, *(tuple(values[part[2] > LEAST_LOG_ODDS] for values in part) for part in parts)]
-        return cls(*map(np.concatenate, zip(*kept, strict=True)))
+    def possible(cls, parts: Iterable[tuple[np.ndarray, ...]]) -> "Links":
+        """From some links at a time, as the arrays of this class before `log_odds`."""
+        none = np.zeros(0, int)
+        kept = [(none, none, np.zeros((0, len(Evidence))), np.zeros(0), none, none)]
+        kept += (tuple(values[np.isfinite(part[2]).all(axis=1)] for values in part) for part in parts)
+        rows, parents, terms, shares, kinds, parent_kinds = map(np.concatenate, zip(*kept, strict=True))
+        return cls(rows, parents, terms, shares, kinds, parent_kinds, terms @ STARTING_WEIGHTS)
 
     def select(self, which: np.ndarray) -> "Links":
         return Links(*(values[which] for values in vars(self).values()))
+
+
+def likely_links(
+    find: Callable[[PairEvidence], Links], evidence: PairEvidence, of_parent_kinds: Floats | None = None
+) -> Links:
+    """Of the links that `find` gives, those that are likely under the weights which this run teaches.
+
+    `of_parent_kinds` are the log probabilities of the parents' ions, where the links' odds are given those.
+    """
+    shifted = [evidence.shifted(seconds) for seconds in (0.0, *_CHANCE_SHIFTS)]
+    links, *_ = every = list(map(find, shifted))
+    # Where no features elute half a minute apart, the odds become so high that nothing is learned.
+    together, *apart = (own.pairs_by_gap() for own in shifted)
+    crowding = np.log((together + 1) / (sum(apart) + 1e-6))
+    parts = []
+    for at, own in zip(shifted, every, strict=True):
+        offsets = np.zeros(len(own.rows)) if of_parent_kinds is None else of_parent_kinds[own.parent_kinds]
+        best = _best_of_each_pair(own, own.log_odds + offsets)
+        gaps = at.gaps(own.rows[best], own.parents[best])
+        parts.append((own.terms[best], offsets[best], np.full(len(best), own is links), crowding[gaps]))
+    weights = learn_weights(*map(np.concatenate, zip(*parts, strict=True)))
+    links = replace(links, log_odds=links.terms @ weights)
+    return links.select(links.log_odds > LEAST_LOG_ODDS)
+
+
+def _best_of_each_pair(links: Links, log_odds: Floats) -> Integers:
+    """Their places. Two features that differ by water are one observation, whichever ions they are."""
+    order = np.argsort(-log_odds, kind="stable")
+    _, firsts = np.unique(np.column_stack([links.rows, links.parents])[order], axis=0, return_index=True)
+    return order[firsts]
 
 
 def learn_time_scale(evidence: PairEvidence) -> None:
@@ -111,8 +151,8 @@ def isotope_links(evidence: PairEvidence) -> Links:
         shifts, charges, rates = ISOTOPE_STEPS[steps].T
         errors, sigmas = light[places] - run.isolated_mz[parents], math.sqrt(2) * evidence.sigmas(rows)
         shares = evidence.shares(rows, parents, shifts * charges)
-        log_odds = np.log(rates) + evidence.without_spectra(rows, parents, errors, sigmas)
-        log_odds += evidence.of_fragments(rows, parents, shares)
+        terms = evidence.without_spectra(rows, parents, errors, sigmas)
+        terms[:, Evidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
         most = np.select(
             [shifts < 0, shifts < 1.5],
             [_MOST_IRON_RATIO, 2 * most_carbon_13(run.mz[rows] * charges)],
@@ -121,11 +161,11 @@ def isotope_links(evidence: PairEvidence) -> Links:
         has_areas = np.minimum(totals[rows], totals[parents]) > 0
         # Without areas, 54Fe cannot be told from 34S the other way round.
         is_possible = np.where(has_areas, totals[rows] <= most * totals[parents], shifts > 0)
-        log_odds[~is_possible | run.is_standard[rows]] = -np.inf
-        return rows, parents, log_odds, shares, steps, steps
+        terms[:, Evidence.RATE] = np.where(is_possible & ~run.is_standard[rows], np.log(rates), -np.inf)
+        return rows, parents, terms, shares, steps, steps
 
     pairs = evidence.matching(of_row, light, every_row, run.isolated_mz, evidence.reach_ppm)
-    return Links.likely(scored(*some) for some in pairs)
+    return Links.possible(scored(*some) for some in pairs)
 
 
 def adduct_links(evidence: PairEvidence) -> Links:
@@ -134,20 +174,19 @@ def adduct_links(evidence: PairEvidence) -> Links:
     keeps_metal = np.array([has_metal(adduct) for adduct in run.adducts])[run.ion_adducts]
 
     def scored(ions: Integers, others: Integers, errors: Floats, sigmas: Floats) -> tuple[np.ndarray, ...]:
-        log_odds = math.log(_ADDUCTS_PER_COMPOUND) + run.ion_log_probabilities[ions]
-        log_odds = log_odds + evidence.without_spectra(
-            run.ion_rows[ions], run.ion_rows[others], errors, sigmas
-        )
-        kept = log_odds > _HOPELESS
-        ions, others, log_odds = ions[kept], others[kept], log_odds[kept]
+        terms = evidence.without_spectra(run.ion_rows[ions], run.ion_rows[others], errors, sigmas)
+        terms[:, Evidence.RATE] = math.log(_ADDUCTS_PER_COMPOUND) + run.ion_log_probabilities[ions]
+        kept = terms @ STARTING_WEIGHTS > _HOPELESS
+        ions, others, terms = ions[kept], others[kept], terms[kept]
         rows, parents = run.ion_rows[ions], run.ion_rows[others]
         shares = np.maximum(evidence.shares(rows, parents), evidence.shares(parents, rows))
         of_fragments = evidence.of_fragments(rows, parents, shares)
         # A metal steers fragmentation, so such an ion need not share any peak.
-        log_odds += np.where(keeps_metal[ions] | keeps_metal[others], of_fragments.clip(min=0), of_fragments)
-        return rows, parents, log_odds, shares, ions, others
+        with_metal = keeps_metal[ions] | keeps_metal[others]
+        terms[:, Evidence.FRAGMENTS] = np.where(with_metal, of_fragments.clip(min=0), of_fragments)
+        return rows, parents, terms, shares, ions, others
 
-    return Links.likely(scored(*some) for some in _of_equal_mass(evidence, np.arange(len(run.ion_rows))))
+    return Links.possible(scored(*some) for some in _of_equal_mass(evidence, np.arange(len(run.ion_rows))))
 
 
 def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
@@ -162,9 +201,10 @@ def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
             evidence.sigmas(rows), tolerances_at(mz, evidence.fragment_ppm / SIGMAS_IN_TOLERANCE)
         )
         shares = evidence.shares(rows, parents)
-        log_odds = np.log(_FRAGMENT_RATE * run.peak_weights.ravel()[peaks[places]], dtype=float)
-        log_odds += evidence.without_spectra(rows, parents, run.mz[rows] - mz, sigmas)
-        log_odds += evidence.of_fragments(rows, parents, shares)
+        terms = evidence.without_spectra(rows, parents, run.mz[rows] - mz, sigmas)
+        terms[:, Evidence.RATE] = np.log(_FRAGMENT_RATE * run.peak_weights.ravel()[peaks[places]])
+        terms[:, Evidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
+        terms[:, Evidence.EXPORTER] += evidence.of_marked_fragments(rows, parents)
         is_alike = np.where(
             run.peak_weights[rows].any(axis=1),
             shares >= _LEAST_FRAGMENT_SHARE,
@@ -174,11 +214,22 @@ def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
         heavier = (run.peak_weights[parents] * (run.peak_mz[parents] > mz[:, None] + 4)).sum(axis=1)
         losses = run.mz[parents] - run.mz[rows]
         is_covalent = (np.abs(losses[:, None] - _COVALENT_LOSSES) < 3 * sigmas[:, None]).any(axis=1)
-        log_odds[~(is_alike & (losses > 0) & (is_covalent | (heavier >= _LEAST_HEAVIER_SHARE)))] = -np.inf
-        return rows, parents, log_odds, shares, rows, parents
+        is_no_cluster = is_covalent | (heavier >= _LEAST_HEAVIER_SHARE) | run.is_confident[parents]
+        terms[~(is_alike & (losses > 0) & is_no_cluster)] = -np.inf
+        return rows, parents, terms, shares, rows, parents
 
     pairs = evidence.matching(peaks // PEAKS, peak_mz, children, run.mz[children], evidence.fragment_ppm)
-    return Links.likely(scored(*some) for some in pairs)
+    return Links.possible(scored(*some) for some in pairs)
+
+
+def against_a_part(evidence: PairEvidence, fragments: Links) -> Floats:
+    """The log odds of in-source fragments against being compounds that are a part of their parents.
+
+    Glutamate is a peak in the spectra of its derivatives, and fragments as they do, wherever it was formed.
+    So only the chromatography can tell the two apart.
+    """
+    of_time = np.log(evidence.time_density(fragments.rows, fragments.parents) * _SECONDS_AMONG_RELATIVES)
+    return np.asarray(of_time + fragments.terms[:, [Evidence.AREAS, Evidence.EXPORTER]].sum(axis=1))
 
 
 def has_metal(adduct: Adduct) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -102,6 +102,8 @@ class Run:
     areas: Floats
     """Rows × samples, with 0 for what is missing."""
     is_standard: np.ndarray
+    is_confident: np.ndarray
+    """Whether it has a confident first hit of its own."""
     adducts: list[Adduct]
     ion_rows: Integers
     """For each ion that a feature may be: the feature's row, in order."""
@@ -112,6 +114,8 @@ class Run:
     shape_groups: Integers
     partners: Integers
     """The exporter's pairs of rows, in both orders, each as first × number of rows + second."""
+    marked_fragments: Integers
+    """Likewise its fragments, each before its parent."""
     errors: list[Sequence[Sequence[float]]]
 
 
@@ -129,6 +133,7 @@ class Observations:
         self._ids: list[str] = []
         self._own_ids: dict[int, str] = {}
         self._partners: dict[int, list[str]] = {}
+        self._heavier: dict[int, list[str]] = {}
         self._errors: dict[int, Sequence[Sequence[float]]] = {}
         self._standards: set[int] = set()
         self._positions: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("q"))
@@ -167,6 +172,8 @@ class Observations:
         self._exported[position] = [self._labels.setdefault(label, len(self._labels)) for label in labels]
         if identity.partners:
             self._partners[position] = identity.partners
+        if identity.heavier:
+            self._heavier[position] = identity.heavier
         if (own_id := feature.blocks[0].own_id) not in (None, feature.id):
             self._own_ids[position] = str(own_id)
 
@@ -191,6 +198,7 @@ class Observations:
         ions = np.repeat(starts[positions] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         weights = np.sqrt(self._peaks[positions, 1])
         times, mz, isolated_mz = self._values[positions].T
+        partners = self._pairs(positions.tolist(), self._partners)
         return Run(
             name,
             sign,
@@ -203,25 +211,27 @@ class Observations:
             weights / weights.sum(axis=1, keepdims=True).clip(min=1e-9),
             self._areas[positions],
             np.isin(positions, list(self._standards)),
+            np.isin(positions, list(self._errors)),
             list(map(parse_adduct, self._adducts)),
             np.repeat(np.arange(len(positions)), counts),
             np.asarray(self._ion_adducts)[ions],
             np.log(np.asarray(self._ion_probabilities)[ions]),
             self._exported[positions, 0],
             self._exported[positions, 1],
-            self._partner_pairs(positions.tolist()),
+            np.union1d(partners @ (len(positions), 1), partners @ (1, len(positions))),
+            self._pairs(positions.tolist(), self._heavier) @ (len(positions), 1),
             [self._errors[position] for position in positions.tolist() if position in self._errors],
         )
 
-    def _partner_pairs(self, positions: list[int]) -> Any:
+    def _pairs(self, positions: list[int], named: Mapping[int, list[str]]) -> Integers:
+        """Pairs × 2: a row, and that of a feature which it names."""
         row_of = {
             self._own_ids.get(position, self._ids[position]): row for row, position in enumerate(positions)
         }
         pairs = [
             (row, row_of[partner])
             for row, position in enumerate(positions)
-            for partner in self._partners.get(position, ())
+            for partner in named.get(position, ())
             if partner in row_of
         ]
-        first, second = np.array(pairs, np.int64).reshape(-1, 2).T
-        return np.union1d(first * len(positions) + second, second * len(positions) + first)
+        return np.array(pairs, np.int64).reshape(-1, 2)

@@ -1,21 +1,24 @@
 """How strongly two features speak for being one compound, against co-eluting by chance.
 
-Each kind of evidence is a likelihood ratio in natural-log odds. They are set by judgement, and
+Each kind of evidence is a likelihood ratio in natural-log odds, whose weight each run learns.
 docs/studies.md explains them. The arguments `one` and `other` are arrays of rows of a `Run`.
 """
 
 import math
 from collections.abc import Iterator
+from copy import copy
 
 import numpy as np
 import scipy
 
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, tolerances_at
+from mkl_sop.study.evidence_weights import Evidence
 from mkl_sop.study.mass_calibration import error_log_density
 from mkl_sop.study.observations import PEAKS, Run
 from mkl_sop.support.arrays import Floats, Integers
 
 WIDEST_SECONDS = 12.0
+_GAPS = np.array([0.5, 1.5, 3.0, 6.0, WIDEST_SECONDS])
 _DEFAULT_TIME_SCALE, _TIME_SCALES, _PAIRS_FOR_A_TIME_SCALE = 2.0, (0.4, 3.0), 12
 _CROWDING_SECONDS = 6.0
 # Unrelated ions fill about an eighth of some 500 Da, as their mass defects are alike.
@@ -29,6 +32,8 @@ _AREA_LIMITS, LEAST_SAMPLES = (-4.0, 2.0), 3
 # Shared fragments count for nothing at the share that unrelated spectra often have.
 _CHANCE_SHARE, _SHARE_FLOOR, _TELLING_PEAKS = 0.12, 0.04, 4
 _IDENTITY, _SAME_SHAPE, _OTHER_SHAPE = 8.0, 0.7, -1.0
+# MS-DIAL marks any peak of a co-eluting spectrum as a fragment, which says less than an ion identity.
+_MARKED_FRAGMENT = 2.0
 _SHARE_WORTH_NAMING, _CORRELATION_WORTH_NAMING = 0.25, 0.7
 _IONS_PER_SEARCH = 20_000
 # Above any m/z, so that row × this + m/z orders all peaks.
@@ -39,7 +44,7 @@ class PairEvidence:
     def __init__(self, run: Run, sigma_ppm: float, fragment_ppm: float) -> None:
         self.run, self.sigma_ppm, self.fragment_ppm = run, sigma_ppm, fragment_ppm
         self.reach_ppm = _MOST_SIGMAS * math.sqrt(2) * sigma_ppm
-        self.time_scale = _DEFAULT_TIME_SCALE
+        self.time_scale, self._shift = _DEFAULT_TIME_SCALE, 0.0
         firsts, ends = run.times.searchsorted([run.times - _CROWDING_SECONDS, run.times + _CROWDING_SECONDS])
         self._features_per_second = (ends - firsts).clip(min=2) / (2 * _CROWDING_SECONDS)
         self._peak_keys = (np.arange(len(run.ids))[:, None] * _ROW_STEP + run.peak_mz).ravel()
@@ -49,6 +54,23 @@ class PairEvidence:
         self._profiles = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-9)
         self._has_profile = (np.ptp(run.areas, axis=1) > 0) if centred.shape[1] >= LEAST_SAMPLES else None
 
+    def shifted(self, seconds: float) -> "PairEvidence":
+        """The evidence for pairs that elute so far apart, as if they co-eluted."""
+        moved = copy(self)
+        moved._shift = seconds
+        return moved
+
+    def pairs_by_gap(self) -> Floats:
+        """For each of `_GAPS`, how many pairs of any features are further apart than the last, up to it."""
+        times = self.run.times
+        reaches = times + self._shift + _GAPS[:, None], times + self._shift - _GAPS[:, None]
+        within = (times.searchsorted(reaches[0], "right") - times.searchsorted(reaches[1])).sum(axis=1)
+        return np.asarray(np.diff(within - len(times) * (self._shift == 0), prepend=0), float)
+
+    def gaps(self, one: Integers, other: Integers) -> Integers:
+        """Each pair's place among `_GAPS`."""
+        return _GAPS[:-1].searchsorted(self.seconds_apart(one, other))
+
     def matching(
         self, rows: Integers, masses: Floats, other_rows: Integers, other_masses: Floats, ppm: float
     ) -> Iterator[tuple[Integers, Integers]]:
@@ -57,20 +79,20 @@ class PairEvidence:
         Both lists are in order of row.
         """
 
-        def tree(rows: Integers, masses: Floats) -> "scipy.spatial.KDTree":
+        def tree(times: Floats, masses: Floats) -> "scipy.spatial.KDTree":
             # On this scale, a step of 1 is `ppm` of the mass and its floor together.
             scaled = np.log(masses.clip(min=0) + TOLERANCE_FLOOR_MZ) / (ppm * 1e-6)
-            return scipy.spatial.KDTree(np.column_stack([scaled, self.run.times[rows] / WIDEST_SECONDS]))
+            return scipy.spatial.KDTree(np.column_stack([scaled, times / WIDEST_SECONDS]))
 
-        other_times = self.run.times[other_rows]
+        other_times = self.run.times[other_rows] - self._shift
         for start in range(0, len(rows), _IONS_PER_SEARCH):
             some = slice(start, start + _IONS_PER_SEARCH)
             earliest, latest = self.run.times[rows[some][[0, -1]]]
             near = slice(
                 *other_times.searchsorted([earliest - WIDEST_SECONDS - 1, latest + WIDEST_SECONDS + 1])
             )
-            found = tree(rows[some], masses[some]).sparse_distance_matrix(
-                tree(other_rows[near], other_masses[near]), 1.0, p=np.inf, output_type="ndarray"
+            found = tree(self.run.times[rows[some]], masses[some]).sparse_distance_matrix(
+                tree(other_times[near], other_masses[near]), 1.0, p=np.inf, output_type="ndarray"
             )
             places, other_places = found["i"] + start, found["j"] + near.start
             differ = rows[places] != other_rows[other_places]
@@ -85,24 +107,39 @@ class PairEvidence:
         return tolerances_at(self.run.mz[rows], self.sigma_ppm)
 
     def seconds_apart(self, one: Integers, other: Integers) -> Floats:
-        return np.asarray(np.abs(self.run.times[one] - self.run.times[other]))
+        return np.asarray(np.abs(np.abs(self.run.times[one] - self.run.times[other]) - abs(self._shift)))
+
+    def time_density(self, one: Integers, other: Integers) -> Floats:
+        """Per second, for ions of one compound: Student's t with 2 degrees of freedom."""
+        return np.asarray(
+            (2 + (self.seconds_apart(one, other) / self.time_scale) ** 2) ** -1.5 / self.time_scale
+        )
 
     def without_spectra(self, one: Integers, other: Integers, errors: Floats, sigmas: Floats) -> Floats:
-        """All evidence but shared fragments. `errors` are by how many daltons the masses disagree."""
+        """Pairs × `Evidence`, with the rate and the shared fragments still 0.
+
+        `errors` are by how many daltons the masses disagree. Where that is too many, the term is -inf.
+        """
         is_named = self.is_exporters_pair(one, other)
         of_mass = error_log_density(errors / sigmas) + np.log(
             _FILLED_DALTONS / (math.sqrt(2 * math.pi) * np.maximum(sigmas, _FORMULA_SPACING))
         )
         of_mass[np.abs(errors) > _MOST_SIGMAS * sigmas] = -np.inf
-        # Student's t with 2 degrees of freedom.
-        time_density = (2 + (self.seconds_apart(one, other) / self.time_scale) ** 2) ** -1.5 / self.time_scale
         crowding = np.sqrt(self._features_per_second[one] * self._features_per_second[other])
         shapes = self.run.shape_groups[one], self.run.shape_groups[other]
         of_shape = np.where(shapes[0] == shapes[1], _SAME_SHAPE, _OTHER_SHAPE) * (np.minimum(*shapes) > 0)
         of_areas = self._of_areas(one, other)
+        terms = np.zeros((len(one), len(Evidence)))
+        terms[:, Evidence.CONSTANT] = 1
+        terms[:, Evidence.MASS] = of_mass
+        terms[:, Evidence.TIME] = np.log(self.time_density(one, other) / crowding)
         # An exporter has seen the peak shapes. An added metal can even make areas run against each other.
-        of_exporter = np.where(is_named, _IDENTITY + of_areas.clip(min=0), of_shape + of_areas)
-        return np.asarray(of_mass + np.log(time_density / crowding) + of_exporter)
+        terms[:, Evidence.AREAS] = np.where(is_named, of_areas.clip(min=0), of_areas)
+        terms[:, Evidence.EXPORTER] = np.where(is_named, _IDENTITY, of_shape)
+        return terms
+
+    def of_marked_fragments(self, fragments: Integers, parents: Integers) -> Floats:
+        return _MARKED_FRAGMENT * np.isin(fragments * len(self.run.ids) + parents, self.run.marked_fragments)
 
     def is_exporters_pair(self, one: Integers, other: Integers) -> np.ndarray:
         networks = self.run.networks

@@ -28,6 +28,7 @@ from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.isotopologues import Isotopologue
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.study.grouping import Member, Relation
+from mkl_sop.study.own_names import outweighs
 from mkl_sop.study.pooled_scores import Scored, pooled_kinds, pooled_scores
 from mkl_sop.study.prior import TERM as PRIOR
 from mkl_sop.support.arrays import log_sum
@@ -55,22 +56,23 @@ class RankedIon:
 
 
 def pool(group: Sequence[RankedIon], fragment_ppm: float, shares: Shares) -> list[list[RankedIon]]:
-    """The group as one compound, but for any ions that its answer cannot give. Those stay alone.
+    """The group as one compound, but for any ions that its answer cannot give, or that keep their own name.
 
     Each ion gets its compound's ranking, and the main ion comes first. `shares` are as for `Ranking.of`.
     """
     if len(group) == 1:
         return [list(group)]
     pooled = _Pool(group, fragment_ppm)
-    if stray := pooled.stray():
-        leaving = [replace(stray, member=Member(stray.member.position))]
+    if stray := pooled.with_own_name() or pooled.stray():
+        leaving = [replace(stray, member=stray.member.alone())]
         for ion in group:
             if any(ion.member.parent == parent.member.position for parent in leaving):
-                leaving.append(ion)
+                freed = ion.member.as_adduct if ion.member.parent == stray.member.position else None
+                leaving.append(replace(ion, member=freed or ion.member))
         gone = {ion.member.position for ion in leaving}
         staying = [ion for ion in group if ion.member.position not in gone]
         if sum(ion.member.parent is None for ion in staying) == 1:
-            staying[0] = replace(staying[0], member=Member(staying[0].member.position))
+            staying[0] = replace(staying[0], member=staying[0].member.alone())
         return [*pool(staying, fragment_ppm, shares), *pool(leaving, fragment_ppm, shares)]
     return [pooled.compound(shares)]
 
@@ -158,26 +160,45 @@ class _Pool:
         """As which ion the molecule gives this feature, if it can."""
         member, query, (formula, charge) = ranked.member, ranked.query, molecule
         if member.parent is None:
+            spaced = 1 if query.adduct_is_known else self._spaced_charge(member.position)
             # A listed candidate is ranked even where it misses the precursor.
-            if len(self._adducts) == 1 and (own := self._own[ranked].formula_ions.get(molecule)):
+            if len(self._adducts) == spaced == 1 and (own := self._own[ranked].formula_ions.get(molecule)):
                 return own.ion
             fitting = (
                 ion
                 for ion in ranked.ions
                 if ion.own_charge == charge
+                and spaced in (1, abs(ion.adduct.charge))
                 and abs(ion.ppm_error(formula, query.precursor_mz)) <= query.ppm
                 and ion.adduct.ion_formula(formula).is_physical
             )
             return max(fitting, key=lambda ion: (not ion.only_inner_salts, ion.log_odds), default=None)
         parent = self._ion_as(self._group[member.parent], molecule)
         if parent is None or member.relation == Relation.ISOTOPOLOGUE:
-            return parent
+            return parent if parent and member.charge in (1, abs(parent.adduct.charge)) else None
         peak = Peaks(np.array([query.precursor_mz]), np.ones(1))
         found = annotate(peak, formula, charge, parent.adduct, self._fragment_ppm)
         if np.isnan(found.peak_errors[0]):
             return None
         fragment = Formula.from_row(found.peak_elements, found.peak_counts[0])
         return Ion(Adduct(fragment - formula, parent.adduct.sign), charge)
+
+    def with_own_name(self) -> RankedIon | None:
+        """The ion of the weakest join that a feature's own name outweighs, marked as having declined it."""
+        outweighed = [
+            (join.log_odds, place, ion)
+            for place, ion in enumerate(self._group.values())
+            if (join := ion.member.join)
+            and any(outweighs(own.ranking, join, self._answers[:1]) for own in self._at_stake(ion))
+        ]
+        if not outweighed:
+            return None
+        *_, weakest = min(outweighed)
+        return replace(weakest, member=replace(weakest.member, declined=weakest.member.join))
+
+    def _at_stake(self, ion: RankedIon) -> list[RankedIon]:
+        """Those whose names its join can take: itself and, if it shows a charge, its monoisotopic ion."""
+        return [ion, self._monoisotopic(ion.member)[0]] if ion.member.charge > 1 else [ion]
 
     def stray(self) -> RankedIon | None:
         """The first ion that the best structure or the best formula cannot give."""
@@ -222,19 +243,33 @@ class _Pool:
                 by_kind[kind] = {key: score + shift for key, score in by_kind[kind].items()}
         return self._with_priors({key: score for scores in by_kind.values() for key, score in scores.items()})
 
-    def _settled(self, member: Member) -> Member:
-        """An isotopologue with the adduct of its monoisotopic ion, and its distance from that."""
+    def _monoisotopic(self, member: Member) -> tuple[RankedIon, float]:
+        """The ion that it is an isotopologue of, or else itself, and its distance from that in m/z."""
         if member.relation != Relation.ISOTOPOLOGUE or member.parent is None:
+            return self._group[member.position], 0.0
+        ion, shift = self._monoisotopic(self._group[member.parent].member)
+        return ion, shift + member.isotope_shift
+
+    def _spaced_charge(self, position: int) -> int:
+        """The charge that the spacing of an ion's isotopologues shows."""
+        members = (ion.member for ion in self._group.values())
+        return max(own.charge for own in members if self._monoisotopic(own)[0].member.position == position)
+
+    def _settled(self, member: Member) -> Member:
+        """An isotopologue with the adduct and charge of its monoisotopic ion, and its distance from that."""
+        light, shift = self._monoisotopic(member)
+        if light.member.position == member.position:
             return member
-        parent = self._settled(self._group[member.parent].member)
-        shift, daltons = member.isotope_shift + parent.isotope_shift, member.daltons + parent.daltons
-        return replace(member, adduct=parent.adduct, isotope_shift=shift, daltons=daltons)
+        answered = (self._ion_as(light, answer) for answer in self._answers[:1])
+        adduct = next((ion.adduct for ion in answered if ion), light.member.adduct)
+        charge = max(self._spaced_charge(light.member.position), abs(adduct.charge) if adduct else 1)
+        return replace(member, adduct=light.member.adduct, isotope_shift=shift, charge=charge)
 
     def _monoisotopic_query(self, ion: RankedIon) -> Query:
         member = self._settled(ion.member)
         if member.relation != Relation.ISOTOPOLOGUE or ion.query.isotopologue:
             return ion.query
-        is_all_carbon = member.isotope_shift > member.daltons
+        is_all_carbon = member.isotope_shift * member.charge > member.daltons
         heavy = Isotopologue(member.daltons, 0) if is_all_carbon else Isotopologue.heavier_by(member.daltons)
         return replace(
             ion.query,

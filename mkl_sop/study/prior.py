@@ -125,7 +125,7 @@ def describe_prior(run: dict[str, Any]) -> list[str]:
     if not (prior := run.get(TERM)):
         return []
     weights = sorted(prior["weights"].items(), key=lambda pair: -abs(pair[1]))
-    sentences = []
+    sentences: list[str] = []
     for sign, verb, how in ((1, "favours", "as likely"), (-1, "disfavours", "less likely")):
         factors = ((trait, math.exp(sign * weight)) for trait, weight in weights)
         notable = [(trait, factor) for trait, factor in factors if factor >= _NOTABLE_FACTOR][:_TRAITS_SHOWN]

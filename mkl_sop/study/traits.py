@@ -12,7 +12,7 @@ import numpy as np
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.databases.candidates import Candidate
-from mkl_sop.io.origins import count_origins
+from mkl_sop.io.counts import count_traits
 from mkl_sop.predictors.classes import NO_CLASS, bundled_classes
 from mkl_sop.ranking.coverage import Coverage, coverage_of
 from mkl_sop.ranking.hypotheses import NONE, HypothesisTable, Kind
@@ -73,7 +73,7 @@ class ProfiledRows:
             return None
         sums = np.zeros((len(self.profiles), len(Coverage) + 1))
         np.add.at(sums, (self.profile_of, self.coverage), softmax(scores))
-        np.add.at(sums, (self.profile_of, -1), self.counts)
+        np.add.at(sums[:, -1], self.profile_of, self.counts)
         rows = zip(self.profiles, sums.tolist(), strict=True)
         return [(profile.peers, list(profile.traits), own) for profile, own in rows]
 
@@ -91,7 +91,7 @@ def _candidate_profiles(table: HypothesisTable, rankers: Rankers) -> list[Profil
 
 def _profile(candidate: Candidate, pathway: str) -> Profile:
     of_class = "predicted to be " + ("synthetic" if pathway == NO_CLASS else pathway.lower())
-    traits = {*candidate.origins, *count_origins(candidate.count), *_halogens(candidate.structure.formula)}
+    traits = {*candidate.origins, *count_traits(candidate.count), *_halogens(candidate.structure.formula)}
     peers = "candidate of known origin" if candidate.origins else "candidate"
     return Profile(peers, tuple(sorted({*traits, of_class})))
 

@@ -21,3 +21,4 @@ def annotate(model, write):
 def prior_share(monkeypatch):
     """Keeps the learned prior and the databases' share, which move every confidence, out of a comparison."""
     monkeypatch.setattr(stages, "learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES))
+    monkeypatch.setattr(StudyPrior, "applied", lambda _, table, __: table)

@@ -142,8 +142,11 @@ def test_a_count_that_explains_the_run_leaves_less_to_learn(identify, write):
 
 
 def test_being_a_suspect_is_no_trait(identify, write):
-    databases = [write(f"{n}.tsv", composed.table_text(composed.MOLECULES[n::2])) for n in range(2)]
-    suspects = write("suspects.tsv", composed.table_text(composed.UNSEEN))
+    databases = [write(f"{n}/db.tsv", composed.table_text(composed.MOLECULES[n::2])) for n in range(2)]
+    suspects = write(
+        "suspects.csv", "smiles,PubMed_Count\n" + "".join(f"{own},99\n" for own in composed.UNSEEN)
+    )
+    assert "in db.tsv (--db number 2)" in identify(databases)._run["study_prior"]["weights"]
     pd.testing.assert_series_equal(
         scores(identify(databases, suspects=suspects)), scores(identify(databases))
     )

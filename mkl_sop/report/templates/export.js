@@ -32,8 +32,8 @@ function tsvCell(value) {
 async function asTsv(listed) {
   const names = data.features.annotated;
   const rows = await Promise.all(listed.map(async (feature) =>
-    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), feature.q_value]));
-  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), "q_value"];
+    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), feature.q_value, feature.database_ids]));
+  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), "q_value", "database_ids"];
   return [headers, ...rows].map((row) => `${row.map(tsvCell).join("\t")}\n`).join("");
 }
 
