@@ -85,9 +85,9 @@ def test_a_feature_gets_its_classes_or_none(write, db):
 
 def test_a_formula_gives_level_4_only_if_it_has_no_rival(write):
     spectra = write("a.mgf", block(ATRAZINE_PEAKS, pepmass=216.101, adduct="M+H"))
-    # C7H14N5OP explains the same peaks.
+    # C13H13NO2 is 4 ppm away, and explains some of the peaks too.
     assert mkl_sop.identify(spectra, db=["CCO"]).best_hits.level.item() == "5"
-    assert mkl_sop.identify(spectra, db=["CCO"], elements="CHNOCl").best_hits.level.item() == "4"
+    assert mkl_sop.identify(spectra, db=["CCO"], elements="CHNCl").best_hits.level.item() == "4"
 
 
 def test_a_hit_that_explains_no_peak_has_only_its_mass(write):
@@ -110,4 +110,4 @@ def test_a_halogenated_hit_without_evidence_is_listed_but_not_named(write):
     unexplained = block([(61.3142, 40), (88.7253, 100), (150.5127, 20)], pepmass=216.101, adduct="M+H")
     results = mkl_sop.identify(write("a.mgf", unexplained), db=[ATRAZINE], preset="biological")
     assert results.best_hits.formula.tolist() == ["C8H14ClN5"]
-    assert results.annotated[["name", "formula"]].to_numpy().tolist() == [["", ""]]
+    assert results.annotated[["name", "level"]].to_numpy().tolist() == [["", "5"]]

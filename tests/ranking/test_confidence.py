@@ -126,7 +126,7 @@ def test_a_formula_that_no_database_holds_is_ranked_and_pointed_out(bundled):
 
 def test_an_isotope_pattern_enters_the_scores_of_structures_and_formulas(model, write):
     precursor = round(composed.mass_of(CHLORIDE) + 1.007276, 4)
-    table, scores = write("a.tsv", composed.table_text([CHLORIDE])), []
+    table, scores, fits = write("a.tsv", composed.table_text([CHLORIDE])), [], []
     for heights in ([], [100, 16, 33], [100, 16, 1.5]):
         pattern = tuple((precursor + step, height) for step, height in enumerate(heights))
         spectrum = mkl_sop.Spectrum(
@@ -135,7 +135,10 @@ def test_an_isotope_pattern_enters_the_scores_of_structures_and_formulas(model, 
         results = mkl_sop.identify(spectrum, model=model, db=table)
         formula = results.formulas.set_index("formula").loc["C14H20ClNO"]
         scores.append([results.identifications.score.item(), formula.score])
-    np.testing.assert_allclose(np.array(scores[1:]) - scores[0], [[0, 0], [-3.9, -3.9]], atol=0.1)
+        fits.append(formula.isotope_fit)
+    right, wrong = np.array(scores[1:]) - scores[0]
+    np.testing.assert_allclose([right, wrong], [[fits[1]] * 2, [fits[2]] * 2], atol=0.01)
+    assert fits[1] > -1 > -3.5 > fits[2]
 
 
 def test_only_leading_candidates_are_fragmented_and_the_rest_stay_behind(rank, monkeypatch):

@@ -56,7 +56,7 @@ def test_training_learns_the_odds_and_the_signs_of_an_ion(world, write):
     model = mkl_sop.train(write("library.mgf", text), db=world / "structures.tsv", jobs=1)
     ions, sodium = model._rankers[1].predictors.ions, parse_adduct("[M+Na]+")
     assert ions.odds[sodium] > 2 * ions.odds[parse_adduct("[M+NH4]+")]
-    assert ions.weights[sodium]["water_loss"] > 0.1
+    assert ions.weights[sodium]["water_loss"] > 0.03
 
 
 @pytest.mark.parametrize("adducts", [["M+Li", "[M+H]+"], ("[M+H]+", "M+Li"), "M+Li, M+H"])

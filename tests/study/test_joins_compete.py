@@ -70,8 +70,9 @@ def test_pairs_are_counted_by_their_gap_as_by_comparing_all():
     times = np.random.default_rng(1).uniform(0, 100, 80)
     evidence = run_of([(300.0, time) for time in times])
     one, other = np.nonzero(~np.eye(80, dtype=bool))
-    for shifted in map(evidence.shifted, (0, 30, -30)):
-        is_near = shifted.seconds_apart(one, other) <= 12
+    for shift in (0, 30, -30):
+        shifted, gaps = evidence.shifted(shift), evidence.run.times[other] - evidence.run.times[one]
+        is_near = np.abs(gaps - shift) <= 12
         assert shifted.pairs_by_gap().tolist() == np.bincount(shifted.gaps(one, other)[is_near]).tolist()
 
 
@@ -101,7 +102,9 @@ def test_a_feature_that_may_be_either_keeps_its_name_and_is_flagged(beside_a_par
 
 def test_a_sure_join_outweighs_a_name_and_the_suspect_is_told_why(beside_a_parent, write):
     rows = [("small", mz_of(SMALL), 60, RISING), ("large", mz_of(LARGE), 60, RISING)]
-    quant, suspects = write("quant.csv", mzmine_table(rows)), write("suspects.csv", f"smiles\n{SMALL}\n")
+    header, *lines = mzmine_table(rows).splitlines()
+    table = [f"annotation network number,{header}", *(f"1,{line}" for line in lines)]
+    quant, suspects = write("quant.csv", "\n".join(table)), write("suspects.csv", f"smiles\n{SMALL}\n")
     results = beside_a_parent(0, quant=quant, suspects=suspects)
     assert results.annotated.compound_id.tolist() == ["large", "large"]
     assert results.suspects[["found", "feature_id", "note"]].to_numpy().tolist() == [
@@ -125,11 +128,11 @@ def test_a_declined_fragment_keeps_its_own_adducts(model, write):
 
 
 def test_a_doubtful_half_step_takes_no_name_and_contradicts_no_stated_adduct(annotate):
-    half = scan(2, mz_of(ONE) + CARBON_STEP / 2, 63, [(51.1, 9)])
+    half = scan(2, mz_of(ONE) + CARBON_STEP / 2, 65, [(51.1, 9)])
     results = annotate([ion(1, ONE, "[M+H]+", 60), half]).annotated
     assert (results.smiles[0], results.compound_id.tolist()) == (ONE, ["1", "2"])
-    stated = ion(1, ONE, "[M+H]+", 63, precursortype="[M+H]+")
-    results = annotate([stated, half, isotopologue(3, ONE, 63)]).annotated
+    stated = ion(1, ONE, "[M+H]+", 65, precursortype="[M+H]+")
+    results = annotate([stated, half, isotopologue(3, ONE, 65)]).annotated
     assert (results.adduct[2], results.compound_id.tolist()) == ("[M+H]+ (M+1)", ["1", "2", "1"])
 
 

@@ -11,7 +11,7 @@ from mkl_sop.io.quantities import read_quantities
 from mkl_sop.results.answers import answer_of
 from tests import composed
 from tests.runs import files_of
-from tests.study.composed_study import METADATA, ONE, ROWS, SAMPLES, SPECTRA, mz_of, mzmine_table
+from tests.study.composed_study import METADATA, ONE, ROWS, SAMPLES, SPECTRA, mz_of, mzmine_table, scan
 
 TABLES = {
     "MZmine 2": "row ID;row m/z;row retention time;s1 Peak height;s1 Peak area;s2 Peak area;\n"
@@ -85,14 +85,16 @@ def test_a_faulty_table_is_an_error(write, text, error):
 @pytest.fixture
 def results(annotate, write, tmp_path):
     tables = {"quant": write("quant.csv", mzmine_table(ROWS)), "metadata": write("samples.tsv", METADATA)}
-    return annotate(SPECTRA, out=tmp_path / "out", export="all", **tables)
+    # The test model has seen no sodium adduct, and would doubt the compound for that ion's fragments.
+    sodium = scan(2, mz_of(ONE, "[M+Na]+"), 60.4, [(mz_of(ONE, "[M+Na]+"), 100)])
+    return annotate([SPECTRA[0], sodium, *SPECTRA[2:]], out=tmp_path / "out", export="all", **tables)
 
 
 def test_annotated_has_every_row_of_the_table_with_its_compounds_answer(results, tmp_path):
     table = results.annotated
     assert table.feature_id.tolist() == [str(row[0]) for row in ROWS]
     assert table[SAMPLES].to_numpy().tolist() == [[1000 * area for area in row[3]] for row in ROWS]
-    assert list(table)[-len(SAMPLES) - 1 :] == [*SAMPLES, "q_value"]
+    assert list(table)[-len(SAMPLES) - 2 :] == [*SAMPLES, "q_value", "database_ids"]
     assert table.mz.tolist() == pytest.approx([row[1] for row in ROWS], abs=1e-4)
     assert table.rt_min.tolist() == pytest.approx([row[2] / 60 for row in ROWS], abs=1e-4)
     assert table.smiles.head(6).tolist() == [ONE] * 6
@@ -185,7 +187,7 @@ def test_the_metadata_say_which_samples_are_blanks_and_names_stay_text(annotate,
     results = annotate(SPECTRA[6:], quant=quant, metadata=metadata, out=tmp_path / "out")
     assert "Taken as blanks: solvent." in results.notices
     assert "2.5 times their mean" in results.features.reason[0]
-    assert list(mkl_sop.load_results(tmp_path / "out").annotated)[-7:-1] == [
+    assert list(mkl_sop.load_results(tmp_path / "out").annotated)[-8:-2] == [
         "name (2)",
         "=1+1",
         "x",
@@ -238,7 +240,14 @@ def test_a_users_own_quantities_or_annotated_table_is_not_replaced(annotate, wri
 )
 def test_no_more_is_said_than_is_credible(level, close, probability, expected):
     hits = [
-        {"name": name, "formula": "C1", "adduct": "+", "level": level, "confidence_close": close}
+        {
+            "name": name,
+            "database_id": "",
+            "formula": "C1",
+            "adduct": "+",
+            "level": level,
+            "confidence_close": close,
+        }
         for name in "AB"
     ]
     formula = {
