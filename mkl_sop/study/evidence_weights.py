@@ -25,8 +25,9 @@ class Evidence(IntEnum):
     EXPORTER = 6
 
 
-# A run of few pairs keeps these.
 STARTING_WEIGHTS = np.array([0.0, 1, 1, 1, 1, 1, 1])
+# With fewer pairs that co-elute, a doubtful one would be its own evidence, so the weights stay as they start.
+_LEAST_PAIRS = 20
 # The standard deviations of the weights' Gaussian prior, and then that of the crowding's correction.
 _SPREADS = np.array([1.0, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3])
 _DECIMALS = 3
@@ -39,6 +40,8 @@ def learn_weights(terms: Floats, offsets: Floats, co_elutes: np.ndarray, crowdin
     that co-elute. True pairs multiply those odds by 1 + their own, and w maximises the likelihood of
     `co_elutes`. A common correction of the crowding is fitted too, as compounds of one kind elute together.
     """
+    if co_elutes.sum() < _LEAST_PAIRS:
+        return STARTING_WEIGHTS
     start = np.append(STARTING_WEIGHTS, 0.0)
 
     def loss(parameters: Floats) -> tuple[float, Floats]:

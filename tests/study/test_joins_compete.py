@@ -37,7 +37,7 @@ def test_evidence_that_chance_pairs_have_as_often_loses_its_weight():
     weights = learn_weights(terms, np.zeros(len(terms)), np.arange(len(terms)) < 65_000, np.zeros(len(terms)))
     expected = [np.log(0.3) - 2, 2, 0]
     assert weights[[Evidence.CONSTANT, Evidence.MASS, Evidence.FRAGMENTS]] == pytest.approx(expected, abs=0.3)
-    assert (learn_weights(terms[:0], np.zeros(0), np.zeros(0, bool), np.zeros(0)) == STARTING_WEIGHTS).all()
+    assert (learn_weights(terms[:5], np.zeros(5), np.ones(5, bool), np.zeros(5)) == STARTING_WEIGHTS).all()
 
 
 def run_of(features):
