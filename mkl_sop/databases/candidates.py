@@ -49,7 +49,8 @@ class Candidate:
     @classmethod
     def with_labels(cls, structure: Structure, labels: Sequence[Any]) -> "Candidate":
         *single, other_ids, origins = labels
-        return replace(cls(structure, *single), other_ids=tuple(other_ids), origins=tuple(origins))
+        values: list[Any] = [*single, tuple(other_ids), tuple(origins)]
+        return cls(structure, *values)
 
 
 @dataclass(frozen=True)

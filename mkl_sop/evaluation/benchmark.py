@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mkl_sop.evaluation.error_rates import JudgedQuery
-from mkl_sop.evaluation.evaluator import Evaluator, ExtraColumns, ablations_of, rank_of, rows_of_run
+from mkl_sop.evaluation.evaluator import Evaluator, ExtraColumns, ablations_of, rows_of_run
+from mkl_sop.evaluation.outcomes import rank_of
 from mkl_sop.evaluation.plans import Variant
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.libraries.library import Library

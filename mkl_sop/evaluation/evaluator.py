@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mkl_sop.chem.structures import Structure
-from mkl_sop.evaluation.outcomes import Outcome, Removed, as_one_run
+from mkl_sop.evaluation.outcomes import Outcome, Removed, as_one_run, rank_of
 from mkl_sop.evaluation.queries import BenchmarkQuery
 from mkl_sop.model.model import Model
 from mkl_sop.predictors.formula_prior import formula_keys
 from mkl_sop.ranking.evidence import CandidateList, Evidence
 from mkl_sop.ranking.ranker import Rankers, rankers_for
 from mkl_sop.ranking.ranking import Ranking, rank, score_candidates
-from mkl_sop.ranking.scoring import Hit, TermTable, compute_tables, gather_evidence, in_order, mean_rank
+from mkl_sop.ranking.scoring import Hit, TermTable, compute_tables, gather_evidence, in_order
 from mkl_sop.ranking.tabulation import tabulate, without_candidates
 from mkl_sop.ranking.terms import Weights, fast_weights, terms_of
 from mkl_sop.search.settings import SearchSettings
@@ -195,12 +195,6 @@ def describe_ablations(model: Model, settings: SearchSettings) -> list[dict[str,
     labels = [_WITHOUT_PRIOR] if settings.learn_prior else ablations_of(model)
     columns = {"whole score": "rank"} | {label: _column(label) for label in labels}
     return [{"comparison": ABLATION, "label": label, "column": column} for label, column in columns.items()]
-
-
-def rank_of(answer: Structure, hits: Sequence[Hit]) -> int | None:
-    """The answer's rank among the hits, if it is one."""
-    place = next((place for place, hit in enumerate(hits) if hit.structure.is_same_compound(answer)), None)
-    return None if place is None else mean_rank(np.array([hit.score for hit in hits]), place)
 
 
 def _column(label: str) -> str:

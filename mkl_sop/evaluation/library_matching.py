@@ -10,7 +10,7 @@ import pandas as pd
 from mkl_sop.databases.candidates import merge_duplicates
 from mkl_sop.databases.sets import DatabaseSet
 from mkl_sop.evaluation.accuracy import by_benchmark
-from mkl_sop.evaluation.evaluator import rank_of
+from mkl_sop.evaluation.outcomes import rank_of
 from mkl_sop.libraries.opening import SpectralLibrary
 from mkl_sop.libraries.references import Reference
 from mkl_sop.ranking.levels import LIBRARY_MATCH, level_of_hit

@@ -15,7 +15,7 @@ from mkl_sop.ranking.distribution import DECIMALS, Distribution
 from mkl_sop.ranking.hypotheses import NONE
 from mkl_sop.ranking.levels import is_tentative
 from mkl_sop.ranking.ranking import Ranking
-from mkl_sop.ranking.scoring import SCORE_DECIMALS, mean_rank
+from mkl_sop.ranking.scoring import SCORE_DECIMALS, Hit, mean_rank
 from mkl_sop.study.database_share import estimate_shares
 from mkl_sop.study.prior import StudyPrior, learn_prior
 from mkl_sop.study.traits import ProfiledRows
@@ -89,14 +89,14 @@ class Outcome:
         """`for_prior` keeps all hits, so that `as_one_run` learns a prior."""
         hits = [
             _Hit(own.structure, own.formula_ion.fit, (own.structure.formula, str(own.formula_ion.ion.adduct)))
-            for own in ranking.hits
+            for own in (ranking.hits if for_prior else ranking.hits[:1])
         ]
         first, reorderable = next(iter(hits), None), None
         if for_prior and hits and ranking.table and ranking.distribution:
             profiled = ProfiledRows.of(ranking.table, ranking.rankers)
             reorderable = _Hits(hits, answer, ranking.distribution.without_evidence(), profiled)
         return cls(
-            _rank(answer, hits, np.array([hit.score for hit in ranking.hits])),
+            rank_of(answer, ranking.hits),
             first.structure.is_same_compound(answer) if first else None,
             bool(are_close(answer, [first.structure])[0]) if first else None,
             first.formula_fit if first else None,
@@ -167,7 +167,12 @@ def as_one_run(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [outcome.at(shares) for outcome in outcomes]
 
 
-def _rank(answer: Structure, hits: Sequence[_Hit], scores: Floats) -> int | None:
+def rank_of(answer: Structure, hits: Sequence[Hit]) -> int | None:
+    """The answer's rank among the hits, if it is one."""
+    return _rank(answer, hits, np.array([hit.score for hit in hits]))
+
+
+def _rank(answer: Structure, hits: Sequence[Hit | _Hit], scores: Floats) -> int | None:
     place = next((place for place, hit in enumerate(hits) if hit.structure.is_same_compound(answer)), None)
     return None if place is None else mean_rank(scores, place)
 

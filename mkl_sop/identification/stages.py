@@ -115,7 +115,7 @@ class Stages:
         return chain.from_iterable(kept.keeping(done) if kept else done)
 
     def _kept(self, count: int, *, is_final: bool) -> KeptWork | None:
-        """The rankings that precede the study stage also serve a run that only goes on otherwise."""
+        """The rankings that precede the study stage also serve a run with other `_LATER_SETTINGS`."""
         if self.identity is None or count <= _FEATURES_PER_TASK:
             return None
         if is_final:

@@ -41,7 +41,6 @@ class Distribution:
     def __init__(self, table: HypothesisTable, scores: Floats, shares: Shares, order: Sequence[int]) -> None:
         self._table, self.scores, self._order = table, scores, order
         self.coverage = coverage_of(table)
-        self.coverage_probabilities = coverage_probabilities(scores, self.coverage)
         log_odds = log_odds_at(shares, scores, self.coverage)
         self._log_total = log_sum(log_odds)
         self._probabilities = np.exp(log_odds - self._log_total)
@@ -52,6 +51,10 @@ class Distribution:
         lighter = copy(self)
         lighter._table = replace(self._table, formula_ions=(), terms={})
         return lighter
+
+    @property
+    def coverage_probabilities(self) -> list[float] | None:
+        return coverage_probabilities(self.scores, self.coverage)
 
     @property
     def hit_rows(self) -> Integers:

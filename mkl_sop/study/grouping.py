@@ -211,8 +211,8 @@ def _fragments(
         group = groups.get(row) or {row: Member(positions[row])}
         is_heaviest = row == max(group, key=lambda own: evidence.run.mz[own])
         if is_heaviest and not any(_gains_atoms(member.adduct) for member in group.values()):
-            for own, member in group.items():
-                members[own] = _as_fragment(member, positions[row], joins[row])
+            for lighter in group.keys() - {row}:
+                members[lighter] = _as_fragment(group[lighter], positions[row], joins[row])
             members[row] = Member(
                 positions[row], Relation.FRAGMENT, positions[links.parents[link]], join=joins[row]
             )

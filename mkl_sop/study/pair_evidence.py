@@ -61,7 +61,7 @@ class PairEvidence:
         return moved
 
     def pairs_by_gap(self) -> Floats:
-        """For each of `_GAPS`, how many pairs of any features are further apart than the last, up to it."""
+        """A histogram of the time between any two features, whose bins end at `_GAPS`."""
         times = self.run.times
         reaches = times + self._shift + _GAPS[:, None], times + self._shift - _GAPS[:, None]
         within = (times.searchsorted(reaches[0], "right") - times.searchsorted(reaches[1])).sum(axis=1)
