@@ -1,4 +1,4 @@
-"""Accuracy with and without the study stage, and how right its groups are.
+"""Accuracy with and without the study stage, how right its groups are, and whether its error rates hold.
 
 python benchmarks/study.py BENCHMARK_MODEL DATABASE DATA
 
@@ -6,20 +6,26 @@ The model is the `benchmark.model` of a benchmark on the folders adducts and cas
 """
 
 import logging
+import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 import mkl_sop
 from mkl_sop.chem.close_isomers import are_close
+from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import standardise
 from mkl_sop.evaluation.calibration import calibration_error
+from mkl_sop.evaluation.error_rates import DRAWS, Q_VALUE
 
 SAME_SCAN_PPM, SAME_SCAN_SECONDS = 10, 20
+SHARES_PRESENT = (0.9, 0.5, 0.2)
 
 
 def score(results, answers, definition):
@@ -78,6 +84,46 @@ def on_adducts(model, database, folder):
         yield row
 
 
+def on_adducts_with_answers_removed(model, database, folder):
+    """With the joins and the learned prior. A name counts once for its compound. Means over the draws."""
+    solutions, definition = (
+        pd.read_csv(folder / "solutions.tsv", sep="\t", dtype=str),
+        FingerprintDefinition(),
+    )
+    answers = {row.feature_id: standardise(row.smiles, definition)[0] for row in solutions.itertuples()}
+    keys = np.random.default_rng(0).permutation(sorted({own.tautomer_key for own in answers.values()}))
+    spectra, options = mkl_sop.read_spectra(folder / "spectra.mgf"), {"model": model, "tables_only": True}
+    with tempfile.TemporaryDirectory() as scratch:
+        # As one database, since the prior would learn which of two holds the answers.
+        listed, whole, partial = (Path(scratch) / name for name in ("listed.tsv", "whole.db", "partial.db"))
+        found = mkl_sop.identify(
+            spectra, db=[database, folder / "structures.tsv"], top_k=0, fast=True, **options
+        )
+        found.identifications[["smiles"]].drop_duplicates().to_csv(listed, index=False)
+        building = [sys.executable, "-m", "mkl_sop", "db", "build", listed, "--out", whole]
+        subprocess.run(building, check=True, capture_output=True)
+        table = parquet.read_table(whole)
+        for share in SHARES_PRESENT:
+            counts = []
+            for draw in range(DRAWS):
+                removed = np.roll(keys, draw * len(keys) // DRAWS)[round(share * len(keys)) :]
+                kept = table.filter(~table["tautomer_key"].to_pandas().isin(removed).to_numpy())
+                parquet.write_table(kept, partial, row_group_size=2048)
+                named = mkl_sop.identify(spectra, db=partial, **options).compounds.query("smiles != ''")
+                is_wrong = ~np.array(
+                    [
+                        are_close(answers[row.compound_id], [standardise(row.smiles, definition)[0]])[0]
+                        for row in named.itertuples()
+                    ]
+                )
+                is_accepted = (named.q_value <= Q_VALUE).to_numpy()
+                counts.append([len(named), is_wrong.sum(), is_accepted.sum(), is_wrong[is_accepted].sum()])
+            names = "names", "names_wrong", "names_at_q", "wrong_at_q"
+            yield {"set": "adducts", "method": f"study and prior, {share} of the answers present"} | dict(
+                zip(names, np.mean(counts, axis=0), strict=True)
+            )
+
+
 def on_runs(model, database, folder):
     """A target is the feature of its run that has its precursor, and is nearest in time."""
     solutions = pd.read_csv(folder / "solutions.tsv", sep="\t")
@@ -119,5 +165,6 @@ if __name__ == "__main__":
     rows = [
         *on_adducts(model_path, database_path, data / "adducts"),
         *on_runs(model_path, database_path, data / "casmi2022"),
+        *on_adducts_with_answers_removed(model_path, database_path, data / "adducts"),
     ]
     pd.DataFrame(rows).round(3).to_csv(sys.stdout, sep="\t", index=False, float_format="%g")

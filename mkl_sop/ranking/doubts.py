@@ -23,7 +23,7 @@ def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
     if not ranking.hits:
         return warnings
     best = ranking.hits[0].formula_ion
-    if len(best.query.peaks) and best.fit < POOR_FIT:
+    if len(best.query.peaks) and best.best_fit < POOR_FIT:
         causes = "low resolution, noise, or the compound is not a candidate"
         text = f"the best formula explains little of the spectrum ({causes})"
         warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))

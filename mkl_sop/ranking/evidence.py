@@ -26,6 +26,7 @@ class PeakFit(NamedTuple):
 
     fit: float
     peak_errors: Floats
+    uncalibrated_fit: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class FormulaIon:
     @property
     def fit(self) -> float:
         return (self.known_fit or self.annotation).fit
+
+    @property
+    def best_fit(self) -> float:
+        """The better of the fits with and without the run's calibration, which single spectra may miss."""
+        return max(self.fit, self.known_fit.uncalibrated_fit if self.known_fit else 0.0)
 
     @property
     def peak_errors(self) -> Floats:

@@ -17,6 +17,8 @@ _GOOD_MATCH, _GOOD_MATCH_IN_TIME = (0.8, 4), (0.7, 2)
 _MARGIN = 0.1
 _SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
 CREDIBLE = 0.5
+# A spectrum that is mixed with another ion's fits poorly, however clear its own peaks are.
+SURE_DESPITE_POOR_FIT = 0.9
 
 
 def own_matches(hit: Hit) -> list[LibraryMatch]:
@@ -31,7 +33,8 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
     names = [hit.candidate_ion.candidate.name]
     if is_sole_first and (level := _level_of_match(own_matches(hit), hit.formula_ion.query.matches, names)):
         return level
-    if is_tentative(hit.formula_ion.fit, ranking.confidence_close(place) if ranking.distribution else None):
+    confidence_close = ranking.confidence_close(place) if ranking.distribution else None
+    if is_tentative(hit.formula_ion.best_fit, confidence_close):
         return TENTATIVE
     is_sure = _formula_probability(ranking) >= _SURE_FORMULA and ranking.formulas[0].is_of(hit)
     return FORMULA if is_sure else MASS
@@ -39,7 +42,11 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
 
 def is_tentative(formula_fit: float, confidence_close: float | None) -> bool:
     """Whether a hit earns level 3. Its mass alone cannot give it that."""
-    return formula_fit >= POOR_FIT and (confidence_close is None or confidence_close >= CREDIBLE)
+    if confidence_close is None:
+        return formula_fit >= POOR_FIT
+    return formula_fit > 0 and confidence_close >= (
+        CREDIBLE if formula_fit >= POOR_FIT else SURE_DESPITE_POOR_FIT
+    )
 
 
 def level_of_feature(ranking: Ranking, class_probability: float) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mkl_sop.model.formats import completed_info
-from mkl_sop.ranking.levels import CREDIBLE
+from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT
 from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
@@ -98,9 +98,9 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         has_references = bool(settings.get("library") or settings.get("standards"))
         sentences.append(
             "Candidates competed with their unlisted close isomers and with unknown structures of each "
-            f"formula. The first was named if its formula fit was at least {POOR_FIT:g} and it or a close "
-            "isomer had a probability of at least "
-            f"{CREDIBLE:g}{', or if it matched a reference' * has_references}."
+            "formula. The first was named if it or a close isomer had a probability of at least "
+            f"{CREDIBLE:g}, or {SURE_DESPITE_POOR_FIT:g} with a formula fit below {POOR_FIT:g}"
+            f"{', or if it matched a reference' * has_references}."
         )
         sentences += of_errors
     # Earlier releases had no such setting, and gave no levels or classes.

@@ -151,7 +151,7 @@ def calibrated(table: HypothesisTable, calibration: MassCalibration) -> Hypothes
     if (measured := query.measured_mz) and errors:
         measured -= errors.offset * _one_ppm(measured)
     refitted = [
-        replace(own, known_fit=PeakFit(fit, own.peak_errors))
+        replace(own, known_fit=PeakFit(fit, own.peak_errors, own.fit))
         for own, fit in zip(formula_ions, fits, strict=True)
     ]
     return replace(table, formula_ions=refitted).with_terms(

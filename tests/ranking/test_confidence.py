@@ -15,6 +15,7 @@ from mkl_sop.chem.structures import standardise
 from mkl_sop.evaluation.calibration import describe_calibration
 from mkl_sop.network.network import Network
 from mkl_sop.predictors.fragmentation import SCORINGS
+from mkl_sop.ranking.levels import is_tentative
 from mkl_sop.training import tuning
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, block, spectrum_block
@@ -178,3 +179,21 @@ def test_larger_weights_do_not_decide_an_unknown_polarity(model, write, monkeypa
     monkeypatch.setitem(model._rankers, -1, replace(model._rankers[-1], score_weights=tilted))
     hits = mkl_sop.identify(spectra, model=model, db=table, ppm=30).identifications
     assert hits.adduct.tolist() == ["[M+H]+", "[M-H]-"]
+
+
+@pytest.mark.parametrize(
+    ("formula_fit", "confidence_close", "is_named"),
+    [
+        (0.9, 0.5, True),
+        (0.9, 0.49, False),
+        (0.3, 0.8, False),
+        (0.3, 0.95, True),
+        (0.0, 1.0, False),
+        (0.4, None, True),
+        (0.3, None, False),
+    ],
+)
+def test_a_poor_fit_needs_a_higher_confidence_and_the_mass_alone_names_nothing(
+    formula_fit, confidence_close, is_named
+):
+    assert is_tentative(formula_fit, confidence_close) == is_named

@@ -38,6 +38,12 @@ def test_errors_are_scored_against_the_runs_own_offset(annotate):
     assert any("confident hits in spectra.mgf (positive): precursors +" in text for text in after.notices)
 
 
+def test_a_spectrum_that_misses_the_runs_offset_but_not_the_tolerance_is_no_poor_fit(annotate):
+    results = annotate([*run_of(60, 0), measured(100, ONE, 0, 2)])
+    assert results.best_hits.formula_fit.iloc[-1] < 0.4
+    assert "poor_fit" not in set(results.warnings.kind)
+
+
 @pytest.mark.usefixtures("prior_share")
 def test_with_too_few_hits_nothing_changes_and_a_notice_says_so(annotate):
     before, after = (annotate(run_of(15, 6), study=study) for study in (False, True))
