@@ -1,18 +1,21 @@
-"""What the network makes of a candidate beside a measured spectrum, for the report."""
+"""The fragments that the network finds likeliest for a structure, alone or beside a measured spectrum."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.cleavage import formula_codes
+from mkl_sop.chem.structures import Structure
 from mkl_sop.network.forward import ForwardPass
 from mkl_sop.network.graphs import Graph, graph_of
-from mkl_sop.network.network import FragmentedIon, Network, one_thread
+from mkl_sop.network.network import MOLECULES_PER_BATCH, FragmentedIon, Network, one_thread
 from mkl_sop.network.outcomes import OUTCOMES
-from mkl_sop.network.simulation import as_spectrum, entry_counts, is_fragment, outcome_counts
+from mkl_sop.network.simulation import as_spectrum, entry_counts, is_fragment, no_fragments, outcome_counts
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.parallel import batches
 
 # A peak's height is the square of its probability, so the many unlikely structures and entries do not show.
 _LIKELIEST = 100
@@ -46,6 +49,22 @@ def interpret(
                 predicted = as_spectrum(merged, probabilities, precursor_mz)
                 interpretations.append(Interpretation(measured[molecule], structures, predicted))
     return interpretations
+
+
+def fragments_by_energy(
+    network: Network, asked: Sequence[tuple[Structure, Adduct]]
+) -> Iterator[tuple[FragmentedIon, Floats]]:
+    """For each ion of a structure: its likeliest fragments, and their probabilities at each energy."""
+    for some in batches(asked, MOLECULES_PER_BATCH):
+        ions = [FragmentedIon(adduct, own.charge, no_fragments(own, adduct)) for own, adduct in some]
+        with one_thread():
+            (forward,) = network.passes(
+                [([own.smiles], ion) for (own, _), ion in zip(some, ions, strict=True)]
+            )
+        for molecule, ((structure, _), ion) in enumerate(zip(some, ions, strict=True)):
+            graph = graph_of(structure.smiles)
+            counts, by_energy = _likeliest_fragments(network, forward, molecule, graph, ion)
+            yield _merged(ion, by_energy[:0], counts, by_energy)
 
 
 def _likeliest_structures(
@@ -91,6 +110,7 @@ def _merged(
     counts = np.vstack([fragments.counts, counts[is_kept]])
     codes = formula_codes(counts, fragments.elements)
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
-    totals = np.bincount(places, np.concatenate([measured, probabilities[is_kept]]))
+    totals = np.zeros((len(firsts), *measured.shape[1:]))
+    np.add.at(totals, places, np.concatenate([measured, probabilities[is_kept]]))
     totals[places[: len(measured)]] = measured
-    return replace(ion, fragments=replace(fragments, counts=counts[firsts])), np.asarray(totals, float)
+    return replace(ion, fragments=replace(fragments, counts=counts[firsts])), totals

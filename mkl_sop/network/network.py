@@ -24,7 +24,7 @@ from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.parallel import batches
 
 # Larger batches no longer fit the processor's cache.
-_MOLECULES_PER_BATCH = 16
+MOLECULES_PER_BATCH = 16
 _PLAIN = Operations()
 
 
@@ -74,7 +74,7 @@ class Network:
             rows, targets = ion_rows(ion.adduct, ion.own_charge), Targets.of(ion.fragments, self.vocabulary)
             return (Molecule(graph_of(smiles), rows, targets) for smiles in isomers)
 
-        for some in batches(chain.from_iterable(starmap(molecules, asked)), _MOLECULES_PER_BATCH):
+        for some in batches(chain.from_iterable(starmap(molecules, asked)), MOLECULES_PER_BATCH):
             yield ForwardPass(self.weights, Batch(some), _PLAIN)
 
     def _by_energy(self, asked: Sequence[Isomers]) -> list[Floats]:

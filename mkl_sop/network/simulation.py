@@ -13,24 +13,28 @@ from mkl_sop.network import outcomes, vocabulary
 from mkl_sop.network.graphs import Graph, graph_of
 from mkl_sop.network.network import FragmentedIon, Network
 from mkl_sop.spectra.annotation import Fragments, annotate
-from mkl_sop.spectra.peaks import Peaks
+from mkl_sop.spectra.peaks import NO_PEAKS
 from mkl_sop.support import defaults
 from mkl_sop.support.arrays import Floats, Integers
 
 _MOST_FRAGMENTS = 60
 _LEAST_INTENSITY = 1e-3
-_NO_PEAKS = Peaks(np.empty(0), np.empty(0))
 
 
 def simulate(network: Network, structure: Structure, adduct: Adduct) -> Fragments:
     """The strongest fragments, as a spectrum merged over collision energies would have them."""
-    empty = annotate(_NO_PEAKS, structure.formula, structure.charge, adduct, defaults.FRAGMENT_PPM).fragments
+    empty = no_fragments(structure, adduct)
     counts = _possible_fragments(graph_of(structure.smiles), network.vocabulary, empty)
     if not len(counts):
         return empty
     ion = FragmentedIon(adduct, structure.charge, replace(empty, counts=counts))
     (probabilities,) = network.probabilities([structure.smiles], ion, network.typical_energies)
     return as_spectrum(ion, probabilities, adduct.mz(structure.formula.mass))
+
+
+def no_fragments(structure: Structure, adduct: Adduct) -> Fragments:
+    """A spectrum of this ion that has no peaks yet."""
+    return annotate(NO_PEAKS, structure.formula, structure.charge, adduct, defaults.FRAGMENT_PPM).fragments
 
 
 def as_spectrum(ion: FragmentedIon, probabilities: Floats, precursor_mz: float) -> Fragments:

@@ -1,4 +1,4 @@
-"""A feature's classes, from its candidates and its predicted fingerprint together."""
+"""A feature's classes, from its candidates and its fragments together."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,17 +8,19 @@ import numpy as np
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
-from mkl_sop.kernels.outputs import ExplicitOutput
-from mkl_sop.predictors.classes import MORGAN, bundled_classes
+from mkl_sop.predictors.classes import bundled_classes
+from mkl_sop.predictors.spectrum_classes import ReadSpectrum, bundled_spectrum_classes
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import softmax_of
 from mkl_sop.support.arrays import Floats
 
-_VOTING_HITS, _VOTING_FORMULAS = 20, 3
-# Against the likeliest formula. A prediction is costly, and so small a vote changes little.
+_VOTING_HITS, _VOTING_FORMULAS = 20, 5
+# Against the likeliest formula. So small a vote changes little.
 _LEAST_VOTE = 0.02
 # For a model without a calibration.
 _HOLDS_ANSWER = 0.7
+# The model of structures errs too, even for the right structure, so the fragments always have a say.
+_MOST_FOR_CANDIDATES = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,17 @@ def classify(ranking: Ranking) -> FeatureClasses | None:
     """`None` without fragments or ranked formulas."""
     if not ranking.query or not len(ranking.query.peaks) or not ranking.formulas:
         return None
-    of_hits, of_spectrum = by_candidates(ranking), by_predicted_fingerprint(ranking)
-    if of_hits is None or of_spectrum is None:
-        leaves = of_spectrum if of_hits is None else of_hits
-    else:
+    leaves = by_spectrum(ranking)
+    if ranking.hits:
         of_list = ranking.confidences.of_list if ranking.confidences else _HOLDS_ANSWER
-        leaves = of_list * of_hits + (1 - of_list) * of_spectrum
-    return None if leaves is None else _named(leaves)
+        share = _MOST_FOR_CANDIDATES * of_list
+        leaves = share * by_candidates(ranking) + (1 - share) * leaves
+    return _named(leaves)
 
 
-def by_candidates(ranking: Ranking) -> Floats | None:
+def by_candidates(ranking: Ranking) -> Floats:
     """The leaves' probabilities if the answer is among the hits."""
-    if not (hits := ranking.hits[:_VOTING_HITS]):
-        return None
+    hits = ranking.hits[:_VOTING_HITS]
     definition = ranking.rankers[hits[0].formula_ion.ion.adduct.sign].fingerprint.output.definition
     structures = [hit.structure for hit in hits]
     order = sorted(range(len(hits)), key=lambda place: structures[place].identity)
@@ -62,18 +62,14 @@ def _of_structures(structures: tuple[Structure, ...], definition: FingerprintDef
     return bundled_classes().of_structures(structures, definition)
 
 
-def by_predicted_fingerprint(ranking: Ranking) -> Floats | None:
-    """The leaves' probabilities under the likeliest formulas. `None` for a model of another fingerprint."""
+def by_spectrum(ranking: Ranking) -> Floats:
+    """The leaves' probabilities by the fragments alone, as the likeliest formulas explain them."""
     first, *others = ranking.formulas[:_VOTING_FORMULAS]
     formulas = [first, *(own for own in others if own.probability >= _LEAST_VOTE * first.probability)]
-    rows = []
-    for formula_ion in (formula.formula_ion for formula in formulas):
-        predictor = ranking.rankers[formula_ion.ion.adduct.sign].fingerprint
-        if not isinstance(predictor.output, ExplicitOutput) or predictor.output.definition != MORGAN:
-            return None
-        predicted = predictor.predict([formula_ion.annotation.fragments])
-        rows.append(bundled_classes().of_prediction(predicted[0], predictor.output, formula_ion.formula))
-    return np.asarray(np.average(rows, axis=0, weights=[formula.probability for formula in formulas]))
+    ions = (formula.formula_ion for formula in formulas)
+    spectra = [ReadSpectrum(own.annotation.fragments, own.formula, own.ion.adduct.sign) for own in ions]
+    votes = np.array([formula.probability for formula in formulas]).clip(min=1e-12)
+    return np.asarray(votes @ bundled_spectrum_classes().of_spectra(spectra) / votes.sum())
 
 
 def _named(leaves: Floats) -> FeatureClasses:

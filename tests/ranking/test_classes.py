@@ -5,10 +5,16 @@ import pytest
 
 import mkl_sop
 from mkl_sop.chem.fingerprints import FingerprintDefinition, Part
+from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.structures import standardise
+from mkl_sop.model.model import BUNDLED_MODEL, read_network
 from mkl_sop.predictors.classes import MORGAN, ClassModel, bundled_classes
+from mkl_sop.predictors.spectrum_classes import ReadSpectrum, SpectrumClassModel, bundled_spectrum_classes
+from mkl_sop.spectra.annotation import annotate
+from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.classes import NO_LEAF, train_classes
+from mkl_sop.training.spectrum_classes import simulated_sources, train_spectrum_classes
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, block
 
@@ -40,23 +46,43 @@ def structures_of(molecules, definition=MORGAN):
     return [standardise(smiles, definition)[0] for smiles in molecules]
 
 
-def test_training_learns_classes_that_hold_for_unseen_structures(tmp_path):
-    def leaf(smiles):
-        return (
-            NO_LEAF
-            if "Cl" in smiles
-            else ("P", "Sulfur", "Thiophene")
-            if "s" in smiles
-            else ("P", "Other", "Other")
-        )
+def _leaf(smiles):
+    if "Cl" in smiles:
+        return NO_LEAF
+    return ("P", "Sulfur", "Thiophene") if "s" in smiles else ("P", "Other", "Other")
 
+
+def test_training_learns_classes_that_hold_for_unseen_structures(tmp_path):
     trained = train_classes(
-        structures_of(composed.SEEN), list(map(leaf, composed.SEEN)), Monitor(), epochs=60
+        structures_of(composed.SEEN), list(map(_leaf, composed.SEEN)), Monitor(), epochs=60
     )
     trained.write(tmp_path / "classes.npz")
     model = ClassModel.read(tmp_path / "classes.npz")
     predicted = model.leaves[model.of_structures(structures_of(composed.UNSEEN), MORGAN).argmax(axis=1)]
-    assert list(map(tuple, predicted)) == list(map(leaf, composed.UNSEEN))
+    assert list(map(tuple, predicted)) == list(map(_leaf, composed.UNSEEN))
+
+
+def test_classes_that_are_learned_from_simulated_spectra_hold_for_unseen_measured_ones(tmp_path):
+    labelled = [
+        (own, _leaf(smiles)) for own, smiles in zip(structures_of(composed.SEEN), composed.SEEN, strict=True)
+    ]
+    classes = train_classes(*zip(*labelled, strict=True), Monitor(), epochs=1)
+    sources = list(simulated_sources(labelled, read_network(BUNDLED_MODEL), classes, Monitor()))
+    train_spectrum_classes(sources, Monitor(), epochs=60).write(tmp_path / "spectra.npz")
+    model, spectra = SpectrumClassModel.read(tmp_path / "spectra.npz"), []
+    for smiles, structure in zip(composed.UNSEEN, structures_of(composed.UNSEEN), strict=True):
+        peaks = Peaks(*np.array(sorted(composed.peaks_of(smiles))).T)
+        fragments = annotate(peaks, structure.formula, 0, protonated(1), 10).fragments
+        spectra.append(ReadSpectrum(fragments, structure.formula, 1))
+    predicted = classes.leaves[model.of_spectra(spectra).argmax(axis=1)]
+    assert list(map(tuple, predicted)) == list(map(_leaf, composed.UNSEEN))
+
+
+def test_the_bundled_models_share_their_leaves_and_spell_them_as_npclassifier_does():
+    leaves = bundled_classes().leaves
+    assert bundled_spectrum_classes().outputs.shape[1] == len(leaves)
+    assert {"β-lactams", "Sphingolipids", "Carotenoids (C40, β-β)"} <= set(leaves.ravel())
+    assert all(letter.isascii() or "α" <= letter.lower() <= "ω" for name in leaves.ravel() for letter in name)
 
 
 def test_a_structures_classes_do_not_depend_on_the_models_fingerprint():
@@ -68,7 +94,6 @@ def test_a_structures_classes_do_not_depend_on_the_models_fingerprint():
         "Flavonoids",
         "Flavones",
     ]
-    assert "Carotenoids (C40, β-β)" in model.leaves
 
 
 @pytest.mark.parametrize("db", [[APIGENIN, ATRAZINE], ["CCO"]], ids=["with candidates", "without"])
