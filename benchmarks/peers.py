@@ -60,6 +60,15 @@ def cosine_pairs(queries: str) -> dict:
     return {"seconds": time.perf_counter() - started}
 
 
+def modified_cosines(queries: str, out: str) -> dict:
+    """All pairs, with the roots of the intensities, as GNPS takes them."""
+    from matchms.similarity import ModifiedCosineGreedy
+
+    spectra, cosine = _as_matchms(queries), ModifiedCosineGreedy(FRAGMENT_DA, intensity_power=0.5)
+    np.save(out, cosine.matrix(spectra, spectra, is_symmetric=True, progress_bar=False))
+    return {"spectra": len(spectra)}
+
+
 def kernel_ridge(problem: str) -> dict:
     from sklearn.kernel_ridge import KernelRidge
     from sklearn.model_selection import GridSearchCV

@@ -1,4 +1,4 @@
-"""The names that `identify` gives in two real studies, and to drugs that are mixed into one of them.
+"""The names that `identify` gives in three real studies, and to drugs that are mixed into one of them.
 
 python benchmarks/real_studies.py BENCHMARK_MODEL DATA
 
@@ -56,10 +56,10 @@ def on_liver(folder):
 def on_bacteria(folder):
     tables = {"quant": folder / "quant.csv", "metadata": folder / "metadata.tsv"}
     for run, options in WITH_AND_WITHOUT_PRIOR.items():
-        compounds = mkl_sop.identify(
-            folder / "spectra.mgf.gz", tables_only=True, **tables, **options
-        ).compounds
-        named = compounds[compounds.smiles != ""]
+        results = mkl_sop.identify(folder / "spectra.mgf.gz", tables_only=True, **tables, **options)
+        named = results.compounds.query("name != ''")
+        unnamed = results.annotated[results.features.n_spectra > 0].query("name == ''")
+        undescribed = unnamed[(unnamed.formula == "") & (unnamed["class"] == "")]
         only_in_chebi = ~named.database_ids.str.contains("CID:|LM")
         is_screening = only_in_chebi & ((named.name.str.len() > LONG_NAME) | named.name.str.match("LSM-"))
         is_halogenated = named.formula.str.contains(HALOGEN)
@@ -69,7 +69,27 @@ def on_bacteria(folder):
             "names": len(named),
             "halogenated": is_halogenated.sum(),
             "halogenated_or_screening": (is_halogenated | is_screening).sum(),
+            "unnamed_spectra": len(unnamed),
+            "without_formula_or_class": len(undescribed),
+            "without_family_too": undescribed.family_id.isna().sum(),
         }
+
+
+def on_worm_lipids(folder):
+    """The authors' species are putative. Where they name chains, the totals are compared."""
+    theirs = pd.read_csv(folder / "species.tsv", sep="\t")
+    ours = theirs.merge(
+        mkl_sop.identify(folder / "spectra.mgf.gz", tables_only=True).annotated, on="feature_id"
+    )
+    given = ours[ours.lipid_species != ""]
+    agreeing = (given.lipid_species == given.species).sum()
+    yield {
+        "set": folder.name,
+        "run": "every default",
+        "queries": len(theirs),
+        "names": len(given),
+        "names_right": agreeing,
+    }
 
 
 def on_drugs_among_bacteria(model, drugs, bacteria):
@@ -94,6 +114,7 @@ if __name__ == "__main__":
     rows = [
         *on_liver(data / "studies/mouse_liver"),
         *on_bacteria(data / "studies/ecoli_iron"),
+        *on_worm_lipids(data / "studies/worm_lipids"),
         *on_drugs_among_bacteria(model_path, data / "casmi2016_training", data / "studies/ecoli_iron"),
     ]
     pd.DataFrame(rows).to_csv(sys.stdout, sep="\t", index=False, float_format="%g")

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Rebuilds this folder, and with it the figures of docs/benchmarks.md: reports/rebuild.sh DATA DATABASE WORK_FOLDER
+# Rebuilds this folder, and with it the figures of docs/benchmarks.md: reports/rebuild.sh DATA DATABASE WORK_FOLDER PEER
+# PEER is the Python of an environment with matchms.
 # WORK_FOLDER keeps the whole results, with each query's rank. A benchmark that is finished there is not run again.
 set -euo pipefail
-data=$1 database=$2 work=$3 here=$(dirname "$0")
+data=$1 database=$2 work=$3 peer=$4 here=$(dirname "$0")
 searched=("$data/adducts" "$data/casmi2022")
 every=("${searched[@]}" "$data/casmi2016_training")
 massbank=$data/massbank_library.mgf.gz
@@ -41,6 +42,7 @@ keep references_casmi2016 {library_matching,class_accuracy}.tsv
 
 python "$scripts/predicted_spectra.py" "$model" "$database" "${every[@]}" >"$tables/predicted_spectra.txt"
 python "$scripts/study.py" "$model" "$database" "$data" >"$tables/study.tsv"
+python "$scripts/families.py" "$massbank" "$data/more_library.mgf.gz" --peer "$peer" >"$tables/families.tsv"
 python "$scripts/real_studies.py" "$model" "$data" >"$tables/real_studies.tsv"
 python "$here/../datasets/fit_isotopes.py" "$data/isotope_patterns.msp.gz" --model "$model" >"$tables/isotopes.tsv"
 python "$scripts/tree_gap.py" "$massbank" >"$tables/tree_gap.txt"

@@ -31,6 +31,7 @@ from mkl_sop.report.folder import folder_writer
 from mkl_sop.report.results import Results
 from mkl_sop.results.columns import (
     COMPOUNDS,
+    FAMILY_LINKS,
     QUANTITIES,
     REJECTED_STRUCTURES,
     SUSPECT_HITS,
@@ -105,7 +106,12 @@ class Identification:
         with (
             journal_in(folder / ".identify.unfinished") as journal,
             folder_writer(
-                folder, exports, self.monitor, journal.folder, with_report=not self.settings.tables_only
+                folder,
+                exports,
+                self.monitor,
+                journal.folder,
+                with_report=not self.settings.tables_only,
+                with_network=self.settings.study,
             ) as writer,
         ):
             for part in self._parts(journal, resume=resume):
@@ -132,12 +138,14 @@ class Identification:
         inputs = [item for item in (*self._given, self.model) if isinstance(item, Path)]
         inputs += files_within([*self.db, *chain(*self._tables_by_role.values())])
         written = [
-            *identify_files(
-                [*self.knowledge.tables, *self.study.tables], tables_only=self.settings.tables_only
-            ),
+            *identify_files(self._optional_tables, tables_only=self.settings.tables_only),
             *export_files(exports),
         ]
         check_result_folder(folder, force, written, inputs)
+
+    @property
+    def _optional_tables(self) -> list[str]:
+        return [*self.knowledge.tables, *self.study.tables, *[FAMILY_LINKS.name] * self.settings.study]
 
     @property
     def _tables_by_role(self) -> dict[str, list[Path]]:
@@ -261,7 +269,7 @@ class Identification:
             "candidates": [*sources, *(f"lists in {folder.resolve().name}" for folder in lists)],
             "settings": asdict(self.settings) | self.metadata.described() | self.knowledge.described(),
             "optional_terms": self.knowledge.terms,
-            "optional_tables": [*self.knowledge.tables, *self.study.tables],
+            "optional_tables": self._optional_tables,
             "versions": versions(),
             "inputs": describe_inputs(read) + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),

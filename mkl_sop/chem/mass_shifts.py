@@ -1,5 +1,6 @@
 """The simplest change of formula that explains a difference in mass."""
 
+import math
 from functools import cache
 from itertools import product
 
@@ -22,17 +23,27 @@ def formula_of_shift(shift: float, tolerance: float, start: Formula | None = Non
     for metal, protons in _METALS_FOR_PROTONS.items():
         change = (parse_formula(metal) - parse_formula("H") * protons) * (1 if shift > 0 else -1)
         if abs(change.mass - shift) <= tolerance:
-            return _written(change)
+            return written_change(change)
     masses, counts, costs = _changes()
     rows = np.arange(*masses.searchsorted([shift - tolerance, shift + tolerance]))
     for row in sorted(rows, key=lambda row: costs[row] + 2 * abs(masses[row] - shift) / tolerance):
         change = Formula.from_row(_ELEMENTS, counts[row])
         if start is None or (start + change).is_physical:
-            return _written(change)
+            return written_change(change)
     return ""
 
 
-def _written(change: Formula) -> str:
+def cost_of_change(change: Formula) -> float:
+    """How unusual it is between related compounds: 1 for water or CH2, and infinite if it is far-fetched."""
+    masses, counts, costs = _changes()
+    rows = range(*masses.searchsorted([change.mass - 1e-6, change.mass + 1e-6]))
+    return next(
+        (float(costs[row]) for row in rows if Formula.from_row(_ELEMENTS, counts[row]) == change), math.inf
+    )
+
+
+def written_change(change: Formula) -> str:
+    """Such as +O-NH."""
     sides = (
         (sign, Formula.of({symbol: side * count for symbol, count in change.atoms if side * count > 0}))
         for sign, side in (("+", 1), ("-", -1))

@@ -56,6 +56,7 @@ def show_results(tally: Tally, folder: Path) -> None:
         ("Library matches", "library_matches.tsv"),
         ("Analogues", "analogues.tsv"),
         ("Suspects", "suspects.tsv"),
+        ("Families, for Cytoscape", "network.graphml"),
         ("Report", "report.html"),
     ):
         if own_files(folder, [name]):
@@ -80,7 +81,8 @@ def _show_answers(answers: list[dict[str, Any]]) -> None:
     ]
     taken = sum(max(map(len, column)) + 2 for column in zip(headers, *rows, strict=True)) - len(headers[1])
     for row, answer in zip(rows, answers, strict=True):
-        row[1] = shortened(answer["name"] or _UNKNOWN, max(terminal_width() - taken, len(_UNKNOWN)))
+        name = answer["name"] or (f"(like {answer['relative']})" if answer["relative"] else _UNKNOWN)
+        row[1] = shortened(name, max(terminal_width() - taken, len(_UNKNOWN)))
     show_table(headers, rows, numeric=[4, 5, 6])
 
 

@@ -1,8 +1,8 @@
 """The work on features that is shared out: ranking each alone, and concluding each compound."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
 from mkl_sop.identification.search import Search
@@ -13,6 +13,7 @@ from mkl_sop.ranking.doubts import doubts_about
 from mkl_sop.ranking.explanation import explain
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.levels import doubts_about_matches
+from mkl_sop.ranking.lipids import lipid_of
 from mkl_sop.ranking.ranker import Rankers, rankers_for, with_optional_terms
 from mkl_sop.ranking.ranking import Ranking, rank_each
 from mkl_sop.ranking.suspect_hits import SuspectHit, doubts_about_suspects, locate_suspects
@@ -23,13 +24,15 @@ from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.results.rows import rows_of
 from mkl_sop.search.library_search import analogues_of
 from mkl_sop.spectra.spectrum import Feature
-from mkl_sop.study.grouping import Member
+from mkl_sop.study.family_formulas import with_family
+from mkl_sop.study.grouping import Member, Relation
 from mkl_sop.study.mass_calibration import MassCalibration, calibrated
 from mkl_sop.study.observations import Observation, observe
 from mkl_sop.study.own_names import possible_parent
 from mkl_sop.study.pooling import RankedIon, pool
 from mkl_sop.study.possible_ions import possible_ions
 from mkl_sop.study.prior import StudyPrior
+from mkl_sop.study.spectral_links import comparable
 from mkl_sop.study.traits import ProfiledRows, Tally
 
 _CANDIDATES_PER_ROUND = 10_000
@@ -45,6 +48,8 @@ class FeatureRows(TypedDict):
     """Each with its kind."""
     listed_probability: float | None
     """That the databases hold its compound. Only a main feature that a distribution has rated has it."""
+    main_spectrum: tuple[float, int, list[float], list[float]] | None
+    """What `LinkedSpectra` takes. Only a main feature with fragments has it."""
 
 
 class RankedAlone(TypedDict):
@@ -64,6 +69,8 @@ class Group:
     calibration: MassCalibration
     shares: Shares
     prior: StudyPrior | None
+    relatives: Mapping[int, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    """By a member's position, the formulas and adducts of compounds with like spectra."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ class Identifier:
         rankers, concluded = with_optional_terms(self.rankers, STUDY_TERMS), list[tuple[int, FeatureRows]]()
         for group in groups:
             alone = {
-                member.position: self._restored(feature, stored, rankers, group)
+                member.position: self._restored(member.position, feature, stored, rankers, group)
                 for member, feature, stored in group.members
             }
             ions = [self._as_ion(member, alone[member.position]) for member, _, _ in group.members]
@@ -124,13 +131,16 @@ class Identifier:
             ranking = next(rankings) if result.query else result.ranking
             yield replace(result, query=ranking.query, ranking=ranking)
 
-    def _restored(self, feature: Feature, stored: str, rankers: Rankers, group: Group) -> FeatureResult:
+    def _restored(
+        self, position: int, feature: Feature, stored: str, rankers: Rankers, group: Group
+    ) -> FeatureResult:
         found, table = restore(stored, feature, self.search)
         if table is None:
             return FeatureResult(feature, None, found)
         rankers = rankers_for(table.query, rankers, fast=self.search.settings.fast)
         table = calibrated(table, group.calibration)
         table = group.prior.applied(table, rankers) if group.prior else table
+        table = with_family(table, group.relatives[position]) if position in group.relatives else table
         return FeatureResult(feature, table.query, found, Ranking.of(table, rankers, group.shares))
 
     def _joined(self, alone: FeatureResult, ion: RankedIon) -> FeatureResult:
@@ -160,10 +170,14 @@ class Identifier:
     def _as_rows(self, results: list[FeatureResult], members: list[Member]) -> list[FeatureRows]:
         """For the features of one compound, of which the main one is the first."""
         classes = classify(results[0].ranking) if results[0].query else None
-        compound, results = as_compound([self._judged(result, classes) for result in results], members)
+        pairs = zip(results, members, strict=True)
+        lipid = lipid_of([result.ranking for result, member in pairs if member.relation == Relation.ADDUCT])
+        judged = [replace(self._judged(result, classes), lipid=lipid) for result in results]
+        compound, results = as_compound(judged, members)
         rows = [self._feature_rows(result, compound) for result in results]
         if results[0].query and (distribution := results[0].ranking.distribution):
             rows[0]["listed_probability"] = distribution.of_kind(Kind.CANDIDATE)
+        rows[0]["main_spectrum"] = _comparable(results[0]) if self.search.settings.study else None
         return rows
 
     def _judged(self, result: FeatureResult, classes: FeatureClasses | None) -> FeatureResult:
@@ -196,8 +210,20 @@ class Identifier:
                 notices.append((text, f"the warning {warning.kind}"))
         rows = rows_of(result, settings.top_k) | {COMPOUNDS.name: [compound]}
         return FeatureRows(
-            feature_id=feature.id, rows=rows, evidence=evidence, notices=notices, listed_probability=None
+            feature_id=feature.id,
+            rows=rows,
+            evidence=evidence,
+            notices=notices,
+            listed_probability=None,
+            main_spectrum=None,
         )
+
+
+def _comparable(result: FeatureResult) -> tuple[float, int, list[float], list[float]] | None:
+    if not (query := result.query) or not len(query.peaks) or not query.ions:
+        return None
+    ion = next((own.ion for own in result.ranking.formula_ions), query.ions[0])
+    return query.precursor_mz, ion.adduct.sign, *comparable(query.peaks)
 
 
 def _tally(ranking: Ranking) -> Tally | None:

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from itertools import chain
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mkl_sop.identification.identifier import FeatureRows, Group, Identifier, RankedAlone
+from mkl_sop.identification.kinship import Kinship
 from mkl_sop.ranking.coverage import PRIOR_SHARES, Coverage
 from mkl_sop.results.columns import COMPOUNDS
 from mkl_sop.search.precursors import stated_precursor
@@ -62,14 +63,13 @@ class Stages:
                 timed += feature.retention_time is not None
             order = np.lexsort(np.array(keys).reshape(-1, 3).T[::-1])
             if is_study := self._is_study(len(order), timed):
-                identified = self._as_study(shelf, order, samples, has_times=timed > 1)
+                self._as_study(shelf, order, samples, finished, has_times=timed > 1)
             else:
-                identified = self._ranked(
-                    self.identifier.identify, shelf, order, self._kept(len(order), is_final=True)
-                )
-            names = NameCount()
-            for position, rows in identified:
-                finished[position] = rows
+                kept = self._kept(len(order), is_final=True)
+                for position, rows in self._ranked(self.identifier.identify, shelf, order, kept):
+                    finished[position] = rows
+            kinship, names = _kinship(finished, order), NameCount()
+            for rows in map(finished.__getitem__, order.tolist()):
                 if (listed := rows["listed_probability"]) is not None:
                     names.add(listed, rows["rows"][COMPOUNDS.name][0][_CONFIDENCE])
             if names.compounds:
@@ -80,13 +80,19 @@ class Stages:
                     self.monitor.notice(text, kind)
                 for compound in rows["rows"][COMPOUNDS.name]:
                     compound[_Q_VALUE] = q_of.get(compound[_CONFIDENCE])
+                kinship.fill_in(rows)
                 yield rows
 
     def _is_study(self, features: int, timed: int) -> bool:
         """Related ions need retention times, and the databases' share needs a distribution."""
-        settings = self.identifier.search.settings
-        has_share = not settings.fast and any(own.is_calibrated for own in self.identifier.rankers.values())
-        return settings.study and (timed > 1 or (features > 1 and has_share))
+        return self.identifier.search.settings.study and (
+            timed > 1 or (features > 1 and self._has_distribution)
+        )
+
+    @property
+    def _has_distribution(self) -> bool:
+        is_calibrated = any(own.is_calibrated for own in self.identifier.rankers.values())
+        return is_calibrated and not self.identifier.search.settings.fast
 
     def _ranked(
         self,
@@ -127,8 +133,15 @@ class Stages:
         return KeptWork(self.identity | {"settings": settings, "inputs": inputs})
 
     def _as_study(
-        self, features: Shelf[Feature], order: Integers, samples: int, *, has_times: bool
-    ) -> Iterator[tuple[int, FeatureRows]]:
+        self,
+        features: Shelf[Feature],
+        order: Integers,
+        samples: int,
+        finished: Shelf[FeatureRows],
+        *,
+        has_times: bool,
+    ) -> None:
+        """Put each feature's rows into `finished`."""
         with closing(Shelf[RankedAlone]()) as ranked:
             kept = self._kept(count := len(order), is_final=False)
             for position, alone in self._ranked(self.identifier.rank_alone, features, order, kept):
@@ -144,29 +157,41 @@ class Stages:
                 self.prior.update(asdict(prior))
             else:
                 prior, shares = None, estimate_shares(coverages)
-            groups = (
-                Group(
-                    [
-                        (member, features[member.position], ranked[member.position]["ranking"])
-                        for member in members
-                    ],
-                    calibration,
-                    shares,
-                    prior,
+            grouped = list(self._groups(observations, count))
+
+            def tasks(relatives: Mapping[int, list[tuple[str, str]]] | None) -> Iterator[list[Group]]:
+                """Of all groups, or of those that have `relatives`."""
+                groups = (
+                    Group(
+                        [(own, features[own.position], ranked[own.position]["ranking"]) for own in members],
+                        calibration,
+                        shares,
+                        prior,
+                        {
+                            own.position: some
+                            for own in members
+                            if (some := (relatives or {}).get(own.position))
+                        },
+                    )
+                    for members, calibration in grouped
+                    if relatives is None or any(own.position in relatives for own in members)
                 )
-                for members, calibration in self._groups(observations, count)
-            )
-            done = self._done(
-                self.identifier.conclude,
-                batches(groups, _FEATURES_PER_TASK),
-                1,
-                self._kept(count, is_final=True),
-            )
-            yield from self.monitor.track(
+                return batches(groups, _FEATURES_PER_TASK)
+
+            done = self._done(self.identifier.conclude, tasks(None), 1, self._kept(count, is_final=True))
+            for position, rows in self.monitor.track(
                 done, "Joining related ions" if has_times else "Rating the hits", count
-            )
+            ):
+                finished[position] = rows
             for text in describe_calibrations(self.calibrations):
                 self.monitor.notice(text, "mass calibrations")
+            if self._has_distribution:
+                with self.monitor.step("Comparing the compounds"):
+                    relatives = _kinship(finished, order).sure_relatives()
+                    for position, rows in chain.from_iterable(
+                        map_tasks(self.identifier.conclude, tasks(relatives), self.workers)
+                    ):
+                        finished[position] = rows
 
     def _groups(
         self, observations: Observations, count: int
@@ -183,6 +208,10 @@ class Stages:
             evidence = PairEvidence(run, calibration.precursor_sigma(settings), settings.fragment_ppm)
             yield from ((members, calibration) for members in group_ions(evidence))
         yield from (([Member(position)], MassCalibration()) for position in np.flatnonzero(is_left).tolist())
+
+
+def _kinship(finished: Shelf[FeatureRows], order: Integers) -> Kinship:
+    return Kinship((position, finished[position]) for position in order.tolist())
 
 
 def _sort_key(feature: Feature) -> tuple[float, float, float]:

@@ -43,6 +43,7 @@ _TIME = re.compile(
 )
 _ID_IN_TEXT = re.compile(r"(?:^|\|)\s*(?:PEAK)?ID=([0-9]+)", re.I)
 _MSDIAL_FIELD = re.compile(r"\|\s*(?:PEAKID|ID|MZ|ISOTOPE)=", re.I)
+_METABOSCAPE_KEYS = {"ion", "polarity", "rtinminutes"}
 _MSDIAL_GUESS = re.compile(r"(?:low score|w/o MS2|no MS2)\s*:", re.I)
 _PAIR_IN_COMMENT = re.compile(r'"([^"=]{1,40})=([^"]*)"|\b(\w{1,40})=([^\s"|;]+)')
 _ELECTRON_IONISATION = re.compile(r"\bEI\b|electron (?:impact|ioni)", re.I)
@@ -123,10 +124,9 @@ class Record:
         )
         if is_msdial_guess:
             spectrum.formula = spectrum.structure = None
-        # MS-DIAL writes the first adduct that it searched for on every peak that it did not assign.
-        has_default_adduct = (
-            adduct is not None and adduct == protonated(adduct.sign) and self._is_from_msdial()
-        )
+        # These programs write the first adduct that they searched for on every peak that they did not assign.
+        writes_default = self._is_from_msdial() or self.fields.keys() >= _METABOSCAPE_KEYS
+        has_default_adduct = adduct is not None and adduct == protonated(adduct.sign) and writes_default
         return Block(
             spectrum,
             ms_level=self._ms_level() or 2,

@@ -13,7 +13,7 @@ from mkl_sop.spectra.peaks import Peaks
 
 MOST_ANALOGUES = 5
 LEAST_SIMILARITY, LEAST_PEAKS = 0.4, 4
-_LEAST_SHIFT, _MOST_SHIFT = 0.5, 200.0
+_LEAST_SHIFT, MOST_SHIFT = 0.5, 200.0
 # Of each library, so many references are compared exactly: those with the highest bounds.
 _COMPARED = 100
 
@@ -53,7 +53,7 @@ def _similar(
     rows = np.flatnonzero(bounds >= LEAST_SIMILARITY)
     distances = np.abs(precursor_mz - index.precursors[rows])
     rows = rows[
-        (distances > _LEAST_SHIFT) & (distances <= _MOST_SHIFT) & np.isin(index.signs[rows], [0, *signs])
+        (distances > _LEAST_SHIFT) & (distances <= MOST_SHIFT) & np.isin(index.signs[rows], [0, *signs])
     ]
     similar = {}
     for row in rows[np.argsort(-bounds[rows], kind="stable")[:_COMPARED]].tolist():

@@ -43,7 +43,7 @@ class Distribution:
         self.coverage = coverage_of(table)
         log_odds = log_odds_at(shares, scores, self.coverage)
         self._log_total = log_sum(log_odds)
-        self._probabilities = np.exp(log_odds - self._log_total)
+        self.probabilities = np.exp(log_odds - self._log_total)
         self._close: dict[int, float] = {}
 
     def without_evidence(self) -> "Distribution":
@@ -61,15 +61,13 @@ class Distribution:
         return self._candidate_rows[self._order]
 
     def of_kind(self, kind: Kind) -> float:
-        return float(self._probabilities[self._table.kinds == kind].sum())
+        return float(self.probabilities[self._table.kinds == kind].sum())
 
     @cached_property
     def of_formulas(self) -> Floats:
         """The probability of each of the table's formulas and ions."""
         has_formula = self._table.formula_of != NONE
-        return np.bincount(self._table.formula_of[has_formula], self._probabilities[has_formula]).astype(
-            float
-        )
+        return np.bincount(self._table.formula_of[has_formula], self.probabilities[has_formula]).astype(float)
 
     @property
     def formula_scores(self) -> Floats:
@@ -81,11 +79,11 @@ class Distribution:
         return self.of_kind(Kind.CANDIDATE) + self.of_kind(Kind.CLOSE_ISOMER)
 
     def exact(self, place: int) -> float:
-        return round(float(self._probabilities[self._candidate_rows[self._order[place]]]), DECIMALS)
+        return round(float(self.probabilities[self._candidate_rows[self._order[place]]]), DECIMALS)
 
     def close(self, place: int) -> float:
         if place not in self._close:
-            self._close[place] = round(float(self._probabilities @ self.close_rows(place)), DECIMALS)
+            self._close[place] = round(float(self.probabilities @ self.close_rows(place)), DECIMALS)
         return self._close[place]
 
     def exact_rows(self, place: int) -> np.ndarray:
@@ -113,7 +111,7 @@ class Distribution:
     @cached_property
     def _likely(self) -> tuple[Integers, CloseIsomers]:
         """The places of the candidates that count, and their structures."""
-        own = self._probabilities[self._candidate_rows]
+        own = self.probabilities[self._candidate_rows]
         likely = np.flatnonzero(own >= _LEAST_PROBABILITY * own.max())
         candidates = self._table.candidates
         return likely, CloseIsomers([candidates[place].candidate.structure for place in likely.tolist()])

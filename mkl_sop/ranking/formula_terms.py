@@ -13,6 +13,7 @@ from mkl_sop.predictors.shared import Predictors
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.formula_search import ion_log_odds
 from mkl_sop.ranking.ion_evidence import ion_evidence
+from mkl_sop.ranking.lipid_evidence import evidence_for_unknown
 from mkl_sop.support.arrays import Floats
 
 
@@ -64,6 +65,7 @@ FORMULA_TERMS: dict[str, Callable[[_Formulas], Floats]] = {
     "explained_intensity": lambda of: of.each(lambda own: own.annotation.explained_intensity),
     "subformulas": lambda of: of.each(_log_subformulas),
     "biological": lambda of: bundled_classes().formula_prior(of.formulas),
+    "lipid": lambda of: of.each(evidence_for_unknown),
     # Only models before format 4 have it. A fit would take it for "has candidates".
     "known": lambda of: of.prior.knows(of.keys).astype(float),
 }

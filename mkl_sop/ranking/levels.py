@@ -15,7 +15,7 @@ STANDARD, LIBRARY_MATCH, TENTATIVE, FORMULA, MASS = "1", "2a", "3", "4", "5"
 _GOOD_MATCH, _GOOD_MATCH_IN_TIME = (0.8, 4), (0.7, 2)
 # Another compound's reference that comes this near counts as equal.
 _MARGIN = 0.1
-_SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
+SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
 CREDIBLE = 0.5
 # A spectrum that is mixed with another ion's fits poorly, however clear its own peaks are.
 SURE_DESPITE_POOR_FIT = 0.9
@@ -36,7 +36,7 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
     confidence_close = ranking.confidence_close(place) if ranking.distribution else None
     if is_tentative(hit.formula_ion.best_fit, confidence_close):
         return TENTATIVE
-    is_sure = _formula_probability(ranking) >= _SURE_FORMULA and ranking.formulas[0].is_of(hit)
+    is_sure = _formula_probability(ranking) >= SURE_FORMULA and ranking.formulas[0].is_of(hit)
     return FORMULA if is_sure else MASS
 
 
@@ -72,7 +72,7 @@ def level_of_feature(ranking: Ranking, class_probability: float) -> str:
 def level_without_structure(class_probability: float, formula_probability: float) -> str:
     if class_probability >= _SURE_CLASS:
         return TENTATIVE
-    return FORMULA if formula_probability >= _SURE_FORMULA else MASS
+    return FORMULA if formula_probability >= SURE_FORMULA else MASS
 
 
 def reported_match(ranking: Ranking) -> LibraryMatch | None:

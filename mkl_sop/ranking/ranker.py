@@ -15,8 +15,10 @@ from mkl_sop.ranking.terms import STUDY_TERMS, TERMS, Weights, fast_weights
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 
+# Pooling related ions and summing a lipid species rely on these terms having the weight 1.
+_IN_LOG_ODDS = [*STUDY_TERMS, "lipid"]
 # The optional terms that the unlisted hypotheses have too, each with its share of the candidates' weight.
-_OPTIONAL_FOR_FORMULAS = dict.fromkeys([*STUDY_TERMS, "biological"], 1.0)
+_OPTIONAL_FOR_FORMULAS = dict.fromkeys([*_IN_LOG_ODDS, "biological"], 1.0)
 _OPTIONAL_FOR_UNLISTED = _OPTIONAL_FOR_FORMULAS | {"count": 1.0}
 # A compound often matches the reference of a close isomer too.
 _OPTIONAL_FOR_ISOMERS = _OPTIONAL_FOR_UNLISTED | {"library": 0.5}
@@ -74,6 +76,8 @@ def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Ranker
             sign: replace(ranker, score_weights=scores, unlisted_weights=unlisted)
             for sign, ranker in rankers.items()
         }
+    if all(ranker.has_distribution for ranker in rankers.values()):
+        rankers = with_optional_terms(rankers, ["lipid"])
     if query.formula:
         rankers = {sign: _trusting_the_formula(ranker) for sign, ranker in rankers.items()}
     if fast:
@@ -95,8 +99,7 @@ def _trusting_the_formula(ranker: Ranker) -> Ranker:
 def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
     """The rankers with these terms too, each with the model's own weight or else the default."""
     defaults = {term.name: term.default_weight for term in TERMS if term.name in names}
-    # The study stage states its terms in log odds, and pooling relies on that.
-    defaults |= {name: 1.0 for name in STUDY_TERMS if name in names}
+    defaults |= {name: 1.0 for name in _IN_LOG_ODDS if name in names}
     extended = {}
     for sign, ranker in rankers.items():
         own = {name: ranker.optional_weights.get(name, weight) for name, weight in defaults.items()}

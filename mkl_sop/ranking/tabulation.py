@@ -10,6 +10,7 @@ from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.formula_search import plausible_formulas
 from mkl_sop.ranking.formula_terms import compute_formula_terms
 from mkl_sop.ranking.hypotheses import HypothesisTable, Kind, blank_table
+from mkl_sop.ranking.lipid_evidence import lipid_formulas
 from mkl_sop.ranking.list_terms import with_list_terms
 from mkl_sop.ranking.ranker import Rankers, weighted_names
 from mkl_sop.ranking.scoring import TermTable, best_first
@@ -38,6 +39,8 @@ def tabulate(
     kinds = [Kind.CANDIDATE, *next(iter(rankers.values())).unlisted_weights]
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
     suggested = plausible_formulas(query, predictors, fragment_ppm) if Kind.UNKNOWN_STRUCTURE in kinds else []
+    if "lipid" in weighted_names(rankers):
+        suggested += lipid_formulas(query, fragment_ppm)
     by_key = {formula_ion.key: formula_ion for formula_ion in dict.fromkeys(of_each)}
     by_key |= {key: FormulaIon(query, *key, fragment_ppm) for key in suggested if key not in by_key}
     place_of = {formula_ion: place for place, formula_ion in enumerate(by_key.values())}

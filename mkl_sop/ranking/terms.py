@@ -17,6 +17,7 @@ from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.fragmentation import FragmentationModel, peak_scale
 from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.ion_evidence import ion_evidence
+from mkl_sop.ranking.lipid_evidence import evidence_for_structure
 from mkl_sop.support.arrays import Floats, Integers
 
 Weights: TypeAlias = Mapping[str, float]
@@ -121,6 +122,13 @@ def library_evidence(own: list[LibraryMatch]) -> float:
 def _natural_product_prior(evidence: Evidence, rows: Integers) -> Floats:
     structures = [evidence.listed.structures[row] for row in rows.tolist()]
     return bundled_classes().structure_prior(structures, evidence.definition)
+
+
+def _lipid_evidence(evidence: Evidence, rows: Integers) -> Floats:
+    listed = evidence.listed
+    formula_ions = (listed.formula_ions[place] for place in listed.formula_of[rows].tolist())
+    structures = (listed.structures[row] for row in rows.tolist())
+    return np.array(list(map(evidence_for_structure, structures, formula_ions)))
 
 
 def _standard_time(own: list[LibraryMatch]) -> float:
@@ -251,6 +259,17 @@ TERMS = [
         is_optional=True,
     ),
     Term(
+        "lipid",
+        _lipid_evidence,
+        default_weight=1.0,
+        label="Fragments of its lipid class",
+        short_name="lipid fragments",
+        description="the fragments of a lipid's head group and chains",
+        is_fitted=False,
+        is_in_fast=False,
+        is_optional=True,
+    ),
+    Term(
         "mass_error",
         _before_the_study,
         default_weight=1.0,
@@ -267,6 +286,16 @@ TERMS = [
         label="Prior learned from this run",
         short_name="the learned prior",
         description="a prior that was learned from the run",
+        is_fitted=False,
+        is_optional=True,
+    ),
+    Term(
+        "family",
+        _before_the_study,
+        default_weight=1.0,
+        label="Formulas in its family",
+        short_name="the family",
+        description="the formulas of compounds with like spectra",
         is_fitted=False,
         is_optional=True,
     ),

@@ -5,7 +5,7 @@ from typing import Any
 from mkl_sop.report.details import FeatureDetails, packed
 from mkl_sop.results.annotated import answers
 from mkl_sop.results.answers import hit_label
-from mkl_sop.results.columns import ANNOTATED_COLUMNS
+from mkl_sop.results.columns import ANNOTATED_AFTER_AREAS, ANNOTATED_COLUMNS
 from mkl_sop.results.tables import ResultTables, by_feature, records
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.parallel import batches
@@ -33,6 +33,7 @@ def feature_list(results: ResultTables, details: list[FeatureDetails]) -> dict[s
     ]
     return {
         "annotated": ANNOTATED_COLUMNS,
+        "after_areas": list(ANNOTATED_AFTER_AREAS),
         "columns": list(rows[0]) if rows else [],
         "rows": [list(row.values()) for row in rows],
     }

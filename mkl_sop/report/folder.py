@@ -24,8 +24,14 @@ from mkl_sop.support.monitor import Monitor
 class DerivedFiles:
     """Writes what follows from the tables and the evidence: the other tables, exports and the report."""
 
-    def __init__(self, stage: Path, exports: Sequence[str], work: ExitStack, *, with_report: bool) -> None:
+    def __init__(
+        self, stage: Path, exports: Sequence[str], work: ExitStack, *, with_report: bool, with_network: bool
+    ) -> None:
         self._stage, self._exports = stage, open_exports(stage, exports, work)
+        if with_network:
+            from mkl_sop.report.graphml import NetworkFile
+
+            self._exports.append(NetworkFile(stage / columns.NETWORK_FILE))
         self._groups: set[str] = set()
         self._report = None
         if with_report:
@@ -102,10 +108,13 @@ def folder_writer(
     work_folder: Path | None = None,
     *,
     with_report: bool,
+    with_network: bool,
 ) -> Iterator[FolderWriter]:
     """A writer whose files replace those of an earlier run when the block ends."""
     with staged_files(folder, own_files(folder, RUN_FILES), work_folder) as stage, ExitStack() as work:
-        yield FolderWriter(stage, DerivedFiles(stage, exports, work, with_report=with_report))
+        yield FolderWriter(
+            stage, DerivedFiles(stage, exports, work, with_report=with_report, with_network=with_network)
+        )
     for name in export_files(other for other in EXPORTS if other not in exports):
         if (folder / name).exists():
             monitor.notice(f"{folder / name} is left as it was, and is not from this run.")

@@ -16,6 +16,7 @@ from mkl_sop.ranking.terms import TERMS
 from mkl_sop.report import model_card
 from mkl_sop.report.details import FeatureDetails, pack_details
 from mkl_sop.report.drawing import HEIGHT, WIDTH, draw
+from mkl_sop.report.family_layout import family_layout
 from mkl_sop.report.feature_list import AREAS_PER_BLOCK, feature_list, packed_areas, warning_kinds
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
@@ -106,6 +107,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         ],
         data={
             "features": feature_list(results, details),
+            "families": family_layout(results),
             "details": [text for batch in packed for text in batch],
             "samples": [[own["name"], own["group"], own["is_blank"]] for own in samples if has_areas],
             "areas": packed_areas(results) if has_areas else [],

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+from mkl_sop.libraries.analogues import LEAST_PEAKS, LEAST_SIMILARITY
 from mkl_sop.model.formats import completed_info
 from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT
 from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.ranking.terms import TERMS
+from mkl_sop.results.files import has_network
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.pair_evidence import LEAST_SAMPLES
 from mkl_sop.study.prior import describe_prior
 from mkl_sop.study.samples import BLANK_FACTOR
+from mkl_sop.study.spectral_links import LINKING_SIMILARITY, MANY_PEAKS
 
 _IOKR = "input-output kernel regression (Brouard et al., Bioinformatics 32, 2016)"
 _MP_IOKR = "magnitude-preserving input-output kernel regression (Brouard et al., PMLR 77, 2017)"
@@ -103,6 +106,10 @@ def methods_paragraph(run: dict[str, Any]) -> str:
             f"{', or if it matched a reference' * has_references}."
         )
         sentences += of_errors
+        sentences.append(
+            "Lipids were recognised by the fragments of their head groups and chains, and named in the "
+            "shorthand of Liebisch et al. (J. Lipid Res. 61, 2020)."
+        )
     # Earlier releases had no such setting, and gave no levels or classes.
     if "rt_window" in settings:
         if not settings["fast"]:
@@ -136,6 +143,12 @@ def _about_the_study(run: dict[str, Any]) -> list[str]:
             "itself, by maximising its marginal likelihood, and added to the scores."
         )
         sentences += of_prior
+    if has_network(run):
+        sentences.append(
+            "Compounds were grouped into families by molecular networking, where a peak may carry the "
+            f"precursors' shift. A link needed an entropy similarity of {LINKING_SIMILARITY:g} with "
+            f"{LEAST_PEAKS} matching peaks, or {LEAST_SIMILARITY:g} with {MANY_PEAKS}."
+        )
     if any(sample["is_blank"] for sample in run.get("samples", ())):
         sentences.append(
             f"Features that no sample had at {BLANK_FACTOR:g} times the blanks' mean area were flagged."

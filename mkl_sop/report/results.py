@@ -12,7 +12,7 @@ from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.results import tables
 from mkl_sop.results.annotated import annotated, answers
-from mkl_sop.results.files import check_result_folder, identify_files
+from mkl_sop.results.files import check_result_folder, has_network, identify_files
 from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
 from mkl_sop.support.files import path_from
@@ -56,7 +56,9 @@ class Results(ResultTables):
         tables_only = bool(self._run["settings"].get("tables_only"))
         names = identify_files(self._run.get("optional_tables", ()), tables_only=tables_only)
         check_result_folder(folder, force, [*names, *export_files(exports)])
-        with folder_writer(folder, exports, Monitor(), with_report=not tables_only) as writer:
+        with folder_writer(
+            folder, exports, Monitor(), with_report=not tables_only, with_network=has_network(self._run)
+        ) as writer:
             writer.add(self)
             writer.finish(self.rejected_structures, self.suspects, self.notices, self._run, self._jobs)
 

@@ -43,6 +43,7 @@ class WorkbookExport:
         self._append("Formulas", part.formulas)
         self._append("Peaks", peaks(part))
         self._append_any({"Library matches": part.library_matches, "Analogues": part.analogues})
+        self._append_any({"Family links": part.family_links})
 
     def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
         samples = [

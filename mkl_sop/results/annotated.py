@@ -19,6 +19,10 @@ _FLAGS_OF_WARNINGS = {
 # These concern the first hit, so they matter only where that is named.
 _FLAGS_OF_A_NAME = {WarningKind.MASS_ERROR: "mass error", WarningKind.UNUSUAL_MASS_ERROR: "mass error"}
 _SURELY_THIS_ISOMER = 0.5
+# These classes, less water, are also what is left of their esters and of phospholipids in the source.
+_OFTEN_FRAGMENTS = ("ST ", "MG ", "DG ")
+# For folders of earlier formats.
+_BLANK_TEXTS = {name: "" for name, dtype in columns.ANNOTATED_AFTER_AREAS.items() if dtype is str}
 
 
 def annotated(results: ResultTables) -> pd.DataFrame:
@@ -46,7 +50,7 @@ def answers(results: ResultTables) -> pd.DataFrame:
                 _flags(feature, compound, {own["kind"]: own["warning"] for own in warnings[name]})
             ),
         }
-        rows.append({"database_ids": ""} | compound | own)
+        rows.append(_BLANK_TEXTS | compound | own)
     dtypes = {
         name: float if name in ("mz", "rt_min") else columns.ANSWER_DTYPES.get(name, str)
         for name in columns.ANNOTATED_COLUMNS
@@ -61,6 +65,8 @@ def _flags(feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, s
     flags = {
         "isotopologue": feature.get("isotopologue"),
         "in-source fragment": feature.get("relation") == "fragment",
+        "possible in-source fragment": compound.get("lipid_species", "").startswith(_OFTEN_FRAGMENTS)
+        and all("-H2O]" in ion for ion in compound["ions"].split(" | ")),
         "no spectrum": not feature["n_spectra"],
         "or a close isomer": is_named
         and confidence is not None

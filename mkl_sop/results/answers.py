@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mkl_sop.chem.lipids import species_of
 from mkl_sop.predictors.classes import NO_CLASS
 from mkl_sop.predictors.isotopes import WRONG_ISOTOPES
+from mkl_sop.ranking.distribution import DECIMALS
 from mkl_sop.ranking.levels import CREDIBLE, LIBRARY_MATCH, STANDARD, TENTATIVE, level_without_structure
-from mkl_sop.ranking.ranking import POOR_FIT
-from mkl_sop.results.columns import ANSWER_DTYPES
+from mkl_sop.ranking.lipids import Lipid
+from mkl_sop.ranking.ranking import POOR_FIT, Ranking
+from mkl_sop.results.columns import ANSWER_DTYPES, LIPID_DTYPES
 
 Row = Mapping[str, Any]
+_OF_A_STRUCTURE = "name", "smiles", "inchikey", "database_ids", "runner_up", "confidence", "confidence_close"
 
 
 def answer_of(
@@ -20,7 +24,9 @@ def answer_of(
     Earlier formats lack some columns. Only a distribution allows for noise and untried formulas. Without
     one, a formula also needs the support of peaks or isotopes.
     """
-    answer: dict[str, Any] = dict.fromkeys([*ANSWER_DTYPES, "adduct", "database_ids"]) | _classes(feature)
+    answer: dict[str, Any] = dict.fromkeys(
+        [*ANSWER_DTYPES, "adduct", "database_ids", *LIPID_DTYPES]
+    ) | _classes(feature)
     if hits and is_credible(first := hits[0]):
         own = (
             row for row in formulas if (row["formula"], row["adduct"]) == (first["formula"], first["adduct"])
@@ -52,6 +58,33 @@ def answer_of(
         return answer | {"name": feature["library_name"], "level": feature["level"]}
     of_class = feature["superclass_probability"] if answer["superclass"] else 0.0
     return answer | {"level": level_without_structure(of_class, supported)}
+
+
+def with_lipid(answer: dict[str, Any], ranking: Ranking, lipid: Lipid | None) -> dict[str, Any]:
+    """The answer with its lipid species. That is its name too, unless the whole structure is credible."""
+    if not ranking.distribution:
+        return answer
+    listed = species_of(ranking.hits[0].structure) if answer["smiles"] else None
+    is_matched = answer["level"] in (STANDARD, LIBRARY_MATCH)
+    if lipid and (listed == lipid.species or not is_matched):
+        answer = answer | {"lipid_species": str(lipid.species), "lipid_confidence": lipid.confidence}
+    is_settled = listed and not listed.leaves_positions_open and answer["confidence"] >= CREDIBLE
+    if is_matched or is_settled or not (lipid or listed):
+        return answer
+    answer = answer | dict.fromkeys(_OF_A_STRUCTURE)
+    if lipid is None:
+        of_class = answer["class_probability"] if answer["superclass"] else 0.0
+        return answer | {"level": level_without_structure(of_class, answer["formula_probability"])}
+    formula = next(own for own in ranking.formulas if own.formula_ion.key == lipid.formula_ion.key)
+    return answer | {
+        "name": lipid.name,
+        "level": TENTATIVE,
+        "confidence": lipid.name_confidence,
+        "confidence_close": lipid.confidence,
+        "formula": lipid.formula_ion.formula_text,
+        "adduct": str(lipid.formula_ion.ion.adduct),
+        "formula_probability": round(formula.probability, DECIMALS),
+    }
 
 
 def is_credible(hit: Row) -> bool:

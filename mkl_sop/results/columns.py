@@ -259,6 +259,8 @@ ANSWER_DTYPES = {
     **dict.fromkeys(("runner_up", "class", "superclass", "smiles", "inchikey"), str),
     **dict.fromkeys(("formula_probability", "class_probability"), float),
 }
+LIPID_DTYPES = {"lipid_species": str, "lipid_confidence": float}
+FAMILY_DTYPES = {"family_id": OPTIONAL_INT, "relative": str, "relative_id": str}
 _COMPOUND_DTYPES = {
     "compound_id": str,
     "neutral_mass": float,
@@ -272,9 +274,11 @@ COMPOUNDS = Table[dict[str, Any]](
     "compounds",
     [
         *(Column[dict[str, Any]](name, dtype, itemgetter(name)) for name, dtype in _COMPOUND_DTYPES.items()),
-        # It follows from all the run's compounds, so it is filled in last.
+        # This and the family follow from all the run's compounds, so they are filled in last.
         Column("q_value", float, lambda _: None, since=5),
         Column("database_ids", str, itemgetter("database_ids"), since=5),
+        *(Column[dict[str, Any]](name, dtype, itemgetter(name), 5) for name, dtype in LIPID_DTYPES.items()),
+        *(Column[dict[str, Any]](name, dtype, lambda _: None, 5) for name, dtype in FAMILY_DTYPES.items()),
     ],
 )
 # A column of areas for each sample follows these.
@@ -286,7 +290,12 @@ ANNOTATED_COLUMNS = [
     *("class_probability", "flags"),
 ]
 # Later columns follow the areas, so that each earlier one keeps its place.
-ANNOTATED_AFTER_AREAS = {"q_value": float, "database_ids": str}
+ANNOTATED_AFTER_AREAS: dict[str, Any] = {
+    "q_value": float,
+    "database_ids": str,
+    **LIPID_DTYPES,
+    **FAMILY_DTYPES,
+}
 FORMULAS = Table[FormulaOfFeature](
     "formulas",
     [
@@ -325,6 +334,19 @@ ANALOGUES = Table[tuple[str, Analogue]](
     ],
     is_optional=True,
 )
+FAMILY_LINKS = Table[Any](
+    "family_links",
+    [
+        Column("feature_id", str),
+        Column("relative_id", str),
+        Column("similarity", float),
+        Column("peaks", int),
+        Column("mass_shift", float),
+        Column("difference", str),
+    ],
+    is_optional=True,
+)
+NETWORK_FILE = "network.graphml"
 # suspects.tsv has the best of these rows for each suspect, after the list's own columns.
 SUSPECT_HITS = Table[SuspectOfFeature](
     "suspects",
@@ -394,4 +416,5 @@ TABLES_BY_FEATURE: list[Table[Any]] = [
     WARNINGS,
     LIBRARY_MATCHES,
     ANALOGUES,
+    FAMILY_LINKS,
 ]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.results import columns
-from mkl_sop.results.answers import answer_of
+from mkl_sop.results.answers import answer_of, with_lipid
 from mkl_sop.results.columns import Table
 from mkl_sop.results.feature_result import FeatureResult, Membership
 from mkl_sop.results.rows import kept_formulas, ranked_hits
@@ -26,6 +26,7 @@ def as_compound(
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
     formulas = _named(columns.FORMULAS, kept_formulas(main))
     answer = answer_of(feature, hits, formulas, has_distribution=main.ranking.distribution is not None)
+    answer = with_lipid(answer, main.ranking, main.lipid)
     if answer["smiles"]:
         answer["database_ids"] = " | ".join(main.ranking.hits[0].candidate_ion.candidate.ids)
     joined = []
@@ -70,6 +71,8 @@ def _adduct(
 ) -> Adduct | None:
     """By the answer's formula or, without one, by what the masses show or the file states."""
     ranking = result.ranking
+    if result.lipid and result.lipid.formula_ion.query is ranking.query:
+        return result.lipid.formula_ion.ion.adduct
     formula_ions = (
         owner.formula_ion
         for owners in (ranking.hits[: bool(answer["smiles"])], ranking.formulas)

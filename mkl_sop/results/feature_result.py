@@ -8,6 +8,7 @@ from mkl_sop.libraries.matches import LibraryMatch
 from mkl_sop.predictors.classes import NO_CLASS
 from mkl_sop.ranking.classes import FeatureClasses
 from mkl_sop.ranking.levels import level_of_feature, reported_match
+from mkl_sop.ranking.lipids import Lipid
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.suspect_hits import SuspectHit
 from mkl_sop.search.query import Query
@@ -42,6 +43,8 @@ class FeatureResult:
     doubts: list[FeatureWarning] = field(default_factory=list)
     """About the ranking."""
     classes: FeatureClasses | None = None
+    lipid: Lipid | None = None
+    """Of its compound."""
     analogues: list[Analogue] = field(default_factory=list)
     suspects: list[SuspectHit] = field(default_factory=list)
     membership: Membership | None = None

@@ -19,7 +19,7 @@ from mkl_sop.support.files import check_replaceable, check_writable, leading_byt
 EVIDENCE_FILE, REPORT_FILE, BENCHMARK_MODEL = "evidence.jsonl.gz", "report.html", "benchmark.model"
 SHEETS = (
     *("Annotated", "Compounds", "Best hits", "Candidates", "Features", "Formulas", "Peaks", "Samples"),
-    *("Suspects", "Library matches", "Analogues", "About"),
+    *("Suspects", "Library matches", "Analogues", "Family links", "About"),
 )
 _HEAD_BYTES = 2**16
 Recognisers = dict[str, Callable[[Path], bool]]
@@ -82,6 +82,7 @@ _OF_IDENTIFY: Recognisers = {
     columns.BEST_HITS_FILE: partial(has_columns, columns.BEST_HITS_FEATURE_COLUMNS),
     columns.SUSPECT_HITS.file: partial(has_columns, SUSPECT_DTYPES),
     EVIDENCE_FILE: _is_evidence,
+    columns.NETWORK_FILE: partial(_starts_like, rb'(?s)<\?xml.*?<graph [^>]*id="mkl-sop"'),
 }
 _OF_BENCHMARK: Recognisers = {
     **_SHARED,
@@ -114,10 +115,15 @@ def has_evidence(run: dict[str, Any]) -> bool:
     return "model_info" in run and not run["settings"].get("tables_only")
 
 
+def has_network(run: dict[str, Any]) -> bool:
+    return columns.FAMILY_LINKS.name in run.get("optional_tables", ())
+
+
 def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> list[str]:
     """The files that `identify` may write, without the exports."""
     tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS, columns.QUANTITIES)
     left_out = [table.file for table in tables if table.is_optional and table.name not in optional_tables]
+    left_out += [columns.NETWORK_FILE] * (columns.FAMILY_LINKS.file in left_out)
     left_out += NOT_WITH_TABLES_ONLY if tables_only else ()
     return [name for name in IDENTIFY_FILES if name not in left_out]
 

@@ -32,6 +32,7 @@ def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
         columns.WARNINGS: zip(repeat(result.feature.id), result.warnings),
         columns.LIBRARY_MATCHES: zip(repeat(result.feature.id), matches[:_MATCHES_KEPT]),
         columns.ANALOGUES: zip(repeat(result.feature.id), result.analogues),
+        columns.FAMILY_LINKS: [],
         columns.SUSPECT_HITS: suspects,
         columns.REJECTED_STRUCTURES: result.found.rejections,
     }

@@ -35,6 +35,7 @@ class ResultTables:
     compounds: pd.DataFrame
     """Those of these features, wherever a compound's other features are."""
     quantities: pd.DataFrame
+    family_links: pd.DataFrame
     _run: dict[str, Any]
     """What run.json says about the inputs, the settings and the model."""
     _evidence: dict[str, str] | None

@@ -124,7 +124,7 @@ def test_report_rebuilds_the_same_files_without_model_or_spectra(rank, cli, tmp_
         path.unlink()
     (out / "report.html").write_bytes(cut := before["report.html"][:2000])
     assert (
-        "Kept as they are: annotated.tsv, best_hits.tsv, report.html"
+        "Kept as they are: annotated.tsv, best_hits.tsv, network.graphml, report.html"
         in cli("report", out, "--export", "sdf,mztab").out
     )
     assert (out / "report.html").read_bytes() == cut

@@ -94,7 +94,7 @@ def test_annotated_has_every_row_of_the_table_with_its_compounds_answer(results,
     table = results.annotated
     assert table.feature_id.tolist() == [str(row[0]) for row in ROWS]
     assert table[SAMPLES].to_numpy().tolist() == [[1000 * area for area in row[3]] for row in ROWS]
-    assert list(table)[-len(SAMPLES) - 2 :] == [*SAMPLES, "q_value", "database_ids"]
+    assert list(table)[18 : 20 + len(SAMPLES)] == [*SAMPLES, "q_value", "database_ids"]
     assert table.mz.tolist() == pytest.approx([row[1] for row in ROWS], abs=1e-4)
     assert table.rt_min.tolist() == pytest.approx([row[2] / 60 for row in ROWS], abs=1e-4)
     assert table.smiles.head(6).tolist() == [ONE] * 6
@@ -187,7 +187,7 @@ def test_the_metadata_say_which_samples_are_blanks_and_names_stay_text(annotate,
     results = annotate(SPECTRA[6:], quant=quant, metadata=metadata, out=tmp_path / "out")
     assert "Taken as blanks: solvent." in results.notices
     assert "2.5 times their mean" in results.features.reason[0]
-    assert list(mkl_sop.load_results(tmp_path / "out").annotated)[-8:-2] == [
+    assert list(mkl_sop.load_results(tmp_path / "out").annotated)[18:24] == [
         "name (2)",
         "=1+1",
         "x",

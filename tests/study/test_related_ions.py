@@ -7,6 +7,7 @@ import pytest
 import mkl_sop
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.identification.identifier import Identifier
+from mkl_sop.results.columns import FAMILY_DTYPES
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
 from mkl_sop.study import pair_evidence
 from mkl_sop.study.observations import Observation, Observations
@@ -154,7 +155,10 @@ def test_the_stage_changes_nothing_about_a_lone_feature(annotate, options):
         for study in (False, True)
     )
     for name in ("identifications", "features", "formulas", "warnings", "compounds"):
-        pd.testing.assert_frame_equal(getattr(alone, name), getattr(staged, name), check_exact=True)
+        tables = (
+            getattr(own, name).drop(columns=[*FAMILY_DTYPES], errors="ignore") for own in (alone, staged)
+        )
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
     assert alone._evidence == staged._evidence
 
 

@@ -9,7 +9,9 @@ function confidenceText({ confidence, confidence_close: close }) {
 // `first` is the compound's first hit, which is the answer only where that is credible.
 function answerView(feature, first) {
   const isFirst = Boolean(feature.smiles);
-  const shown = isFirst ? feature : first;
+  const isSpecies = !isFirst && Boolean(feature.name && feature.lipid_species);
+  const shown = isFirst || isSpecies ? feature : first;
+  const relative = featureById.get(feature.relative_id);
   const probability = (value) => value != null && html("span", { class: "quiet" }, ` probability ${value.toFixed(2)}`);
   const copied = (label, text) => [label, text && [copyButton("Copy", () => text, { "aria-label": `Copy the ${label}` }), " ", html("code", {}, text)]];
   const facts = [
@@ -17,21 +19,23 @@ function answerView(feature, first) {
     ["Ion", feature.adduct && joined(feature.adduct, isFirst && feature.first_ppm_error != null && `${signed(feature.first_ppm_error, 1)} ppm`)],
     ["Level", [levelBadge(feature.level), ` ${LEVELS[feature.level]}`]],
     ["Class", feature.class && [[...new Set([feature.superclass, feature.class])].filter(Boolean).join(" › "), probability(feature.class_probability)]],
+    ["Lipid species", feature.lipid_species && [feature.lipid_species, probability(feature.lipid_confidence)]],
+    ["Named relative", feature.relative && (relative ? html("a", { href: linkTo(relative) }, feature.relative) : feature.relative)],
     ["Flags", feature.flags],
     ["First hit", !isFirst && first && `${hitName(first)} · ${chemical(first.formula)} ${first.adduct}`],
-    [isFirst ? "Confidence" : "Its confidence", shown && confidenceText(shown)],
+    [isFirst || isSpecies ? "Confidence" : "Its confidence", shown && confidenceText(shown)],
     ["q-value", feature.q_value != null && [feature.q_value.toFixed(3), html("span", { class: "quiet" }, " expected to be wrong, of the names this confident")]],
     copied("SMILES", shown?.smiles),
     copied("InChIKey", shown?.inchikey),
   ];
-  const drawing = first?.shapes && moleculeView(first, { isCropped: true });
-  return html("div", { class: isFirst ? "answer" : "answer doubtful" },
+  const drawing = first?.shapes && !(isSpecies && first.formula !== feature.formula) && moleculeView(first, { isCropped: true });
+  return html("div", { class: isFirst || isSpecies ? "answer" : "answer doubtful" },
     html("div", {},
       html("p", { class: "name" }, feature.name || (first ? "No credible structure" : "No structure")),
       html("dl", {}, facts.map(([label, value]) => value && [html("dt", {}, label), html("dd", {}, value)])),
     ),
     drawing && html("figure", {}, drawing, saveButtons(`the structure of ${feature.feature_id}`, drawing),
-      !isFirst && html("figcaption", { class: "quiet" }, "The first hit, which is not credible")),
+      !isFirst && html("figcaption", { class: "quiet" }, isSpecies ? "The first hit. The spectrum does not show its positions." : "The first hit, which is not credible")),
   );
 }
 
@@ -46,7 +50,7 @@ function relatedIonsView(feature) {
 
 function analoguesView(analogues) {
   return section("Analogues in the libraries", tableView(["Reference", "Differs by", "Shift (Da)", "Similarity", "Peaks"], analogues.map((row) => [
-    `${row.name || row.library_id} ${row.adduct}`, row.shift_formula.replace(/\d/g, (digit) => chemical(digit)),
+    `${row.name || row.library_id} ${row.adduct}`, change(row.shift_formula),
     signed(row.mass_shift, 4), row.similarity.toFixed(2), row.peaks,
   ]), 2));
 }

@@ -71,6 +71,9 @@ function chemical(formula) {
   return atoms.replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]) + charge;
 }
 
+// Such as +H₂O or +O-NH.
+const change = (text) => text.replace(/\d/g, (digit) => chemical(digit));
+
 // Text as it is searched. It undoes `chemical`, so that a formula copied from the page is found.
 const searchable = (text) => text.replace(/([⁰¹²³⁴-⁹]+)([⁺⁻])/g, "$2$1").normalize("NFKC").replaceAll("−", "-").toLowerCase();
 

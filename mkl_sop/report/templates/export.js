@@ -3,7 +3,7 @@ const FEEDBACK_MS = 1500;
 const PNG_SCALE = 3;
 const LEAST_SIZE = 400;
 const SVG_STYLES = [
-  "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap",
+  "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap", "paint-order",
   "font-family", "font-size", "font-style", "font-weight", "text-anchor",
 ];
 
@@ -30,10 +30,10 @@ function tsvCell(value) {
 
 // The columns of annotated.tsv, with the first hit, credible or not, before the areas.
 async function asTsv(listed) {
-  const names = data.features.annotated;
+  const { annotated: names, after_areas: later } = data.features;
   const rows = await Promise.all(listed.map(async (feature) =>
-    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), feature.q_value, feature.database_ids]));
-  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), "q_value", "database_ids"];
+    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), ...later.map((name) => feature[name])]));
+  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), ...later];
   return [headers, ...rows].map((row) => `${row.map(tsvCell).join("\t")}\n`).join("");
 }
 

@@ -1,8 +1,8 @@
 // The page of one feature.
 async function evidenceOf(feature) {
-  const [detail, areas] = await Promise.all([detailOf(feature), areasOf(feature)]);
+  const [detail, areas, ofFamily] = await Promise.all([detailOf(feature), areasOf(feature), mirrorsOfFamily(feature)]);
   const first = detail?.hits[0] ?? (feature.smiles ? (await detailOf(mainIonOf(feature)))?.hits[0] : null);
-  return { feature, detail, areas, first, kept: {} };
+  return { feature, detail: detail && { ...detail, ofFamily }, areas, first, kept: {} };
 }
 
 // The spectrum under the likeliest formula, where that is the answer and the first hit has another.
@@ -37,6 +37,8 @@ function viewsOfSpectrum(detail, chosen, choose, kept) {
 // `chosen` is the place of the candidate that the evidence is shown for.
 function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose = () => {}) {
   const { spectrum, candidates, evidence } = detail ? viewsOfSpectrum(detail, chosen, choose, kept) : {};
+  const ofUnknown = detail && unknownsSpectrum(feature, detail);
+  const family = familyView(feature, spectrum && ((source) => mirrorAgainst(ofUnknown || spectrum, source)));
   return html("article", {},
     html("div", { class: "heading" },
       html("h2", {}, `Feature ${feature.feature_id}`),
@@ -47,10 +49,13 @@ function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose
     ),
     answerView(feature, first),
     feature.warnings.length > 0 && caution(feature.warnings.map(([, text]) => text).join("; ")),
-    detail && unknownsSpectrum(feature, detail),
-    spectrum,
+    // Without a name, the family says more than the candidates do.
+    ofUnknown || spectrum,
+    !feature.name && family,
+    ofUnknown && spectrum,
     candidates,
     ionsOf(feature).length > 1 && relatedIonsView(feature),
+    feature.name && family,
     html("div", { class: "pair" },
       areas.some((area) => area !== null) && areasView(feature, areas),
       detail?.analogues.length > 0 && analoguesView(detail.analogues),

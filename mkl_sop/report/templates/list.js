@@ -11,6 +11,7 @@ const TESTS = {
   show: (feature, wanted) => ({ all: true, spectrum: feature.n_spectra > 0, named: feature.name })[wanted] ?? feature.status === wanted,
   level: (feature, level) => feature.level === level,
   class: (feature, name) => feature.broadClass === name,
+  family: (feature, number) => feature.family_id === Number(number),
   suspects: (feature) => feature.suspect,
   blanks: (feature, wanted) => feature.kinds.includes("in_blanks") === (wanted === "only"),
   warnings: (feature, kind) => ({ any: hasWarning(feature), none: !hasWarning(feature) })[kind] ?? feature.kinds.includes(kind),
@@ -30,7 +31,7 @@ const SORT_KEYS = {
 function findWords(feature, words) {
   feature.words ??= {
     own: searchable(joined(feature.feature_id, feature.title, feature.mz?.toFixed(4), feature.name, feature.formula, feature.adduct,
-      feature.class, feature.superclass, feature.flags, feature.suspect, feature.warnings.map(([, text]) => text).join(" "))),
+      feature.class, feature.superclass, feature.lipid_species, feature.relative, feature.flags, feature.suspect, feature.warnings.map(([, text]) => text).join(" "))),
     candidates: feature.candidates.map(([, name, others]) => searchable(`${name} ${others}`)),
     formulas: searchable(feature.formulas),
   };
@@ -82,9 +83,9 @@ function rowView({ feature, note }, asCompound) {
     html("td", { class: "number" }, feature.mz?.toFixed(4)),
     html("td", { class: "number time" }, feature.rt_min?.toFixed(2)),
     html("td", { class: "name" },
-      answer && html("div", {}, answer, feature.name && feature.first_n_tied > 1 && " (tied)"),
+      answer && html("div", {}, answer, feature.smiles && feature.first_n_tied > 1 && " (tied)"),
       html("div", { class: "quiet" }, joined(feature.name && feature.formula && chemical(feature.formula), ions,
-        feature.kinds.includes("in_blanks") && "in blanks", feature.suspect && "suspect", !feature.name && (first ? `first hit: ${first[1]}` : reason))),
+        feature.kinds.includes("in_blanks") && "in blanks", feature.suspect && "suspect", feature.relative && `like ${feature.relative}`, !feature.name && (first ? `first hit: ${first[1]}` : reason))),
       note && html("mark", {}, note),
     ),
     html("td", { class: "number" }, levelBadge(feature.level)),

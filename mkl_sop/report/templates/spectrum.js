@@ -7,7 +7,7 @@ const SPECTRUM_HINT = "Point at a peak for its values. Drag to zoom, double-clic
 
 function peakText({ mz, height, formula, kind, monoisotopic, source }) {
   const measured = `m/z ${mz.toFixed(4)} · ${height.toPrecision(3)}%`;
-  if (source) return joined(measured, source, kind === "shared" ? "measured too" : "not measured");
+  if (source) return joined(measured, source, { shared: "measured too", shifted: "measured with the precursors' shift" }[kind] ?? "not measured");
   if (monoisotopic) return `${measured} · isotope peak of m/z ${monoisotopic.toFixed(4)}`;
   if (!formula) return `${measured} · ${kind === "precursor" ? kind : "no formula"}`;
   const [ion, error, loss] = formula;
@@ -32,7 +32,7 @@ function mirrorsOf(detail, hit) {
   }));
   const predicted = hit?.predicted?.length && { source: "predicted", peaks: hit.predicted, label: `Predicted for no. ${hit.rank}: ${hitName(hit)}` };
   const own = matches[hit?.match];
-  return [...new Set([own?.similarity > 0 && own, predicted, ...matches, { source: "none", label: "Nothing" }])].filter(Boolean);
+  return [...new Set([own?.similarity > 0 && own, predicted, ...matches, ...detail.ofFamily, { source: "none", label: "Nothing" }])].filter(Boolean);
 }
 
 // The strongest peaks with a formula whose labels cross neither each other nor a taller peak.
@@ -55,15 +55,17 @@ function spectrumLegend(peaks, mirrored, width) {
   return legend([
     entry("explained", "with a formula"), entry("unexplained", "unexplained"), entry("isotope", "of isotopes"),
     [svg("path", { d: "M0 4l-4 -8h8z" }), "precursor"],
-    entry("shared", `${mirrored[0]?.source} and measured`), entry("unshared", `${mirrored[0]?.source} only`),
+    entry("shared", `${mirrored[0]?.source} and measured`), entry("shifted", "shifted as the precursor is"), entry("unshared", `${mirrored[0]?.source} only`),
   ], 0, width);
 }
 
 // `kept` holds the zoom, which lasts while candidates and mirrors change.
 function spectrumFigure(detail, reading, hit, mirror, kept) {
   const peaks = measuredPeaks(detail, reading);
+  const isMeasured = (mz) => peaks.some((peak) => Math.abs(peak.mz - mz) <= MIRROR_TOLERANCE);
+  const shift = detail.feature.precursor_mz - (mirror.precursor ?? NaN);
   const mirrored = (mirror.peaks ?? []).map(([mz, height]) => ({
-    mz, height, source: mirror.source, kind: peaks.some((peak) => Math.abs(peak.mz - mz) <= MIRROR_TOLERANCE) ? "shared" : "unshared",
+    mz, height, source: mirror.source, kind: isMeasured(mz) ? "shared" : isMeasured(mz + shift) ? "shifted" : "unshared",
   }));
   const everything = padded([...peaks, ...mirrored].map((peak) => peak.mz), 5);
   let x, base, band, above, below, active, dragFrom;
@@ -180,6 +182,15 @@ function peakCounts({ feature, mz }) {
     + `${mz.length === 1 ? "is" : "are"} scored.${leftOut.length ? ` Left out: ${leftOut.join("; ")}.` : ""}`;
 }
 
+// `view` holds a `spectrumView`.
+function mirrorAgainst(view, source) {
+  const choice = view.querySelector("select");
+  choice.selectedIndex = [...choice.options].findIndex((option) => option.dataset.source === source);
+  choice.dispatchEvent(new Event("change"));
+  choice.focus({ preventScroll: true });
+  view.scrollIntoView({ block: "nearest" });
+}
+
 function spectrumView(detail, reading, hit, kept) {
   const mirrors = mirrorsOf(detail, hit);
   const chosen = mirrors.find((mirror) => mirror.source === kept.mirrorSource) ?? mirrors[0];
@@ -192,7 +203,7 @@ function spectrumView(detail, reading, hit, kept) {
   }
   return [
     mirrors.length > 1 && html("label", { class: "choice screen" }, "Mirror against",
-      html("select", { onchange: chooseMirror }, mirrors.map((mirror) => html("option", mirror === chosen ? { selected: "" } : {}, mirror.label)))),
+      html("select", { onchange: chooseMirror }, mirrors.map((mirror) => html("option", { "data-source": mirror.source, ...(mirror === chosen && { selected: "" }) }, mirror.label)))),
     figure, quiet(peakCounts(detail)), hint(SPECTRUM_HINT),
   ];
 }
