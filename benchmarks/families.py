@@ -19,7 +19,7 @@ from rdkit.Chem import rdFingerprintGenerator
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.ions import protonated
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.analogues import LEAST_PEAKS, MOST_SHIFT
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.library import in_drawn_order

@@ -28,7 +28,7 @@ def write_mgf(path: Path, megabytes: int) -> None:
 
 def read(path: Path) -> None:
     """What `identify` does before it ranks."""
-    from mkl_sop.io.inputs import MetadataDefaults, read_features
+    from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features
     from mkl_sop.support.monitor import SilentMonitor
 
     started = time.perf_counter()

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.spectra.trees import Graph, fragment_graph, tree_of
 from mkl_sop.support import defaults

@@ -10,10 +10,10 @@ import numpy as np
 
 from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.candidates import Candidate, to_candidates
-from mkl_sop.io.class_tables import Leaf, read_classes
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
+from mkl_sop.io.structures.class_labels import Leaf, read_classes
+from mkl_sop.io.structures.formats import read_structures
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.exclusion import skeletons_to_exclude
 from mkl_sop.model.model import read_network

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mkl_sop.api.training import run_train
-from mkl_sop.io.inputs import MetadataDefaults
+from mkl_sop.io.spectra.inputs import MetadataDefaults
 from mkl_sop.model.model import BUNDLED_MODEL
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.settings import TrainingSettings

@@ -22,7 +22,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.candidates import Candidate, merge_duplicates, separate, to_candidates
 from mkl_sop.databases.store import write_database
 from mkl_sop.io.catalogue import STARTER_DATABASE
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.files import sha256
 
 BEAMSPY_SHA256 = "a8f0f7ea7d2335e9738e752278ab273148092954f7193ef1917495ef622964c9"

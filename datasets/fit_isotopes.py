@@ -16,7 +16,7 @@ import scipy
 from mkl_sop.chem.decomposition import ELEMENTS, decompose
 from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.ions import protonated
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.model.model import read_model
 from mkl_sop.predictors.formula_prior import as_counts, starter_formula_prior
 from mkl_sop.predictors.isotopes import IsotopeModel, expected_heights

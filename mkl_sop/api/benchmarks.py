@@ -27,8 +27,8 @@ from mkl_sop.evaluation.queries import (
     read_keyed_lists,
 )
 from mkl_sop.identification.search import Search
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.io.provenance import versions
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.library import Library
 from mkl_sop.libraries.opening import open_library

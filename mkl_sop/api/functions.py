@@ -12,9 +12,9 @@ from mkl_sop.api.identification import Identification
 from mkl_sop.api.lab_knowledge import LabKnowledge
 from mkl_sop.api.reports import open_results
 from mkl_sop.api.study_tables import StudyTables
-from mkl_sop.io.inputs import MetadataDefaults, read_features, spectra_of
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features, spectra_of
+from mkl_sop.io.structures.formats import read_structures
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
@@ -176,7 +176,7 @@ def predict(
     With `out`, the spectra are also saved as an MSP library.
     """
     from mkl_sop.api.prediction import check_library_path, predict_spectra
-    from mkl_sop.io.predicted_msp import write_predicted
+    from mkl_sop.io.spectra.predicted_msp import write_predicted
 
     monitor = Monitor()
     if (

@@ -21,8 +21,8 @@ from mkl_sop.identification.identifier import FeatureRows, Identifier
 from mkl_sop.identification.search import Search
 from mkl_sop.identification.stages import Stages
 from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
-from mkl_sop.io.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.io.provenance import describe_inputs, versions
+from mkl_sop.io.spectra.inputs import MetadataDefaults, noting_inputs, read_features
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.ranking.ranker import ion_odds_of, with_optional_terms
 from mkl_sop.ranking.ranking import likeliest_formulas

@@ -11,10 +11,10 @@ from mkl_sop.databases.build import structure_rows
 from mkl_sop.databases.candidates import Rejection, to_candidates
 from mkl_sop.databases.store import is_database_file
 from mkl_sop.io.catalogue import locate
-from mkl_sop.io.features import name_features
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from
 from mkl_sop.io.sources import find_sources
-from mkl_sop.io.spectra import spectrum_reader
+from mkl_sop.io.spectra.features import name_features
+from mkl_sop.io.spectra.formats import spectrum_reader
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.support.errors import InputError, place
 from mkl_sop.support.monitor import Monitor
 

@@ -8,9 +8,9 @@ from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import no_usable_structure, report_rejections
 from mkl_sop.databases.candidates import Rejection, to_candidate
-from mkl_sop.io.inputs import MetadataDefaults
-from mkl_sop.io.predicted_msp import is_predicted_library
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.spectra.inputs import MetadataDefaults
+from mkl_sop.io.spectra.predicted_msp import is_predicted_library
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.libraries.predicted import predict_spectrum
 from mkl_sop.model.model import Model
 from mkl_sop.network.network import Network

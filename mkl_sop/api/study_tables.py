@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mkl_sop.io import msdial_tables
-from mkl_sop.io.quantities import read_quantities
 from mkl_sop.io.sources import find_sources
-from mkl_sop.io.spectra import spectrum_reader
+from mkl_sop.io.spectra import msdial_tables
+from mkl_sop.io.spectra.formats import spectrum_reader
+from mkl_sop.io.tables.quantities import read_quantities
 from mkl_sop.results import columns
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.study.joining import join_table

@@ -9,7 +9,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.sets import open_databases
 from mkl_sop.io.catalogue import STARTER_DATABASE
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.annotations import Annotations
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.exclusion import skeletons_to_exclude

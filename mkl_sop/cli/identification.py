@@ -112,7 +112,7 @@ def identify(
     from mkl_sop.api.lab_knowledge import LabKnowledge
     from mkl_sop.api.study_tables import StudyTables
     from mkl_sop.cli.summaries import show_results
-    from mkl_sop.io.inputs import MetadataDefaults
+    from mkl_sop.io.spectra.inputs import MetadataDefaults
     from mkl_sop.report.exports import choose_exports
     from mkl_sop.search.settings import SearchSettings
     from mkl_sop.support.compiled import on_compiling

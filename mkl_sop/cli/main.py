@@ -164,7 +164,7 @@ def inspect(
     """Show what is read from a file."""
     from mkl_sop.api.inspection import inspect_file
     from mkl_sop.cli.inspection import show_inspection
-    from mkl_sop.io.inputs import MetadataDefaults
+    from mkl_sop.io.spectra.inputs import MetadataDefaults
     from mkl_sop.support.monitor import SilentMonitor
     from mkl_sop.support.options import check_ranges
 

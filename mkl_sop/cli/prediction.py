@@ -34,8 +34,8 @@ def predict(
     """Predict the MS/MS spectra of structures."""
     from mkl_sop.api.prediction import check_library_path, predict_spectra
     from mkl_sop.databases.candidates import Rejection
-    from mkl_sop.io.predicted_msp import write_predicted
-    from mkl_sop.io.structures import read_structures
+    from mkl_sop.io.spectra.predicted_msp import write_predicted
+    from mkl_sop.io.structures.formats import read_structures
     from mkl_sop.model.model import BUNDLED_MODEL, read_model
     from mkl_sop.results.columns import REJECTED_STRUCTURES
     from mkl_sop.results.files import check_not_inputs, check_side_table

@@ -46,7 +46,7 @@ def train(
     """Train a model on a spectral library."""
     from mkl_sop.api.training import check_training_files, run_train, save_training
     from mkl_sop.cli.summaries import show_training
-    from mkl_sop.io.inputs import MetadataDefaults
+    from mkl_sop.io.spectra.inputs import MetadataDefaults
     from mkl_sop.training.settings import TrainingSettings
 
     metadata = MetadataDefaults.from_options(adduct, ion_mode).with_one_adduct()

@@ -25,10 +25,10 @@ from mkl_sop.databases.candidates import (
 )
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe, write_database
 from mkl_sop.io.catalogue import locate
-from mkl_sop.io.counts import with_counts
 from mkl_sop.io.sources import find_sources
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.structures import READER_VERSION, read_structures
+from mkl_sop.io.structures.counts import with_counts
+from mkl_sop.io.structures.formats import READER_VERSION, read_structures
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.errors import InputError, place
 from mkl_sop.support.files import check_writable, sha256
 from mkl_sop.support.journal import Journal, journal_in

@@ -10,7 +10,7 @@ from typing import Any
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.lazy_structures import LazyStructure, connectivity_hash_of, standardise_lazily
 from mkl_sop.chem.structures import Structure, is_plain, standardise
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.errors import ParseError
 from mkl_sop.support.parallel import batches, map_tasks
 

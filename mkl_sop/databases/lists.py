@@ -5,7 +5,7 @@ from typing import Any
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.candidates import Candidate, Rejection, listed_candidates
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.structures.formats import read_structures
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.text import composed

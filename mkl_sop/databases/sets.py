@@ -10,7 +10,7 @@ from mkl_sop.databases.build import built_database, checksums
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe
 from mkl_sop.io.catalogue import STARTER_DATABASE, locate
-from mkl_sop.io.structures import READER_VERSION
+from mkl_sop.io.structures.formats import READER_VERSION
 from mkl_sop.support.cache import build_once, cache_path
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import Workers

@@ -19,7 +19,7 @@ from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.chem.structures import RDKIT_VERSION, STANDARDISER_VERSION, Structure
 from mkl_sop.databases.candidates import Candidate, to_candidate
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.files import atomic_path, check_readable, leading_bytes
 from mkl_sop.support.parallel import batches

@@ -10,7 +10,7 @@ import pandas as pd
 from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.candidates import Candidate, to_candidates
 from mkl_sop.evaluation.calibration import calibration_error
-from mkl_sop.io.class_tables import LEVELS, Leaf, read_classes
+from mkl_sop.io.structures.class_labels import LEVELS, Leaf, read_classes
 from mkl_sop.predictors.classes import MORGAN, bundled_classes
 from mkl_sop.ranking.classes import classify
 from mkl_sop.ranking.ranker import Rankers

@@ -9,9 +9,9 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Rejection, to_candidate
 from mkl_sop.databases.lists import CandidateLists
-from mkl_sop.io.inputs import MetadataDefaults, read_features
 from mkl_sop.io.sources import Source
-from mkl_sop.io.structure_tables import StructureRow, filled_cells, find_structure_table, structure_columns
+from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features
+from mkl_sop.io.structures.tables import StructureRow, filled_cells, find_structure_table, structure_columns
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.support.errors import InputError, ParseError, quoted
 from mkl_sop.support.monitor import Monitor

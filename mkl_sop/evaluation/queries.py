@@ -18,8 +18,8 @@ from mkl_sop.databases.sets import DatabaseSet
 from mkl_sop.evaluation.folders import BenchmarkFolder, Solution
 from mkl_sop.identification.search import Search
 from mkl_sop.io.sources import Source
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.structures import keyed_lists
+from mkl_sop.io.structures.formats import keyed_lists
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.libraries.compounds import contributor_of
 from mkl_sop.libraries.library import Record
 from mkl_sop.search.ions import match_listed, search_by_mass

@@ -6,8 +6,8 @@ from pathlib import Path
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Candidate, Rejection, to_candidate
-from mkl_sop.io.structures import read_structures
-from mkl_sop.io.titles import compound_in
+from mkl_sop.io.spectra.titles import compound_in
+from mkl_sop.io.structures.formats import read_structures
 from mkl_sop.spectra.spectrum import Block, Spectrum
 from mkl_sop.support.errors import InputError, place, quoted
 from mkl_sop.support.monitor import Monitor

@@ -6,7 +6,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import skeleton
 from mkl_sop.databases.build import no_usable_structure
 from mkl_sop.databases.candidates import separate, to_candidates
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.structures.formats import read_structures
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 

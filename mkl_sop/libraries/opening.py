@@ -8,7 +8,7 @@ from mkl_sop.databases.build import checksums
 from mkl_sop.databases.candidates import merge_duplicates
 from mkl_sop.databases.store import Database, recipe, write_database
 from mkl_sop.io.catalogue import locate
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from, centroided
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.annotations import Annotations
 from mkl_sop.libraries.index import ReferenceIndex
 from mkl_sop.libraries.references import read_references

@@ -9,7 +9,7 @@ from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
-from mkl_sop.io.titles import compound_in
+from mkl_sop.io.spectra.titles import compound_in
 from mkl_sop.libraries.compounds import StructureCache, Unusable, contributor_of, resolve_ion
 from mkl_sop.libraries.library import Record
 from mkl_sop.libraries.predicted import PREDICTED_KEY

@@ -12,7 +12,7 @@ from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.structures import Structure, fingerprinted_form
 from mkl_sop.chem.valence import HALOGENS
-from mkl_sop.io.class_tables import Leaf
+from mkl_sop.io.structures.class_labels import Leaf
 from mkl_sop.kernels.outputs import ExplicitOutput
 from mkl_sop.predictors.perceptron import Perceptron
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix, logistic, softmax

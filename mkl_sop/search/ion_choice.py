@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
-from mkl_sop.io.ion_identities import is_in_network
+from mkl_sop.io.tables.ion_identities import is_in_network
 from mkl_sop.search.ions import Ion, IonOdds, default_ions, named_ions, stated_ions
 from mkl_sop.search.query import Unrankable, first_known
 from mkl_sop.search.settings import SearchSettings

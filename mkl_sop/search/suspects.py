@@ -9,8 +9,8 @@ from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOMIC_NUMBER, Formula
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, to_candidates
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.suspect_tables import has_time_without_unit, read_suspect_rows, values_of
+from mkl_sop.io.structures.suspects import has_time_without_unit, read_suspect_rows, values_of
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.search.ions import Ion, match_listed
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.io.quantities import QuantityRow, QuantityTable
+from mkl_sop.io.tables.quantities import QuantityRow, QuantityTable
 from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum, polarity_of, sign_of
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind

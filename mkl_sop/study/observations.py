@@ -10,7 +10,7 @@ from typing import TypedDict
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
-from mkl_sop.io.ion_identities import ion_identity
+from mkl_sop.io.tables.ion_identities import ion_identity
 from mkl_sop.ranking.levels import STANDARD, level_of_hit
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import softmax_of

@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from mkl_sop.io.quantity_layouts import SampleColumn
-from mkl_sop.io.sample_tables import SampleRow, read_sample_rows
+from mkl_sop.io.tables.sample_columns import SampleColumn
+from mkl_sop.io.tables.samples import SampleRow, read_sample_rows
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.arrays import Floats

@@ -12,7 +12,7 @@ import numpy as np
 from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.databases.candidates import Candidate
-from mkl_sop.io.counts import count_traits
+from mkl_sop.io.structures.counts import count_traits
 from mkl_sop.predictors.classes import NO_CLASS, bundled_classes
 from mkl_sop.ranking.coverage import Coverage, coverage_of
 from mkl_sop.ranking.hypotheses import NONE, HypothesisTable, Kind

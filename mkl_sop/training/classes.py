@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from mkl_sop.chem.structures import Structure
-from mkl_sop.io.class_tables import Leaf
+from mkl_sop.io.structures.class_labels import Leaf
 from mkl_sop.predictors.classes import FORMULA_FEATURES, MORGAN, NO_CLASS, ClassModel, formula_features
 from mkl_sop.support.arrays import Floats, Integers, logistic
 from mkl_sop.support.monitor import Monitor

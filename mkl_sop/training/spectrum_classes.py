@@ -13,7 +13,7 @@ import numpy as np
 
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.structures import Structure
-from mkl_sop.io.class_tables import Leaf
+from mkl_sop.io.structures.class_labels import Leaf
 from mkl_sop.libraries.library import Record
 from mkl_sop.network.interpretation import fragments_by_energy
 from mkl_sop.network.network import Network

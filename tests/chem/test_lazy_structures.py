@@ -10,7 +10,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.lazy_structures import LazyStructure, standardise_lazily
 from mkl_sop.chem.structures import is_plain, standardise
 from mkl_sop.databases.candidates import listed_candidates, merge_duplicates, separate, to_candidate
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures.tables import StructureRow
 from tests import composed
 
 DEFINITION = FingerprintDefinition()

@@ -8,7 +8,7 @@ from mkl_sop.databases import store
 from mkl_sop.databases.build import built_database
 from mkl_sop.databases.candidates import merge_duplicates, separate, to_candidates
 from mkl_sop.databases.sets import open_databases
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.structures.formats import read_structures
 from mkl_sop.support.monitor import SilentMonitor
 from tests import composed
 

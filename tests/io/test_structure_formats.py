@@ -9,7 +9,7 @@ from rdkit import Chem
 
 from mkl_sop import MklSopError
 from mkl_sop.api.inspection import inspect_file
-from mkl_sop.io.inputs import MetadataDefaults
+from mkl_sop.io.spectra.inputs import MetadataDefaults
 from mkl_sop.support.monitor import SilentMonitor
 from tests.io.changes import EDITS, SAVINGS, damaged
 

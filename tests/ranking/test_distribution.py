@@ -12,7 +12,7 @@ from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.databases.sets import open_databases
 from mkl_sop.identification.search import Search
 from mkl_sop.identification.stored_ranking import restore, store
-from mkl_sop.io.inputs import MetadataDefaults, read_features
+from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ranker import ion_odds_of

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mkl_sop
-from mkl_sop.io.ion_identities import ion_identity
+from mkl_sop.io.tables.ion_identities import ion_identity
 from mkl_sop.spectra.isotopes import CARBON_STEP
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
 from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, Evidence, learn_weights

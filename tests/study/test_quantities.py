@@ -7,7 +7,7 @@ import pytest
 from pyteomics import mztab
 
 import mkl_sop
-from mkl_sop.io.quantities import read_quantities
+from mkl_sop.io.tables.quantities import read_quantities
 from mkl_sop.results.answers import answer_of
 from tests import composed
 from tests.runs import files_of

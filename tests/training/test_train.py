@@ -4,7 +4,7 @@ import mkl_sop
 from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
 from mkl_sop.databases.neighbours import CandidateRule, FormulaIndex
 from mkl_sop.databases.sets import open_databases
-from mkl_sop.io.inputs import MetadataDefaults, blocks_from
+from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.support.monitor import SilentMonitor
 from tests import composed

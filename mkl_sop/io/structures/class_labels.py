@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mkl_sop.io.structure_tables import StructureRow
-from mkl_sop.io.structures import read_structures
+from mkl_sop.io.structures.formats import read_structures
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.io.values import plain_key
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor

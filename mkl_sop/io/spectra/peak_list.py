@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables import find_table
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
+from mkl_sop.io.tables.rows import find_table
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import quoted

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mkl_sop.io.sources import find_sources
-from mkl_sop.io.tables import find_table
+from mkl_sop.io.tables.rows import find_table
 from mkl_sop.io.values import is_blank
 from mkl_sop.support.errors import InputError
 

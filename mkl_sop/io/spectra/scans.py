@@ -15,9 +15,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.peaks import report_skipped, too_many_peaks
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import report_skipped, too_many_peaks
 from mkl_sop.io.values import parse_number
 from mkl_sop.spectra.centroids import centroid
 from mkl_sop.spectra.isotopes import Pattern, is_rounded, isotope_pattern, precursor_tolerance

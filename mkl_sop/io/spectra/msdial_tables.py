@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.ion_identities import IDENTITY_KEYS
-from mkl_sop.io.peaks import report_skipped
-from mkl_sop.io.quantities import ADDUCT_KEYS
-from mkl_sop.io.quantity_layouts import MSDIAL_LAYOUTS
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables import find_table
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import report_skipped
+from mkl_sop.io.tables.ion_identities import IDENTITY_KEYS
+from mkl_sop.io.tables.quantities import ADDUCT_KEYS
+from mkl_sop.io.tables.rows import find_table
+from mkl_sop.io.tables.sample_columns import MSDIAL_LAYOUTS
 from mkl_sop.io.values import is_blank, plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.peaks import PeakLines, looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import PeakLines, looks_like_peak, report_skipped
 from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import quoted

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mkl_sop.io.ion_identities import IDENTITY_KEYS
-from mkl_sop.io.quantity_layouts import LAYOUTS, Layout, SampleColumn
 from mkl_sop.io.sources import Source, find_sources
-from mkl_sop.io.tables import Row, Table, find_table
+from mkl_sop.io.tables.ion_identities import IDENTITY_KEYS
+from mkl_sop.io.tables.rows import Row, Table, find_table
+from mkl_sop.io.tables.sample_columns import LAYOUTS, Layout, SampleColumn
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.errors import InputError, ParseError, quoted

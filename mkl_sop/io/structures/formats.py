@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mkl_sop.io import sdf
 from mkl_sop.io.json_values import members, opens_json
 from mkl_sop.io.sources import Source, read_each
-from mkl_sop.io.spectra import spectrum_reader
-from mkl_sop.io.structure_tables import (
+from mkl_sop.io.spectra.formats import spectrum_reader
+from mkl_sop.io.structures import sdf
+from mkl_sop.io.structures.tables import (
     StructureRow,
     find_structure_table,
     opens_with_header,

@@ -4,8 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mkl_sop.io import json_spectra, mgf, msdial_tables, msp, mzml, mzxml, peak_list, sirius, spectrum_tables
 from mkl_sop.io.sources import Source, read_each
+from mkl_sop.io.spectra import (
+    json_spectra,
+    mgf,
+    msdial_tables,
+    msp,
+    mzml,
+    mzxml,
+    peak_list,
+    sirius,
+    spectrum_tables,
+)
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor

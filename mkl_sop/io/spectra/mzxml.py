@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import ParseError

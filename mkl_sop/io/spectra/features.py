@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain, groupby, islice
 
-from mkl_sop.io.fields import ENERGY_KEYS
-from mkl_sop.io.surveys import mark_unlabelled_surveys
-from mkl_sop.io.titles import compound_in
+from mkl_sop.io.spectra.fields import ENERGY_KEYS
+from mkl_sop.io.spectra.surveys import mark_unlabelled_surveys
+from mkl_sop.io.spectra.titles import compound_in
 from mkl_sop.spectra.isotopes import isotope_pattern
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum

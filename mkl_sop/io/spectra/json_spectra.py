@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mkl_sop.io.fields import Record
 from mkl_sop.io.json_values import objects, opens_json
-from mkl_sop.io.peaks import report_skipped
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import report_skipped
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.monitor import Monitor

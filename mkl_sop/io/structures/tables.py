@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mkl_sop.chem.structures import is_structure
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables import Row, Table, find_table, layouts, sample_rows, table_from
+from mkl_sop.io.tables.rows import Row, Table, find_table, layouts, sample_rows, table_from
 from mkl_sop.io.values import is_blank, plain_key
 from mkl_sop.support.errors import place
 from mkl_sop.support.monitor import Monitor

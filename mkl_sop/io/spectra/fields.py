@@ -8,8 +8,8 @@ import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
 from mkl_sop.chem.ions import protonated
-from mkl_sop.io.peaks import PeakLines, report_decimal_comma, report_skipped
-from mkl_sop.io.titles import adduct_ending, raw_scan_in
+from mkl_sop.io.spectra.peaks import PeakLines, report_decimal_comma, report_skipped
+from mkl_sop.io.spectra.titles import adduct_ending, raw_scan_in
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from mkl_sop.io.fields import Record
-from mkl_sop.io.peaks import report_skipped
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables import find_table
+from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.peaks import report_skipped
+from mkl_sop.io.tables.rows import find_table
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.structure_tables import ID_KEYS, NAME_KEYS, STRUCTURE_KEYS, StructureRow
+from mkl_sop.io.structures.tables import ID_KEYS, NAME_KEYS, STRUCTURE_KEYS, StructureRow
 from mkl_sop.io.values import is_blank, plain_key
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from mkl_sop.io.tables import Row, Table
+from mkl_sop.io.tables.rows import Row, Table
 from mkl_sop.io.values import is_blank, plain_key
 
 

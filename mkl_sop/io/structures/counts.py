@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from mkl_sop.io.structure_tables import StructureRow
+from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.support.errors import InputError, ParseError, place
 from mkl_sop.support.monitor import Monitor

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.io import fields, sdf, structures
 from mkl_sop.io.sources import Source, read_each
-from mkl_sop.io.structure_tables import STRUCTURE_KEYS, StructureRow, read_structure_table
-from mkl_sop.io.tables import find_table
+from mkl_sop.io.spectra import fields
+from mkl_sop.io.structures import formats as structures
+from mkl_sop.io.structures import sdf
+from mkl_sop.io.structures.tables import STRUCTURE_KEYS, StructureRow, read_structure_table
+from mkl_sop.io.tables.rows import find_table
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mkl_sop.io.fields import Record
+from mkl_sop.io.spectra.fields import Record
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.monitor import Monitor

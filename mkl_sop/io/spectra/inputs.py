@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
-from mkl_sop.io import matchms_objects
 from mkl_sop.io.catalogue import locate
-from mkl_sop.io.features import group_features, name_features
-from mkl_sop.io.spectra import read_blocks
+from mkl_sop.io.spectra import matchms_objects
+from mkl_sop.io.spectra.features import group_features, name_features
+from mkl_sop.io.spectra.formats import read_blocks
 from mkl_sop.spectra.centroids import centroid, looks_like_profile
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block, Feature, Origin, Spectrum, polarity_of, sign_of

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from mkl_sop.io.fields import ADDUCT_KEYS, CHARGE_KEYS, POLARITY_KEYS, Record
-from mkl_sop.io.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import ADDUCT_KEYS, CHARGE_KEYS, POLARITY_KEYS, Record
+from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import quoted

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mkl_sop.io.fields import MATCHMS_TIME_KEY, NAME_KEYS, PRECURSOR_KEYS, Record
-from mkl_sop.io.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.sources import Source
+from mkl_sop.io.spectra.fields import MATCHMS_TIME_KEY, NAME_KEYS, PRECURSOR_KEYS, Record
+from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import place, quoted

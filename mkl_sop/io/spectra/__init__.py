@@ -1,0 +1,1 @@
+"""Readers of spectra: one module for each format, and what they share."""

@@ -1,0 +1,1 @@
+"""Readers of structures: tables, SD files and suspect lists."""

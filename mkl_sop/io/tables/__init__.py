@@ -1,0 +1,1 @@
+"""Tables of any delimiter or layout, and a study's areas and samples."""
