@@ -99,8 +99,8 @@ def identify(
     rt_window: float = defaults.RT_WINDOW,
     preset: str | None = None,
     prior: str | None = None,
-    quant: FilePath | None = None,
-    metadata: FilePath | None = None,
+    quant: FilePath | Iterable[FilePath] | None = None,
+    metadata: FilePath | Iterable[FilePath] | None = None,
     study: bool = True,
     learn_prior: bool = True,
 ) -> Results:
@@ -153,7 +153,7 @@ def identify(
         jobs,
         scheduler,
         knowledge,
-        StudyTables(_optional_path(quant), _optional_path(metadata)),
+        StudyTables(_paths(quant), _paths(metadata)),
     )
     if out is None:
         return run.results()

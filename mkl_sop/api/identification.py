@@ -1,6 +1,7 @@
 """The work of `identify`, from paths to results in memory or in a folder."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
@@ -12,17 +13,19 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.api.lab_knowledge import LabKnowledge
-from mkl_sop.api.study_tables import StudyTables
+from mkl_sop.api.study_tables import JoinedStudy, StudyTables
 from mkl_sop.databases.build import report_rejections
 from mkl_sop.databases.candidates import Rejection
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.identification.identifier import FeatureRows, Identifier
 from mkl_sop.identification.search import Search
-from mkl_sop.identification.stages import Stages
+from mkl_sop.identification.stages import RANKING, Stages
 from mkl_sop.io.catalogue import STARTER_DATABASE, is_pubchem
-from mkl_sop.io.provenance import describe_inputs, versions
-from mkl_sop.io.spectra.inputs import MetadataDefaults, noting_inputs, read_features
+from mkl_sop.io.provenance import HashedInputs, versions
+from mkl_sop.io.spectra.inputs import MetadataDefaults, as_items, read_features
+from mkl_sop.io.tables.headers import Firmness
+from mkl_sop.libraries.opening import SpectralLibrary
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.ranking.ranker import ion_odds_of, with_optional_terms
 from mkl_sop.ranking.ranking import likeliest_formulas
@@ -43,16 +46,27 @@ from mkl_sop.results.files import (
     identify_files,
 )
 from mkl_sop.results.suspects import SuspectSearch
-from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, Tally, joined, quantities_table
+from mkl_sop.results.tables import (
+    FEATURES_PER_PART,
+    ResultTables,
+    Tally,
+    compound_area_columns,
+    compounds_frame,
+    joined,
+    quantities_table,
+)
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import CandidateSource, DatabaseSource, ListSource
-from mkl_sop.search.suspects import read_suspects
+from mkl_sop.search.suspects import SuspectList, read_suspects
+from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.study.samples import Sample
+from mkl_sop.study.time_units import Timed
 from mkl_sop.support.cluster import open_workers
 from mkl_sop.support.errors import MklSopError, plain_interrupts
-from mkl_sop.support.journal import Journal, journal_in
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.options import check_ranges
 from mkl_sop.support.parallel import batches
+from mkl_sop.support.task_store import UnfinishedRun, unfinished_run
 from mkl_sop.support.text import one_line
 
 # What must be the same for a run to be resumed.
@@ -104,17 +118,17 @@ class Identification:
         """Write the result folder. Each part of the results is also added to `keep`, if that is given."""
         self._check_folder(folder, exports, force)
         with (
-            journal_in(folder / ".identify.unfinished") as journal,
+            unfinished_run(folder / ".identify.unfinished", RANKING) as unfinished,
             folder_writer(
                 folder,
                 exports,
                 self.monitor,
-                journal.folder,
+                unfinished.folder,
                 with_report=not self.settings.tables_only,
-                with_network=self.settings.study,
+                optional_tables=self._optional_tables,
             ) as writer,
         ):
-            for part in self._parts(journal, resume=resume):
+            for part in self._parts(unfinished, resume=resume):
                 writer.add(part)
                 if keep is not None:
                     keep.append(part)
@@ -157,35 +171,36 @@ class Identification:
     def _suspects(self) -> pd.DataFrame:
         return self._suspect_search.frame() if self._suspect_search else pd.DataFrame()
 
-    def _parts(self, journal: Journal | None, *, resume: bool) -> Iterator[ResultTables]:
+    def _parts(self, unfinished: UnfinishedRun | None, *, resume: bool) -> Iterator[ResultTables]:
         """Do the run, and give its results some features at a time."""
-        monitor, inputs = self.monitor, list[Path | None]()
-        with open_workers(self.jobs, self.scheduler, monitor) as workers:
+        monitor, inputs = self.monitor, HashedInputs()
+        with open_workers(self.jobs, self.scheduler, monitor) as workers, ExitStack() as scratch:
             model = self.model if isinstance(self.model, Model) else read_model(self.model or BUNDLED_MODEL)
             lists = CandidateLists(self.candidates) if self.candidates else None
-            spectra = noting_inputs(self.spectra, inputs)
+            spectra = inputs.of_spectra(as_items(self.spectra))
             count, read = read_features(spectra, self.metadata, self.settings.rt_tolerance, monitor)
-            features, samples = self.study.join(read, monitor)
+            with inputs.reading(self._tables_by_role):
+                study, suspects, libraries = self._read_tables(read, model, scratch)
             named = self.db if self.db or lists else [STARTER_DATABASE]
             paths = [path for path in named if not is_pubchem(path)]
-            databases, asks_pubchem = (
-                open_databases(paths, model._definition, monitor, workers, self.knowledge.prior),
-                len(paths) < len(named),
-            )
+            asks_pubchem = len(paths) < len(named)
+            with inputs.reading({"database": paths, "candidate list": [lists.folder] if lists else []}):
+                databases = open_databases(paths, model._definition, monitor, workers, self.knowledge.prior)
             self.knowledge.check_counts(databases, monitor)
             self._run = self._describe(
-                model, filter(None, inputs), paths, databases.names + ["PubChem"] * asks_pubchem
+                model, inputs, databases.names + ["PubChem"] * asks_pubchem, study.samples
             )
-            self._run["samples"] = list(map(asdict, samples))
             identity = {key: self._run[key] for key in _IDENTITY}
-            is_in_files = None not in inputs and model._file is not None
-            if journal:
+            is_in_files = inputs.are_all_files and model._file is not None
+            if unfinished:
                 if resume and not is_in_files:
                     raise MklSopError("a run can be resumed only if its spectra and its model are files")
-                journal.open(identity, resume, monitor)
+                unfinished.open(identity, resume, monitor)
+            sources = self._sources(model, lists, suspects, libraries, databases, asks_pubchem)
+            odds, adducts = ion_odds_of(model._rankers), self.metadata.parsed_adducts
             identifier = Identifier(
                 with_optional_terms(model._rankers, self.knowledge.terms),
-                self._search(model, lists, databases, asks_pubchem),
+                Search(odds, sources, self.settings, adducts, libraries, suspects),
             )
             self._rejections = dict.fromkeys(databases.rejections)
             # A user's own kernel may change while the model's file does not.
@@ -194,26 +209,46 @@ class Identification:
                 identifier,
                 monitor,
                 1 if asks_pubchem else workers,
-                journal,
+                unfinished,
                 identity if can_be_kept else None,
             )
             self._run["mass_calibration"], self._run["error_rate"] = stages.calibrations, stages.error_rate
             self._run["study_prior"] = stages.prior
-            identified = stages.rows(features, len(samples))
-            yield from map(self._part, batches(identified, FEATURES_PER_PART) if count or samples else [[]])
+            identified = stages.rows(study.features, len(study.samples))
+            yield from map(
+                self._part, batches(identified, FEATURES_PER_PART) if count or study.samples else [[]]
+            )
         report_rejections(self._rejections, monitor)
 
-    def _search(
-        self, model: Model, lists: CandidateLists | None, databases: DatabaseSet, asks_pubchem: bool
-    ) -> Search:
-        """The sources stand in the order in which they name a structure."""
-        definition, suspects = model._definition, None
-        sources: list[CandidateSource] = [ListSource(lists, definition)] if lists else []
-        if self.knowledge.suspects:
-            suspects, table = read_suspects(self.knowledge.suspects, definition, self.monitor, self.jobs)
+    def _read_tables(
+        self, features: Iterable[Feature], model: Model, scratch: ExitStack
+    ) -> tuple[JoinedStudy, SuspectList | None, list[SpectralLibrary]]:
+        """The features with their areas, the suspects and the libraries, with all their times in one unit."""
+        libraries, suspects = self.knowledge.open_libraries(model._definition, self.monitor), None
+        # The standards are the first of the libraries.
+        pairs = zip(self.knowledge.standards, libraries, strict=False)
+        timed = [Timed(str(path), library.index.timed_ions(), Firmness.USUAL) for path, library in pairs]
+        if path := self.knowledge.suspects:
+            suspects, table = read_suspects(path, model._definition, self.monitor, self.jobs)
             self._suspect_search = SuspectSearch(table)
-            sources.append(suspects)
-        libraries = self.knowledge.open_libraries(definition, self.monitor)
+            timed.append(Timed(str(path), suspects.timed_ions(), table.time_firmness))
+        study = self.study.join(features, timed, scratch, self.monitor)
+        for place in range(len(self.knowledge.standards)):
+            libraries[place] = replace(libraries[place], time_factor=study.time_factors[place])
+        return study, suspects and suspects.with_times_scaled(study.time_factors[-1]), libraries
+
+    def _sources(
+        self,
+        model: Model,
+        lists: CandidateLists | None,
+        suspects: SuspectList | None,
+        libraries: Sequence[SpectralLibrary],
+        databases: DatabaseSet,
+        asks_pubchem: bool,
+    ) -> list[CandidateSource]:
+        """In the order in which they name a structure."""
+        sources: list[CandidateSource] = [ListSource(lists, model._definition)] if lists else []
+        sources += [suspects] if suspects else []
         standards = [library.structures for library in libraries if library.holds_standards]
         others = [library.structures for library in libraries if not library.holds_standards]
         # The starter database comes last unless the user has named it.
@@ -229,8 +264,7 @@ class Identification:
             sources.append(
                 PubChemSource(partial(likeliest_formulas, model._rankers), model._definition, self.jobs)
             )
-        odds, adducts = ion_odds_of(model._rankers), self.metadata.parsed_adducts
-        return Search(odds, sources, self.settings, adducts, libraries, suspects)
+        return sources
 
     def _part(self, some: list[FeatureRows]) -> ResultTables:
         def rows(name: str) -> Iterator[list[Any]]:
@@ -246,7 +280,7 @@ class Identification:
             **{table.name: table.frame(rows(table.name)) for table in TABLES_BY_FEATURE},
             rejected_structures=REJECTED_STRUCTURES.frame([]),
             suspects=pd.DataFrame(),
-            compounds=COMPOUNDS.frame(rows(COMPOUNDS.name)).drop_duplicates("compound_id", ignore_index=True),
+            compounds=compounds_frame(rows(COMPOUNDS.name), self._run),
             quantities=quantities_table(self._run).frame(rows(QUANTITIES.name)),
             notices=[],
             _run=self._run,
@@ -254,15 +288,14 @@ class Identification:
         )
 
     def _describe(
-        self, model: Model, spectra: Iterable[Path], databases: list[Path], sources: list[str]
+        self, model: Model, inputs: HashedInputs, sources: list[str], samples: list[Sample]
     ) -> dict[str, Any]:
         lists, given = [self.candidates] if self.candidates else [], self.model
-        read = {
-            "spectra": spectra,
-            "database": databases,
-            "candidate list": lists,
-            **self._tables_by_role,
-        }
+        roles = ["spectra", "database", "candidate list", *self._tables_by_role]
+        described, of_samples = (
+            sorted(inputs.described, key=lambda file: roles.index(file["role"])),
+            list(map(asdict, samples)),
+        )
         return {
             "version": version("mkl-sop"),
             "model": given.name if isinstance(given, Path) else "given in Python" if given else "bundled",
@@ -271,9 +304,11 @@ class Identification:
             "optional_terms": self.knowledge.terms,
             "optional_tables": self._optional_tables,
             "versions": versions(),
-            "inputs": describe_inputs(read) + ([model._file] if model._file else []),
+            "inputs": described + ([model._file] if model._file else []),
             "fingerprint": model._definition.described(),
             "model_info": model.info,
+            "samples": of_samples,
+            "compound_areas": compound_area_columns(of_samples),
         }
 
 

@@ -16,7 +16,7 @@ from mkl_sop.model.model import Model
 from mkl_sop.network.network import Network
 from mkl_sop.search.ions import stated_ions
 from mkl_sop.spectra.spectrum import Spectrum, polarity_of
-from mkl_sop.support.errors import InputError, MklSopError
+from mkl_sop.support.errors import InputError, MklSopError, place, quoted
 from mkl_sop.support.files import check_replaceable
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.options import check_ranges
@@ -55,7 +55,9 @@ def predict_spectra(
     done = map_tasks(partial(_predict, model._network, adducts), batches(rows, _ROWS_PER_TASK), jobs)
     has_spectra = False
     for outcome in monitor.track((outcome for some in done for outcome in some), "Predicting spectra"):
-        if isinstance(outcome, Rejection):
+        if isinstance(outcome, str):
+            monitor.notice(outcome, "salts and complexes")
+        elif isinstance(outcome, Rejection):
             rejections.append(outcome)
         else:
             has_spectra = True
@@ -67,14 +69,22 @@ def predict_spectra(
 
 def _predict(
     network: Network, adducts: Sequence[Adduct], rows: list[StructureRow]
-) -> list[Spectrum | Rejection]:
-    outcomes: list[Spectrum | Rejection] = []
+) -> list[Spectrum | Rejection | str]:
+    """A text is a notice."""
+    outcomes: list[Spectrum | Rejection | str] = []
     for row in rows:
         candidate = to_candidate(row, FingerprintDefinition())
         if isinstance(candidate, Rejection):
             outcomes.append(candidate)
             continue
         structure = candidate.structure
+        if candidate.altered:
+            listed, instead = (
+                quoted(row.name or row.id or "the row"),
+                f"{structure.formula_text} ({structure.smiles})",
+            )
+            where = place(row.source, row.line)
+            outcomes.append(f"{where}: {listed} is a salt, complex or ion, so {instead} is predicted.")
         for adduct in adducts:
             ion = next((ion for ion in stated_ions(adduct) if ion.fits(structure)), None)
             spectrum = predict_spectrum(network, candidate, ion.adduct) if ion else None

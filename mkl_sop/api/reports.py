@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mkl_sop.report.folder import DerivedFiles
 from mkl_sop.report.results import Results
-from mkl_sop.results.files import has_network, own_files
+from mkl_sop.results.files import own_files
 from mkl_sop.results.reading import read_in_parts, read_results, read_suspects
 from mkl_sop.results.runs import RESULTS, read_run
 from mkl_sop.support.errors import InputError, ParseError, first_line
@@ -40,7 +40,9 @@ def rebuild(folder: Path, exports: Sequence[str], force: bool, jobs: int | None)
         raise InputError(folder, "holds a benchmark, which has no exports")
     with _reading(folder), staged_files(folder) as stage, ExitStack() as work:
         if kind == RESULTS:
-            derived = DerivedFiles(stage, exports, work, with_report=True, with_network=has_network(run))
+            derived = DerivedFiles(
+                stage, exports, work, with_report=True, optional_tables=run.get("optional_tables", ())
+            )
             for part in read_in_parts(folder, run):
                 derived.add(part)
             derived.finish(run, read_suspects(folder, run), run["notices"], jobs)

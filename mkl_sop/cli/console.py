@@ -1,6 +1,7 @@
 """The terminal: progress and notices on standard error, results on standard output."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
 T = TypeVar("T")
+_SECONDS_BETWEEN_LINES = 20.0
 
 
 @cache
@@ -67,8 +69,14 @@ class TerminalMonitor(Monitor):
 
     def track(self, items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
         with self._task(description, total) as task:
+            shown = time.monotonic()
             for done, item in enumerate(items, 1):
-                self._bars.update(task, completed=done, count=f"{done:,}" + (f"/{total:,}" if total else ""))
+                count = f"{done:,}" + (f"/{total:,}" if total else "")
+                self._bars.update(task, completed=done, count=count)
+                # A log has no bar to redraw.
+                if not self._bars.console.is_terminal and time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
+                    say(f"{description}: {count}", stderr=True)
+                    shown = time.monotonic()
                 yield item
 
     @contextmanager

@@ -18,13 +18,13 @@ def identify(
         Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
     ],
     quant: Annotated[
-        Path | None,
+        list[Path] | None,
         Option(
-            parser=options.path, metavar="TABLE", help="The export's quantification table, for annotated.tsv."
+            parser=options.path, metavar="TABLE", help="A quantification table. Repeat it for each export."
         ),
     ] = None,
     metadata: Annotated[
-        Path | None,
+        list[Path] | None,
         Option(parser=options.path, metavar="TABLE", help="The samples' groups, and which are blanks."),
     ] = None,
     model: Annotated[
@@ -147,7 +147,7 @@ def identify(
             jobs,
             scheduler,
             knowledge,
-            StudyTables(quant, metadata),
+            StudyTables(quant or [], metadata or []),
         )
         tally = run.write(out, exports, force=force, resume=resume)
     show_results(tally, out)

@@ -12,6 +12,7 @@ from mkl_sop.cli import options, prediction, training
 from mkl_sop.cli.benchmark import benchmark
 from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.cli.identification import identify
+from mkl_sop.cli.options import OnceEach
 from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
@@ -45,10 +46,10 @@ def _root(
     free_memory_rarely()
 
 
-app.command()(identify)
+app.command(cls=OnceEach)(identify)
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def report(
     folder: Annotated[
         Path, Argument(parser=options.path, help="A folder that `identify` or `benchmark` wrote.")
@@ -75,13 +76,13 @@ def report(
         say(f"Not replaced, as mkl-sop did not write them: {', '.join(rebuilt.foreign)}.")
 
 
-app.command()(training.train)
-app.command()(prediction.predict)
-app.command()(benchmark)
-model_app.command("info")(training.model_info)
+app.command(cls=OnceEach)(training.train)
+app.command(cls=OnceEach)(prediction.predict)
+app.command(cls=OnceEach)(benchmark)
+model_app.command("info", cls=OnceEach)(training.model_info)
 
 
-@db_app.command("build")
+@db_app.command("build", cls=OnceEach)
 def build(
     tables: Annotated[
         list[Path], Argument(parser=options.path, help="Structure tables, or databases to merge.")
@@ -124,7 +125,7 @@ def build(
         say(f"Rejected rows, with reasons: {rejected}")
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def fetch(
     name: Annotated[str, Argument(help=f"One of {', '.join(DATA_SETS)}.")],
     url: Annotated[str | None, Option(help="Get the same file from this address, such as a mirror.")] = None,
@@ -148,7 +149,7 @@ def fetch(
         say(f"Use it with --db {name.lower()}. The first use standardises it, which takes some minutes.")
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def inspect(
     file: Annotated[
         Path,
@@ -176,7 +177,7 @@ def inspect(
     show_inspection(kind, items, monitor, as_json)
 
 
-@app.command()
+@app.command(cls=OnceEach)
 def example(
     out: Annotated[Path, Option(parser=options.path, metavar="FILE", help="Where to write them.")] = Path(
         "example.mgf"

@@ -1,13 +1,27 @@
 """Options that several commands share."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import BadParameter, Option
+from typer.core import TyperCommand
 
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.files import path_from
+
+
+class OnceEach(TyperCommand):
+    """Refuses a repeated option that takes one value, as all but the last would be dropped."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                cause = f"it takes one value, but is given {count} times"
+                raise BadParameter(cause, ctx, param_hint=repr(option.opts[0]))
+        return super().parse_args(ctx, args)
 
 
 def path(text: str) -> Path:

@@ -34,7 +34,7 @@ def show_results(tally: Tally, folder: Path) -> None:
         f"Features: {counts[RANKED]:,} of {counts.total():,} ranked, "
         f"{counts[NO_CANDIDATES]:,} without candidates, {counts[SKIPPED]:,} skipped."
     )
-    for reason, count in tally.reasons.most_common(_REASONS_SHOWN):
+    for reason, count in tally.commonest_reasons(_REASONS_SHOWN):
         say(f"  {count:,}: {reason}")
     if joined := tally.relations.total() - tally.relations[""]:
         kinds = (
@@ -56,6 +56,7 @@ def show_results(tally: Tally, folder: Path) -> None:
         ("Library matches", "library_matches.tsv"),
         ("Analogues", "analogues.tsv"),
         ("Suspects", "suspects.tsv"),
+        ("Areas, for MetaboAnalyst or R", "compound_areas.csv"),
         ("Families, for Cytoscape", "network.graphml"),
         ("Report", "report.html"),
     ):

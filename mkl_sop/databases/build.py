@@ -25,28 +25,30 @@ from mkl_sop.databases.candidates import (
 )
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe, write_database
 from mkl_sop.io.catalogue import locate
-from mkl_sop.io.sources import find_sources
+from mkl_sop.io.provenance import check_unchanged, checksums
 from mkl_sop.io.structures.counts import with_counts
 from mkl_sop.io.structures.formats import READER_VERSION, read_structures
 from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.errors import InputError, place
-from mkl_sop.support.files import check_writable, sha256
-from mkl_sop.support.journal import Journal, journal_in
+from mkl_sop.support.files import check_writable
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import Workers, batches
 from mkl_sop.support.scratch import sorted_on_disk
+from mkl_sop.support.task_store import UnfinishedRun, stored_results, unfinished_run
+
+_STAGE = "standardising"
 
 
 @dataclass
 class Build:
-    journal: Journal
+    store: UnfinishedRun
     rows: int = 0
     rejected: int = 0
     structures: int = 0
 
     def rejections(self) -> Iterator[Rejection]:
         if self.rejected:
-            yield from (Rejection(*row) for _, rejected in self.journal.finished() for row in rejected)
+            yield from (Rejection(*row) for _, rejected in self.store.finished(_STAGE) for row in rejected)
 
 
 @contextmanager
@@ -62,32 +64,33 @@ def built_database(
 ) -> Iterator[Build]:
     """The database is whole on entry. Its rejected rows can be read until the block ends."""
     check_writable(out)
+    sources = {locate(path): checksums(locate(path)) for path in paths}
     identity = {
         "version": [version("mkl-sop"), FORMAT_VERSION, READER_VERSION, ROWS_PER_TASK],
         "fingerprint or RDKit": recipe(definition),
-        "inputs": [[str(path), checksums(locate(path))] for path in paths],
+        "inputs": [[str(path), sources[locate(path)]] for path in paths],
     }
-    with journal_in(out.with_name(f".{out.name}.unfinished")) as journal:
-        journal.open(identity, resume, monitor)
+    with unfinished_run(out.with_name(f".{out.name}.unfinished"), _STAGE) as store:
+        store.open(identity, resume, monitor)
         rows = structure_rows(paths, definition, monitor, count_column)
-        build, tasks = Build(journal), batches(rows, ROWS_PER_TASK)
-        results = journal.results(partial(_standardise, definition), tasks, workers)
+        build, tasks = Build(store), batches(rows, ROWS_PER_TASK)
+        results = stored_results(partial(_standardise, definition), tasks, workers, _STAGE, [store])
         standardised = monitor.track(_counted(results, build), f"Standardising {paths[0].name}")
         by_heavy_atoms = sorted_on_disk(standardised)
-        if (first := next(by_heavy_atoms, None)) is None:
-            journal.holds_work = False
+        first = next(by_heavy_atoms, None)
+        # After either of these faults, the work is not worth keeping.
+        held_work, store.holds_work = store.holds_work, False
+        check_unchanged(sources)
+        if first is None:
             raise no_usable_structure(paths[0], build.rejections())
+        store.holds_work = held_work
         with monitor.step("Merging and sorting"):
             by_mass = sorted_on_disk(_merged(chain([first], by_heavy_atoms)))
             merged = (_from_text(text) for _, text in by_mass)
             build.structures = write_database(
-                out, merged, definition, journal.folder, with_counts=bool(count_column)
+                out, merged, definition, store.folder, with_counts=bool(count_column)
             )
         yield build
-
-
-def checksums(path: Path) -> list[str]:
-    return [sha256(file) for file in sorted({source.path for source in find_sources(path)})]
 
 
 def no_usable_structure(path: Path, rejections: Iterable[Rejection]) -> InputError:

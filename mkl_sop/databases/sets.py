@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.databases.build import built_database, checksums
+from mkl_sop.databases.build import built_database
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates
 from mkl_sop.databases.store import FORMAT_VERSION, Database, is_database_file, recipe
 from mkl_sop.io.catalogue import STARTER_DATABASE, locate
+from mkl_sop.io.provenance import check_unchanged, checksums
 from mkl_sop.io.structures.formats import READER_VERSION
 from mkl_sop.support.cache import build_once, cache_path
 from mkl_sop.support.monitor import Monitor
@@ -74,13 +75,15 @@ def _open_through_cache(
     workers: Workers,
     count_column: str | None,
 ) -> tuple[Database, list[Rejection]]:
-    identity = [checksums(path), recipe(definition), FORMAT_VERSION, READER_VERSION, count_column]
+    sources = {path: checksums(path)}
+    identity = [sources[path], recipe(definition), FORMAT_VERSION, READER_VERSION, count_column]
     cached = cache_path("databases", identity).with_suffix(".parquet")
 
     def build() -> list[tuple[Any, ...]]:
         with built_database(
             [path], cached, definition, monitor, workers, resume=None, count_column=count_column
         ) as built:
+            check_unchanged(sources)
             return list(map(astuple, built.rejections()))
 
     rejections = [Rejection(*fields) for fields in build_once([cached], build, path, monitor)]

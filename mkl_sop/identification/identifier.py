@@ -1,9 +1,10 @@
 """The work on features that is shared out: ranking each alone, and concluding each compound."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple, TypedDict
 
 from mkl_sop.identification.search import Search
 from mkl_sop.identification.stored_ranking import restore, store
@@ -29,7 +30,7 @@ from mkl_sop.study.grouping import Member, Relation
 from mkl_sop.study.mass_calibration import MassCalibration, calibrated
 from mkl_sop.study.observations import Observation, observe
 from mkl_sop.study.own_names import possible_parent
-from mkl_sop.study.pooling import RankedIon, pool
+from mkl_sop.study.pooling import RankedIon, pool_polarities
 from mkl_sop.study.possible_ions import possible_ions
 from mkl_sop.study.prior import StudyPrior
 from mkl_sop.study.spectral_links import comparable
@@ -39,13 +40,13 @@ _CANDIDATES_PER_ROUND = 10_000
 
 
 class FeatureRows(TypedDict):
-    """What a worker sends back about one feature, in JSON types, so that the journal can keep it."""
+    """What a worker sends back about one feature, in JSON types, so that a task store can keep it."""
 
     feature_id: str
     rows: dict[str, list[list[Any]]]
     evidence: str | None
     notices: list[tuple[str, str]]
-    """Each with its kind."""
+    """Each with the kind of its warning, if it is of one."""
     listed_probability: float | None
     """That the databases hold its compound. Only a main feature that a distribution has rated has it."""
     main_spectrum: tuple[float, int, list[float], list[float]] | None
@@ -61,16 +62,23 @@ class RankedAlone(TypedDict):
     tally: Tally | None
 
 
+class GroupedFeature(NamedTuple):
+    member: Member
+    feature: Feature
+    ranking: str
+    """As it was stored."""
+    calibration: MassCalibration
+    relatives: Sequence[tuple[str, str]]
+    """The formulas and adducts of compounds with like spectra."""
+
+
 @dataclass(frozen=True)
 class Group:
-    """Features that are one compound, each with its stored ranking."""
+    """Features that are one compound."""
 
-    members: list[tuple[Member, Feature, str]]
-    calibration: MassCalibration
+    by_polarity: list[list[GroupedFeature]]
     shares: Shares
     prior: StudyPrior | None
-    relatives: Mapping[int, Sequence[tuple[str, str]]] = field(default_factory=dict)
-    """By a member's position, the formulas and adducts of compounds with like spectra."""
 
 
 @dataclass(frozen=True)
@@ -100,11 +108,13 @@ class Identifier:
         rankers, concluded = with_optional_terms(self.rankers, STUDY_TERMS), list[tuple[int, FeatureRows]]()
         for group in groups:
             alone = {
-                member.position: self._restored(member.position, feature, stored, rankers, group)
-                for member, feature, stored in group.members
+                own.member.position: self._restored(own, rankers, group) for own in chain(*group.by_polarity)
             }
-            ions = [self._as_ion(member, alone[member.position]) for member, _, _ in group.members]
-            for compound in pool(ions, self.search.settings.fragment_ppm, group.shares):
+            ions = [
+                [self._as_ion(own.member, alone[own.member.position]) for own in side]
+                for side in group.by_polarity
+            ]
+            for compound in pool_polarities(ions, self.search.settings.fragment_ppm, group.shares):
                 members = [ion.member for ion in compound]
                 results = [self._joined(alone[ion.member.position], ion) for ion in compound]
                 concluded += zip(
@@ -131,16 +141,15 @@ class Identifier:
             ranking = next(rankings) if result.query else result.ranking
             yield replace(result, query=ranking.query, ranking=ranking)
 
-    def _restored(
-        self, position: int, feature: Feature, stored: str, rankers: Rankers, group: Group
-    ) -> FeatureResult:
-        found, table = restore(stored, feature, self.search)
+    def _restored(self, grouped: GroupedFeature, rankers: Rankers, group: Group) -> FeatureResult:
+        feature = grouped.feature
+        found, table = restore(grouped.ranking, feature, self.search)
         if table is None:
             return FeatureResult(feature, None, found)
         rankers = rankers_for(table.query, rankers, fast=self.search.settings.fast)
-        table = calibrated(table, group.calibration)
+        table = calibrated(table, grouped.calibration)
         table = group.prior.applied(table, rankers) if group.prior else table
-        table = with_family(table, group.relatives[position]) if position in group.relatives else table
+        table = with_family(table, grouped.relatives) if grouped.relatives else table
         return FeatureResult(feature, table.query, found, Ranking.of(table, rankers, group.shares))
 
     def _joined(self, alone: FeatureResult, ion: RankedIon) -> FeatureResult:
@@ -204,10 +213,8 @@ class Identifier:
             evidence = json.dumps(
                 explain(feature, result.query, result.ranking, settings), separators=(",", ":")
             )
-        notices = [(text, "candidate lists") for text in result.found.notices]
-        for warning in result.warnings:
-            if text := warning.notice(feature.id):
-                notices.append((text, f"the warning {warning.kind}"))
+        notices = [(text, "") for text in result.found.notices]
+        notices += [(text, own.kind.value) for own in result.warnings if (text := own.notice(feature.id))]
         rows = rows_of(result, settings.top_k) | {COMPOUNDS.name: [compound]}
         return FeatureRows(
             feature_id=feature.id,

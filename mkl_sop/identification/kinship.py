@@ -41,7 +41,8 @@ class Kinship:
 
 
 def _compound(rows: FeatureRows, precursor_mz: float) -> Compound:
-    row = dict(zip(_COLUMNS, *rows["rows"][COMPOUNDS.name], strict=True))
+    # Its areas follow these columns.
+    row = dict(zip(_COLUMNS, *rows["rows"][COMPOUNDS.name], strict=False))
     return Compound(
         row["compound_id"],
         row["name"] or "",

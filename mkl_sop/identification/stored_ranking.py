@@ -1,4 +1,4 @@
-"""A feature's table of hypotheses as text, which the journal keeps until the study stage.
+"""A feature's table of hypotheses as text, which a task store keeps until the study stage.
 
 It is a header of JSON, and then the arrays that the header names. The query and its annotations are quick to
 make again, so they are not stored.

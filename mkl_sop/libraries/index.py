@@ -83,6 +83,11 @@ class ReferenceIndex:
     def __len__(self) -> int:
         return len(self.precursors)
 
+    def timed_ions(self) -> Floats:
+        """The precursor and the time of each reference that has one."""
+        times = self._references["retention_time"].cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return np.column_stack([self.precursors, times]).compress(~np.isnan(times), axis=0)
+
     def window(self, low: float, high: float) -> Integers:
         """The rows whose precursor lies in this range."""
         return np.arange(self.precursors.searchsorted(low), self.precursors.searchsorted(high, "right"))

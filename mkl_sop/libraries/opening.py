@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.databases.build import checksums
 from mkl_sop.databases.candidates import merge_duplicates
 from mkl_sop.databases.store import Database, recipe, write_database
 from mkl_sop.io.catalogue import locate
+from mkl_sop.io.provenance import check_unchanged, checksums
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.annotations import Annotations
 from mkl_sop.libraries.index import ReferenceIndex
@@ -17,7 +17,7 @@ from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
 
 # Part of the key of cached indices: raise it when a library may be read, cleaned or stored differently.
-_INDEX_VERSION = 3
+_INDEX_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class SpectralLibrary:
     structures: Database
     holds_standards: bool = False
     """It was measured by the user's own method, so its retention times count."""
+    time_factor: float = 1.0
+    """It corrects those times, if they are in another unit than they were read in."""
 
 
 def open_library(
@@ -37,7 +39,8 @@ def open_library(
     holds_standards: bool = False,
 ) -> SpectralLibrary:
     path = locate(path)
-    identity = [checksums(path), annotations and checksums(annotations), recipe(definition), _INDEX_VERSION]
+    sources = {own: checksums(own) for own in (path, *([annotations] if annotations else []))}
+    identity = [*sources.values(), recipe(definition), _INDEX_VERSION]
     stem = cache_path("libraries", identity)
     database, *index = (stem.with_suffix(suffix) for suffix in (".parquet", ".references", ".peaks"))
 
@@ -46,6 +49,7 @@ def open_library(
         if annotations:
             blocks = Annotations(annotations, definition, monitor).join(blocks)
         references = read_references(monitor.track(blocks, f"Indexing {path.name}"), definition, monitor)
+        check_unchanged(sources)
         if not references.spectra:
             raise InputError(path, "has no MS2 spectrum with a precursor and fragment peaks")
         ReferenceIndex.of(references.spectra).write(index)

@@ -138,7 +138,8 @@ def _reference(block: Block, structure: Structure | None, adduct: Adduct | None)
         one_line(spectrum.id or spectrum.feature_id or f"spectrum {(block.index or 0) + 1}"),
         _name_of(spectrum),
         one_line(contributor_of(spectrum)),
-        spectrum.retention_time,
+        # Programs write 0 for a time that they do not know.
+        spectrum.retention_time or None,
         _is_predicted(spectrum),
     )
     return reference.with_structure(structure) if structure else reference, thinned(clean.fragments)

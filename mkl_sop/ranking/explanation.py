@@ -23,6 +23,8 @@ from mkl_sop.support.arrays import Floats, Integers
 
 MOST_EXPLAINED = 20
 _DECIMALS = 4
+# As on the page.
+_MIRROR_TOLERANCE = 0.01
 _MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 
 
@@ -32,7 +34,7 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
     shown, precursor_peak = np.arange(len(peaks)), query.spectrum.precursor_peak
     if len(feature.spectra) > 1:
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
-    described, explained = [], {}
+    described, explained = [], dict[str, dict[str, Any]]()
     baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
     matches = _shown_matches(query, hits)
     read = list(dict.fromkeys(hit.formula_ion for hit in hits))
@@ -53,6 +55,11 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
     if likeliest and likeliest not in read:
         read.append(likeliest)
         described.append(_peak_formulas_and_tree(likeliest, shown))
+    references = list(map(_described, matches))
+    mirrors = [
+        *(own["peaks"] for own in references),
+        *(own.get("predicted", ()) for own in explained.values()),
+    ]
     return {
         "feature_id": feature.id,
         "mz": peaks.mz[shown].round(5).tolist(),
@@ -65,8 +72,21 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
         "readings": described,
         "likeliest_reading": read.index(likeliest) if likeliest else None,
         "hits": explained,
-        "matches": list(map(_described, matches)),
+        "matches": references,
+        "left_out": _left_out(feature, peaks.mz[shown], [mz for mirror in mirrors for mz, _ in mirror]),
     }
+
+
+def _left_out(feature: Feature, shown: Floats, mirrored: list[float]) -> list[float]:
+    """The `mirrored` m/z values at which the file has a peak, but none is shown."""
+    wanted = np.unique(mirrored)
+
+    def is_among(mz: Floats) -> np.ndarray:
+        first, end = np.sort(mz).searchsorted([wanted - _MIRROR_TOLERANCE, wanted + _MIRROR_TOLERANCE])
+        return np.asarray(end > first)
+
+    measured = np.concatenate([spectrum.mz[spectrum.intensity > 0] for spectrum in feature.spectra])
+    return list(wanted[is_among(measured) & ~is_among(shown)].tolist())
 
 
 def _shown_matches(query: Query, hits: list[Hit]) -> list[LibraryMatch]:

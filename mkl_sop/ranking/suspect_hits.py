@@ -42,7 +42,7 @@ def locate_suspects(
 
 def _is_suspect(hit: Hit, ion: SuspectIon) -> bool:
     suspect = ion.suspect
-    if ion.adduct and hit.formula_ion.ion.adduct != ion.adduct:
+    if suspect.is_labelled or (ion.adduct and hit.formula_ion.ion.adduct != ion.adduct):
         return False
     if suspect.candidate:
         return hit.structure.is_same_compound(suspect.candidate.structure)

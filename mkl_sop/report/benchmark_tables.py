@@ -200,7 +200,8 @@ def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any], r
             "A term that is left out has still helped to choose the candidates that are fragmented in "
             "silico. On long lists that flatters its row."
         )
-    return Table(title, ["Variant", "Top-1", "Difference", "Top-10", "Difference"], rows, 1, notes)
+    headers = ["Variant", "Top-1", "Difference", "Top-10", "Difference"]
+    return Table(f"{title}: {first['subset']}", headers, rows, 1, notes)
 
 
 def _hits(row: dict[Any, Any]) -> str:

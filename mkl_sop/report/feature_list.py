@@ -11,8 +11,11 @@ from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.parallel import batches
 
 AREAS_PER_BLOCK = 100
-_OF_FEATURE = "status", "n_spectra", "n_candidates", "title", "suspect", "relation", "joined_by"
-_OF_FIRST_HIT = "confidence", "confidence_close", "ppm_error", "n_tied"
+_OF_FEATURE = (
+    *("status", "n_spectra", "n_candidates", "title", "suspect", "relation", "joined_by"),
+    *("library_name", "library_id", "library_similarity"),
+)
+_OF_FIRST_HIT = "confidence", "confidence_close", "ppm_error", "n_tied", "smiles"
 
 
 def feature_list(results: ResultTables, details: list[FeatureDetails]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import gzip
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.report.exports import EXPORTS, export_files, open_exports
+from mkl_sop.report.sample_table import SampleTable
 from mkl_sop.results import columns, tables
 from mkl_sop.results.annotated import annotated
 from mkl_sop.results.files import EVIDENCE_FILE, REPORT_FILE, RUN_FILES, own_files
@@ -25,10 +26,18 @@ class DerivedFiles:
     """Writes what follows from the tables and the evidence: the other tables, exports and the report."""
 
     def __init__(
-        self, stage: Path, exports: Sequence[str], work: ExitStack, *, with_report: bool, with_network: bool
+        self,
+        stage: Path,
+        exports: Sequence[str],
+        work: ExitStack,
+        *,
+        with_report: bool,
+        optional_tables: Collection[str],
     ) -> None:
         self._stage, self._exports = stage, open_exports(stage, exports, work)
-        if with_network:
+        if columns.SAMPLE_TABLE in optional_tables:
+            self._exports.append(SampleTable(stage / columns.SAMPLE_TABLE_FILE))
+        if columns.FAMILY_LINKS.name in optional_tables:
             from mkl_sop.report.graphml import NetworkFile
 
             self._exports.append(NetworkFile(stage / columns.NETWORK_FILE))
@@ -60,7 +69,7 @@ class DerivedFiles:
         self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str], jobs: int | None
     ) -> None:
         for export in self._exports:
-            export.finish(run, suspects, notices)
+            export.finish(self.tally.described_run | run, suspects, notices)
         if self._report:
             self._report.write(self._stage / REPORT_FILE, self.tally, notices, jobs)
 
@@ -108,12 +117,13 @@ def folder_writer(
     work_folder: Path | None = None,
     *,
     with_report: bool,
-    with_network: bool,
+    optional_tables: Collection[str],
 ) -> Iterator[FolderWriter]:
     """A writer whose files replace those of an earlier run when the block ends."""
     with staged_files(folder, own_files(folder, RUN_FILES), work_folder) as stage, ExitStack() as work:
         yield FolderWriter(
-            stage, DerivedFiles(stage, exports, work, with_report=with_report, with_network=with_network)
+            stage,
+            DerivedFiles(stage, exports, work, with_report=with_report, optional_tables=optional_tables),
         )
     for name in export_files(other for other in EXPORTS if other not in exports):
         if (folder / name).exists():

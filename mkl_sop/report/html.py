@@ -12,6 +12,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.model.formats import completed_info
 from mkl_sop.model.model import fingerprint_probe
 from mkl_sop.ranking.explanation import MOST_EXPLAINED
+from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT
 from mkl_sop.ranking.terms import TERMS
 from mkl_sop.report import model_card
 from mkl_sop.report.details import FeatureDetails, pack_details
@@ -94,10 +95,10 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         notices=results.notices,
         limits=[*limits, *_missing_evidence(results, definition)],
         tally=tally,
-        reasons=dict(tally.reasons.most_common(_REASONS_SHOWN)),
+        reasons=tally.commonest_reasons(_REASONS_SHOWN),
         error_rate=describe_error_rate(run),
         prior=describe_prior(run),
-        methods=methods_paragraph(run),
+        methods=methods_paragraph(tally.described_run),
         calibrations=describe_calibrations(run.get("mass_calibration", [])),
         model_tables=[model_card.settings_table(info), model_card.kernel_table(info)] if info else [],
         warning_kinds=warning_kinds(results),
@@ -116,6 +117,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
             "kernels": info["kernels"] if info else {},
             "mu": {name: fit["mu"] for name, fit in info["polarities"].items()} if info else {},
             "terms": {term.name: term.label for term in TERMS},
+            "least_confidence": {"credible": CREDIBLE, "despite_poor_fit": SURE_DESPITE_POOR_FIT},
             "cleaning": CLEANING_STEPS,
             "drawing": [WIDTH, HEIGHT],
         },

@@ -48,7 +48,8 @@ def methods_paragraph(run: dict[str, Any]) -> str:
         sentences.append(
             f"Candidates and formulas were limited to the elements {', '.join(settings['elements'])}."
         )
-    sentences.append(_about_ions(settings, info))
+    of_ions = _about_ions(settings, info)
+    sentences.append(of_ions)
     if not settings["ignore_formula"]:
         sentences.append("Where it stated a formula, only that formula's candidates were ranked.")
     ppm = settings["fragment_ppm"]
@@ -97,6 +98,8 @@ def methods_paragraph(run: dict[str, Any]) -> str:
     if settings.get("preset") and not settings.get("fast") and "learn_prior" not in settings:
         sentences.append("A halogenated first hit without evidence for its formula was set aside.")
     sentences += _about_the_study(run)
+    if further := [ion for ion in run.get("assigned_ions", ()) if ion not in of_ions]:
+        sentences.append(f"Stated adducts, charges or related ions also gave {', '.join(further)}.")
     if of_errors := describe_error_rate(run):
         has_references = bool(settings.get("library") or settings.get("standards"))
         sentences.append(

@@ -18,7 +18,14 @@ from rdkit import Chem, rdBase
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
 from mkl_sop.report.links import link_to
-from mkl_sop.report.mztab_metadata import DATABASE_PREFIX, MEASURES, SpectrumFile, metadata, study_variables
+from mkl_sop.report.mztab_metadata import (
+    ANNOTATION_PREFIX,
+    DATABASE_PREFIX,
+    MEASURES,
+    SpectrumFile,
+    metadata,
+    study_variables,
+)
 from mkl_sop.report.native_ids import run_formats, spectrum_ids
 from mkl_sop.results.tables import ResultTables, by_feature, records
 from mkl_sop.results.tsv import inert
@@ -123,6 +130,8 @@ class MzTabExport:
         references = range(before + 1, before + len(hits) + 1)
         for reference, hit in zip(references, hits, strict=True):
             self._write("SME", _evidence(reference, hit, feature, number, file.number))
+        is_fragment = feature.get("relation") == "fragment" and not feature["ion"]
+        adduct = None if is_fragment else adduct
         self._write("SMF", _feature(number, feature, adduct, references) | _assays(areas))
         compound.adducts[number] = adduct
         compound.areas += [areas] * bool(areas)
@@ -198,7 +207,10 @@ def _identity(feature: Row, tied: list[Row], compound: Row) -> Row:
     if not tied:
         formula = parse_formula(compound["formula"]) if compound["formula"] else None
         mass = round(formula.mass, 6) if formula else None
+        # A formula or a name is valid only beside an identifier.
+        label = compound["lipid_species"] if compound.get("lipid_species") else formula or compound["name"]
         return {
+            "database_identifier": f"{ANNOTATION_PREFIX}:{label}" if label else None,
             "chemical_formula": formula,
             "chemical_name": compound["name"],
             "theoretical_neutral_mass": mass,
@@ -233,13 +245,18 @@ def _feature(number: int, feature: Row, adduct: str | None, references: Sequence
 def _evidence(reference: int, hit: Row, feature: Row, number: int, run: int) -> Row:
     adduct = parse_adduct(hit["adduct"])
     spectra = spectrum_ids(feature) or [f"feature={number}"]
+    measured, theoretical = feature["precursor_mz"], adduct.mz(hit["theoretical_neutral_mass"])
+    if feature.get("isotopologue"):
+        # The hit is scored from the monoisotopic mass, so its isotopologue has the same error.
+        measured = feature["stated_mz"]
+        theoretical = measured - theoretical * hit["ppm_error"] * 1e-6
     return hit | {
         "SME_ID": reference,
         "evidence_input_id": number,
         "adduct_ion": hit["adduct"],
-        "exp_mass_to_charge": feature["precursor_mz"],
+        "exp_mass_to_charge": measured,
         "charge": abs(adduct.charge),
-        "theoretical_mass_to_charge": round(adduct.mz(hit["theoretical_neutral_mass"]), 6),
+        "theoretical_mass_to_charge": round(theoretical, 6),
         "spectra_ref": [f"ms_run[{run}]:{spectrum}" for spectrum in spectra],
         "identification_method": "[MS, MS:1001083, ms-ms search, mkl-sop]",
         "ms_level": "[MS, MS:1000511, ms level, 2]",

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from mkl_sop.report.methods_text import methods_paragraph
+from mkl_sop.results.tables import group_of
 
 Lines = Iterator[tuple[str, object]]
-DATABASE_PREFIX = "candidate"
+DATABASE_PREFIX, ANNOTATION_PREFIX = "candidate", "annotation"
 # Of the terms that the mapping allows for a confidence, only this one fits. Its value says which is meant.
 MEASURES = {
     column: f"[MS, MS:1002890, fragmentation score, mkl-sop {name}]"
@@ -42,9 +43,7 @@ def study_variables(run: dict[str, Any]) -> dict[str, list[int]]:
     """The places of each group's samples. Without samples, one assay stands for the whole run."""
     groups: dict[str, list[int]] = {}
     for place, sample in enumerate(run.get("samples", ())):
-        groups.setdefault(sample["group"] or ("blank" if sample["is_blank"] else "undefined"), []).append(
-            place
-        )
+        groups.setdefault(group_of(sample) or "undefined", []).append(place)
     return groups or {"undefined": [0]}
 
 
@@ -73,6 +72,10 @@ def metadata(run: dict[str, Any], files: dict[str, SpectrumFile]) -> Lines:
     yield "database[1]-prefix", DATABASE_PREFIX
     yield "database[1]-version", "Unknown"
     yield "database[1]-uri", "urn:mkl-sop:" + quote(",".join(run["candidates"]), safe=",", errors="replace")
+    yield "database[2]", "[MS, MS:1001012, database source, formulas and names without a structure]"
+    yield "database[2]-prefix", ANNOTATION_PREFIX
+    yield "database[2]-version", run["version"]
+    yield "database[2]-uri", "urn:mkl-sop:annotations"
     yield "small_molecule-quantification_unit", _UNIT
     yield "small_molecule_feature-quantification_unit", _UNIT
     yield (
@@ -98,7 +101,7 @@ def _runs_and_assays(samples: list[str], files: dict[str, SpectrumFile]) -> Line
             yield f"ms_run[{file.number}]-scan_polarity[{place}]", _POLARITIES[polarity]
     assays = [(name, [file]) for name, file in of_samples] or [("spectra", list(files.values()))]
     for number, (name, own_files) in enumerate(assays, 1):
-        yield f"assay[{number}]", PurePath(name).name
+        yield f"assay[{number}]", name
         yield f"assay[{number}]-ms_run_ref", [f"ms_run[{file.number}]" for file in own_files]
 
 

@@ -12,7 +12,8 @@ from mkl_sop.report.exports import choose_exports, export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.results import tables
 from mkl_sop.results.annotated import annotated, answers
-from mkl_sop.results.files import check_result_folder, has_network, identify_files
+from mkl_sop.results.compounds import compounds_of_single_features
+from mkl_sop.results.files import check_result_folder, identify_files
 from mkl_sop.results.tables import ResultTables, records
 from mkl_sop.support.errors import MklSopError, quoted
 from mkl_sop.support.files import path_from
@@ -26,12 +27,17 @@ _ROWS_IN_A_NOTEBOOK = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(ResultTables):
-    """The outcome of `identify`. The tables have the columns of the files of the same name.
-
-    The constructor is private.
-    """
+    """The outcome of `identify`. The tables have the columns of the files of the same name."""
 
     _jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        # Without compounds, each feature is one of its own.
+        if self.compounds.empty and len(self.features):
+            features = self.features.drop(columns="compound_id", errors="ignore")
+            compounds = compounds_of_single_features(features, self.identifications, self.formulas)
+            object.__setattr__(self, "features", features)
+            object.__setattr__(self, "compounds", compounds)
 
     @property
     def annotated(self) -> pd.DataFrame:
@@ -57,7 +63,11 @@ class Results(ResultTables):
         names = identify_files(self._run.get("optional_tables", ()), tables_only=tables_only)
         check_result_folder(folder, force, [*names, *export_files(exports)])
         with folder_writer(
-            folder, exports, Monitor(), with_report=not tables_only, with_network=has_network(self._run)
+            folder,
+            exports,
+            Monitor(),
+            with_report=not tables_only,
+            optional_tables=self._run.get("optional_tables", ()),
         ) as writer:
             writer.add(self)
             writer.finish(self.rejected_structures, self.suspects, self.notices, self._run, self._jobs)

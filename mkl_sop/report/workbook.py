@@ -16,13 +16,12 @@ from openpyxl.writer.excel import ExcelWriter
 
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.results.annotated import annotated
-from mkl_sop.results.files import SHEETS
+from mkl_sop.results.files import ROWS_PER_SHEET, SHEETS
 from mkl_sop.results.tables import ResultTables, best_hits, peaks, records
 from mkl_sop.support.files import writing
 from mkl_sop.support.scratch import unusable_temporary_folder
 from mkl_sop.support.text import one_line
 
-ROWS_PER_SHEET = 1_000_000
 _CHARACTERS_PER_CELL = 32_767
 _WIDEST_COLUMN = 45
 

@@ -43,6 +43,8 @@ def answers(results: ResultTables) -> pd.DataFrame:
         mz = feature.get("stated_mz") or feature["precursor_mz"]
         own = {
             "feature_id": name,
+            "file": feature["source"],
+            "id_in_file": feature.get("id_in_file", name),
             "mz": mz and round(mz, 5),
             "rt_min": time and round(time / 60, 4),
             "adduct": ion_label(feature.get("ion", compound["ions"]), feature.get("isotopologue") or 0),

@@ -250,6 +250,13 @@ FEATURES = Table[FeatureResult](
             )
             for name in ("compound_id", "ion", "isotopologue", "relation", "joined_by")
         ),
+        Column(
+            "id_in_file",
+            str,
+            lambda row: row.feature.row_id or row.feature.blocks[0].own_id or row.feature.id,
+            5,
+        ),
+        Column("fragment_ion", str, _reading("membership.fragment_ion"), since=5),
     ],
 )
 # What annotated.tsv says about each feature of a compound.
@@ -295,6 +302,8 @@ ANNOTATED_AFTER_AREAS: dict[str, Any] = {
     "database_ids": str,
     **LIPID_DTYPES,
     **FAMILY_DTYPES,
+    "file": str,
+    "id_in_file": str,
 }
 FORMULAS = Table[FormulaOfFeature](
     "formulas",
@@ -347,6 +356,12 @@ FAMILY_LINKS = Table[Any](
     is_optional=True,
 )
 NETWORK_FILE = "network.graphml"
+# An optional table that is derived from the compounds.
+SAMPLE_TABLE, SAMPLE_TABLE_FILE, SAMPLE_TABLE_HEADER = (
+    "compound_areas",
+    "compound_areas.csv",
+    ("sample", "group"),
+)
 # suspects.tsv has the best of these rows for each suspect, after the list's own columns.
 SUSPECT_HITS = Table[SuspectOfFeature](
     "suspects",
@@ -407,7 +422,10 @@ PEAKS = Table[Any](
 BEST_HITS_FILE = "best_hits.tsv"
 BEST_HITS_FEATURE_COLUMNS = ["feature_id", "precursor_mz", "retention_time", "status", "n_candidates"]
 # These follow, or replace the first hit's. Unlike those, they are also known for a feature without hits.
-BEST_HITS_LAST_COLUMNS = list(FEATURES.dtypes)[list(FEATURES.dtypes).index("level") :]
+BEST_HITS_LAST_COLUMNS = list(FEATURES.dtypes)[
+    list(FEATURES.dtypes).index("level") : list(FEATURES.dtypes).index("id_in_file")
+]
+BEST_HITS_OF_FORMULA = ["likeliest_formula", "likeliest_adduct", "likeliest_probability"]
 
 TABLES_BY_FEATURE: list[Table[Any]] = [
     IDENTIFICATIONS,

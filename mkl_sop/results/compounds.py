@@ -1,5 +1,6 @@
 """A compound's row of compounds.tsv, and the membership of its features."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -8,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.ions import DEFAULT_ION_ODDS
 from mkl_sop.results import columns
 from mkl_sop.results.answers import answer_of, with_lipid
 from mkl_sop.results.columns import Table
@@ -20,7 +23,7 @@ from mkl_sop.study.grouping import Member, Relation
 def as_compound(
     results: Sequence[FeatureResult], members: Sequence[Member]
 ) -> tuple[list[Any], list[FeatureResult]]:
-    """The compound's row, and its features' results with their memberships. The main feature is the first."""
+    """The compound's row, and its features' results with their memberships. The first is the main one."""
     main = results[0]
     (feature,) = _named(columns.FEATURES, [main])
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
@@ -36,13 +39,14 @@ def as_compound(
         daltons = member.daltons or (query.isotopologue.daltons if query and query.isotopologue else 0)
         relation = "" if result is main else member.relation.name.lower()
         reason = member.reason or ("its related ions" if len(results) > 1 else "")
-        joined.append(
-            replace(
-                result, membership=Membership(main.feature.id, str(adduct or ""), daltons, relation, reason)
-            )
-        )
+        fragment = ""
+        if adduct and member.parent is not None and _is_a_loss(adduct):
+            formula = parse_formula(answer["formula"]) if answer["formula"] else None
+            fragment, adduct = adduct.ion_formula(formula).with_charge(adduct.charge) if formula else "", None
+        membership = Membership(main.feature.id, str(adduct or ""), daltons, relation, reason, fragment)
+        joined.append(replace(result, membership=membership))
     places = [(result.feature.id, result.membership) for result in joined if result.membership]
-    return _row(feature, answer, places), joined
+    return _row(feature, answer, places) + _summed_areas(results), joined
 
 
 def compounds_of_single_features(
@@ -60,6 +64,21 @@ def compounds_of_single_features(
 def ion_label(ion: str, isotopologue: int) -> str:
     """Such as "[M+H]+ (M+1)"."""
     return f"{ion} (M{isotopologue:+d})".strip() if isotopologue else ion
+
+
+def _is_a_loss(adduct: Adduct) -> bool:
+    """Whether it stands for a fragment. The usual losses of water or ammonia are written as adducts."""
+    lost = (symbol for symbol, count in (adduct.change or Formula()).atoms if count < 0 and symbol != "H")
+    return any(lost) and adduct not in DEFAULT_ION_ODDS
+
+
+def _summed_areas(results: Sequence[FeatureResult]) -> list[float | None]:
+    """For each sample. Empty if no feature is in a quantification table."""
+    by_sample = zip(
+        *(own.feature.areas.tolist() for own in results if own.feature.areas is not None), strict=True
+    )
+    measured = ([area for area in areas if not math.isnan(area)] for areas in by_sample)
+    return [float(f"{math.fsum(areas):.15g}") if areas else None for areas in measured]
 
 
 def _named(table: Table[Any], items: Iterable[Any]) -> list[dict[str, Any]]:
@@ -100,7 +119,12 @@ def _row(
         "n_features": len(places),
         "feature_ids": " | ".join(name for name, _ in places),
         "ions": " | ".join(
-            ion_label(place.ion or "?" * (len(places) > 1), place.isotopologue) for _, place in places
+            ion_label(
+                place.ion
+                or (f"{place.fragment_ion} (fragment)" if place.fragment_ion else "?" * (len(places) > 1)),
+                place.isotopologue,
+            )
+            for _, place in places
         ),
     }
     return columns.COMPOUNDS.rows([described])[0]

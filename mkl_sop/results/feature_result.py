@@ -31,6 +31,8 @@ class Membership:
     """By how many daltons it is heavier than that ion."""
     relation: str = ""
     joined_by: str = ""
+    fragment_ion: str = ""
+    """The formula of an in-source fragment that is no adduct, and so has no `ion`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
 """The files that mkl-sop writes, and how they are told from a user's own, which it never replaces."""
 
+import csv
 import re
-import zipfile
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,22 +13,87 @@ from mkl_sop.model.model import is_model_file
 from mkl_sop.results import columns
 from mkl_sop.results.runs import RUN_FILE, read_run
 from mkl_sop.results.suspects import SUSPECT_DTYPES
+from mkl_sop.results.tsv import inert
+from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError
-from mkl_sop.support.files import check_replaceable, check_writable, leading_bytes
+from mkl_sop.support.files import check_readable, check_replaceable, check_writable, leading_bytes
 
 EVIDENCE_FILE, REPORT_FILE, BENCHMARK_MODEL = "evidence.jsonl.gz", "report.html", "benchmark.model"
-SHEETS = (
-    *("Annotated", "Compounds", "Best hits", "Candidates", "Features", "Formulas", "Peaks", "Samples"),
-    *("Suspects", "Library matches", "Analogues", "Family links", "About"),
-)
+# By title, the table that a sheet of the workbook holds.
+SHEETS = {
+    "Annotated": "annotated",
+    "Compounds": "compounds",
+    "Best hits": "best_hits",
+    "Candidates": "identifications",
+    "Features": "features",
+    "Formulas": "formulas",
+    "Peaks": "peaks",
+    "Samples": "",
+    "Suspects": "suspects",
+    "Library matches": "library_matches",
+    "Analogues": "analogues",
+    "Family links": "family_links",
+    "About": "",
+}
+ROWS_PER_SHEET = 1_000_000
+_DECLARED: list[columns.Table[Any]] = [
+    *columns.TABLES_BY_FEATURE,
+    *(columns.COMPOUNDS, columns.REJECTED_STRUCTURES, columns.PEAKS, columns.QUANTITIES),
+]
+# By table: the columns that it has in every format, and those that it may have.
+_COLUMNS: dict[str, tuple[Collection[str], Collection[str]]] = {
+    **{table.name: (table.oldest_columns, table.dtypes) for table in _DECLARED},
+    "annotated": (columns.ANNOTATED_COLUMNS, columns.ANNOTATED_AFTER_AREAS),
+    "best_hits": (
+        columns.BEST_HITS_FEATURE_COLUMNS,
+        [
+            *columns.IDENTIFICATIONS.dtypes,
+            *columns.BEST_HITS_LAST_COLUMNS,
+            *columns.BEST_HITS_OF_FORMULA,
+            "warnings",
+        ],
+    ),
+    "suspects": (SUSPECT_DTYPES, ()),
+}
 _HEAD_BYTES = 2**16
 Recognisers = dict[str, Callable[[Path], bool]]
 """By file name, whether a file's content is mkl-sop's."""
 
 
+def _header(path: Path, delimiter: str = "\t") -> list[str]:
+    """As it is written."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        line = file.readline(limits.LINE_CHARACTERS)
+    with suppress(csv.Error):
+        return next(csv.reader([line], delimiter=delimiter), [])
+    return []
+
+
 def has_columns(names: Collection[str], path: Path) -> bool:
-    header = leading_bytes(path, _HEAD_BYTES).decode("utf-8-sig", "replace").splitlines()[:1]
-    return set(names) <= set("".join(header).split("\t"))
+    check_readable(path)
+    return set(names) <= set(_header(path))
+
+
+def _is_table(name: str, path: Path) -> bool:
+    check_readable(path)
+    return _is_own_header(name, _header(path), path.parent)
+
+
+def _is_own_header(name: str, header: Sequence[str], folder: Path) -> bool:
+    """Whether the table has the columns of some format, and none that a user has added.
+
+    Some are named after the user's samples, which only the run.json beside it can tell.
+    """
+    required, later = _COLUMNS[name]
+    if name == columns.SUSPECT_HITS.name:
+        return list(header[-len(required) :]) == list(required)
+    of_samples: list[str] = []
+    with suppress(InputError, LookupError, TypeError):
+        _, run = read_run(folder)
+        of_samples = [*(sample["name"] for sample in run.get("samples", ())), *run.get("compound_areas", ())]
+    known = {*required, *later, *of_samples, *map(inert, of_samples)}
+    # In a folder of format 4, a sample may have the name of a later column.
+    return set(required) <= set(header) <= known | {f"{own}_" for own in later}
 
 
 def is_report(path: Path) -> bool:
@@ -45,20 +110,36 @@ def _is_evidence(path: Path) -> bool:
     return False
 
 
-def _is_quantities(path: Path) -> bool:
-    """Its columns are the user's samples, so only the run beside it can tell."""
-    with suppress(InputError):
-        _, run = read_run(path.parent)
-        return bool(run.get("samples")) and has_columns(columns.QUANTITIES.dtypes, path)
+def _is_workbook(path: Path) -> bool:
+    """A sheet or a column that the user has added makes the workbook theirs."""
+    import openpyxl
+
+    # openpyxl lets the faults of its zip and XML parsers through.
+    with suppress(Exception), path.open("rb") as stream:
+        sheets = {sheet.title: sheet for sheet in openpyxl.load_workbook(stream, read_only=True)}
+        return "Best hits" in sheets and all(_is_own_sheet(title, sheets, path.parent) for title in sheets)
     return False
 
 
-def _is_workbook(path: Path) -> bool:
-    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
-        sheets = re.findall(rb'<sheet [^>]*?name="([^"]*)"', archive.read("xl/workbook.xml"))
-        # A sheet that the user has added makes the workbook theirs.
-        own = rb"(%b)( [0-9]+)?" % "|".join(SHEETS).encode()
-        return b"Best hits" in sheets and all(re.fullmatch(own, sheet) for sheet in sheets)
+def _is_own_sheet(title: str, sheets: Mapping[str, Any], folder: Path) -> bool:
+    name, _, number = title.rpartition(" ") if title[-1].isdecimal() else (title, "", "")
+    # A table goes on in a numbered sheet only when the one before is full.
+    if (
+        number
+        and sum(1 for _ in sheets[name if number == "2" else f"{name} {int(number) - 1}"].rows)
+        <= ROWS_PER_SHEET
+    ):
+        return False
+    header = [str(cell) for cell in next(sheets[title].values, ()) if cell is not None]
+    if name == "Samples":
+        return [own for own in header if not own.startswith("metadata: ")] == ["sample", "group", "is_blank"]
+    return header == ["about"] if name == "About" else _is_own_header(SHEETS[name], header, folder)
+
+
+def _is_sample_table(path: Path) -> bool:
+    with suppress(InputError):
+        is_of_run = columns.SAMPLE_TABLE in read_run(path.parent)[1].get("optional_tables", ())
+        return is_of_run and tuple(_header(path, ",")[:2]) == columns.SAMPLE_TABLE_HEADER
     return False
 
 
@@ -68,19 +149,8 @@ _SHARED: Recognisers = {
 }
 _OF_IDENTIFY: Recognisers = {
     **_SHARED,
-    **{
-        table.file: partial(has_columns, table.oldest_columns)
-        for table in (
-            *columns.TABLES_BY_FEATURE,
-            columns.COMPOUNDS,
-            columns.REJECTED_STRUCTURES,
-            columns.PEAKS,
-        )
-    },
-    columns.QUANTITIES.file: _is_quantities,
-    columns.ANNOTATED_FILE: partial(has_columns, columns.ANNOTATED_COLUMNS),
-    columns.BEST_HITS_FILE: partial(has_columns, columns.BEST_HITS_FEATURE_COLUMNS),
-    columns.SUSPECT_HITS.file: partial(has_columns, SUSPECT_DTYPES),
+    **{f"{name}.tsv": partial(_is_table, name) for name in _COLUMNS},
+    columns.SAMPLE_TABLE_FILE: _is_sample_table,
     EVIDENCE_FILE: _is_evidence,
     columns.NETWORK_FILE: partial(_starts_like, rb'(?s)<\?xml.*?<graph [^>]*id="mkl-sop"'),
 }
@@ -124,6 +194,7 @@ def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> li
     tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS, columns.QUANTITIES)
     left_out = [table.file for table in tables if table.is_optional and table.name not in optional_tables]
     left_out += [columns.NETWORK_FILE] * (columns.FAMILY_LINKS.file in left_out)
+    left_out += [columns.SAMPLE_TABLE_FILE] * (columns.SAMPLE_TABLE not in optional_tables)
     left_out += NOT_WITH_TABLES_ONLY if tables_only else ()
     return [name for name in IDENTIFY_FILES if name not in left_out]
 
@@ -141,8 +212,8 @@ def check_result_folder(
     own = own_files(folder, dict.fromkeys([*names, *RUN_FILES]))
     check_not_inputs([folder / name for name in (*names, *own)], inputs)
     if foreign := [name for name in names if name not in own and (folder / name).exists()]:
-        cause = "was not written by mkl-sop, so it is not replaced; move it, or choose another folder"
-        raise InputError(folder / foreign[0], cause)
+        cause = "was not written by mkl-sop, or has been added to, so it is not replaced"
+        raise InputError(folder / foreign[0], f"{cause}; move it, or choose another folder")
     if own and not force:
         raise InputError(folder, f"holds {own[0]} already; choose another folder, or replace it with --force")
     check_writable(folder / RUN_FILE)

@@ -17,13 +17,13 @@ from mkl_sop.results.compounds import compounds_of_single_features
 from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
 from mkl_sop.results.suspects import SUSPECT_DTYPES
-from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, quantities_table
+from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, compounds_table, quantities_table
 from mkl_sop.results.tsv import Row, as_frame, read_rows, read_table
 from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.support.errors import InputError, first_line
 from mkl_sop.support.files import check_readable
 from mkl_sop.support.parallel import batches
-from mkl_sop.support.scratch import RowsByKey
+from mkl_sop.support.scratch import Shelf
 from mkl_sop.support.text import one_line
 
 # The kind of a warning from before format 3, which stored only its text.
@@ -50,12 +50,12 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
 def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
     """As `read_results`, some features at a time, and without the rejected structures and the suspects."""
     with ExitStack() as scratch:
-        stored: dict[Table[Any], tuple[list[str], RowsByKey[Row]]] = {}
+        stored: dict[Table[Any], tuple[list[str], Shelf[str, Row]]] = {}
         for table in _stored_tables(run):
             header, rows = read_rows(folder / table.file, table.oldest_columns)
             key = header.index(table.columns[0].name)
-            by_key = scratch.enter_context(closing(RowsByKey((row[1][key], row) for row in rows)))
-            _check_count(folder, run, table, by_key.count)
+            by_key = scratch.enter_context(closing(Shelf((row[1][key], row) for row in rows)))
+            _check_count(folder, run, table, len(by_key))
             stored[table] = header, by_key
 
         def frame(table: Table[Any], keys: Sequence[str]) -> pd.DataFrame:
@@ -65,12 +65,13 @@ def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
         header, rows = read_rows(folder / columns.FEATURES.file, ())
         names = dict.fromkeys(cells[header.index("feature_id")] for _, cells in rows)
         lines = _evidence(folder, names) if has_evidence(run) else ()
-        evidence = scratch.enter_context(closing(RowsByKey((pair[0], pair) for pair in lines)))
+        evidence = scratch.enter_context(closing(Shelf((pair[0], pair) for pair in lines)))
         for some in batches(names, FEATURES_PER_PART) if names else [[]]:
-            frames = {table.name: frame(table, some) for table in stored if table is not columns.COMPOUNDS}
-            if columns.COMPOUNDS in stored:
-                compounds = frames[columns.FEATURES.name]["compound_id"].tolist()
-                frames[columns.COMPOUNDS.name] = frame(columns.COMPOUNDS, compounds)
+            frames: dict[str, pd.DataFrame] = {}
+            for table in stored:
+                is_by_compound = table.name == columns.COMPOUNDS.name
+                keys = frames[columns.FEATURES.name]["compound_id"].tolist() if is_by_compound else some
+                frames[table.name] = frame(table, keys)
             yield _as_results(frames, dict(evidence.of(some)) if has_evidence(run) else None, run)
 
 
@@ -81,7 +82,7 @@ def read_suspects(folder: Path, run: dict[str, Any]) -> pd.DataFrame:
 
 
 def _tables(run: dict[str, Any]) -> list[Table[Any]]:
-    return [*columns.TABLES_BY_FEATURE, columns.COMPOUNDS, quantities_table(run)]
+    return [*columns.TABLES_BY_FEATURE, compounds_table(run), quantities_table(run)]
 
 
 def _stored_tables(run: dict[str, Any]) -> list[Table[Any]]:

@@ -46,7 +46,7 @@ class SuspectSearch:
         else:
             note = {None: "by mass alone", 1: ""}.get(best["rank"], "another candidate ranks higher")
         return best | {
-            "found": "yes" if self._counts[number] else "no",
+            "found": "yes" if self._counts[number] else "" if number in self._table.faults else "no",
             "n_features": self._counts[number],
             "note": note,
         }

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,27 +19,34 @@ FEATURES_PER_PART = 500
 _ANSWERS_SHOWN = 10
 
 
+def _empty(table: Table[Any]) -> Callable[[], pd.DataFrame]:
+    return lambda: table.frame([])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ResultTables:
-    """All that `identify` found, for some features or for all. The public `Results` is one of these."""
+    """All that `identify` found, for some features or for all. The public `Results` is one of these.
+
+    Programs call its constructor, so a new field needs a default and a keyword.
+    """
 
     identifications: pd.DataFrame
     features: pd.DataFrame
     rejected_structures: pd.DataFrame
     notices: list[str]
-    formulas: pd.DataFrame
-    warnings: pd.DataFrame
-    library_matches: pd.DataFrame
-    analogues: pd.DataFrame
-    suspects: pd.DataFrame
-    compounds: pd.DataFrame
+    formulas: pd.DataFrame = field(default_factory=_empty(columns.FORMULAS))
+    warnings: pd.DataFrame = field(default_factory=_empty(columns.WARNINGS))
+    library_matches: pd.DataFrame = field(default_factory=_empty(columns.LIBRARY_MATCHES))
+    analogues: pd.DataFrame = field(default_factory=_empty(columns.ANALOGUES))
+    suspects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    compounds: pd.DataFrame = field(default_factory=_empty(columns.COMPOUNDS))
     """Those of these features, wherever a compound's other features are."""
-    quantities: pd.DataFrame
-    family_links: pd.DataFrame
-    _run: dict[str, Any]
+    quantities: pd.DataFrame = field(default_factory=_empty(columns.QUANTITIES))
+    _run: dict[str, Any] = field(default_factory=dict)
     """What run.json says about the inputs, the settings and the model."""
-    _evidence: dict[str, str] | None
+    _evidence: dict[str, str] | None = None
     """A line of JSON for each feature that has any, by its id. Format 1 and `--tables-only` have none."""
+    family_links: pd.DataFrame = field(default_factory=_empty(columns.FAMILY_LINKS), kw_only=True)
 
 
 def joined(parts: Sequence[ResultTables]) -> ResultTables:
@@ -65,7 +72,7 @@ def tidied(results: ResultTables) -> ResultTables:
         frame = frame.assign(place=frame["feature_id"].map(order)).dropna(subset="place")
         keys = ["place", "rank"] if "rank" in frame else ["place"]
         frames[table.name] = frame.sort_values(keys, kind="stable").drop(columns="place")
-    compounds = _own_columns(results.compounds, columns.COMPOUNDS)
+    compounds = _own_columns(results.compounds, compounds_table(results._run))
     frames["compounds"] = compounds[
         compounds["compound_id"].isin(features.get("compound_id", features["feature_id"]))
     ]
@@ -85,6 +92,36 @@ def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
 
 def quantities_table(run: dict[str, Any]) -> Table[Any]:
     return columns.QUANTITIES.with_numbers(sample["name"] for sample in run.get("samples", ()))
+
+
+def group_of(sample: dict[str, Any]) -> str:
+    """Of a sample of run.json. Blanks without a group are one."""
+    return str(sample["group"] or "blank" * sample["is_blank"])
+
+
+def compound_area_columns(samples: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
+    """The last columns of compounds.tsv, each with the samples whose mean it is."""
+    means: dict[str, list[str]] = {sample["name"]: [sample["name"]] for sample in samples}
+    for group in dict.fromkeys(filter(None, map(group_of, samples))):
+        name = f"mean_{one_line(group)}"
+        while name in means:
+            name += "_"
+        means[name] = [sample["name"] for sample in samples if group_of(sample) == group]
+    return means
+
+
+def compounds_table(run: dict[str, Any]) -> Table[Any]:
+    return columns.COMPOUNDS.with_numbers(run.get("compound_areas", ()))
+
+
+def compounds_frame(rows: Iterable[list[Any]], run: dict[str, Any]) -> pd.DataFrame:
+    """Each compound once, with the groups' means. A row may end in its areas. A missing area is left out."""
+    table = columns.COMPOUNDS.with_numbers(sample["name"] for sample in run["samples"])
+    frame = table.frame(row + [None] * (len(table.columns) - len(row)) for row in rows)
+    means = {
+        name: frame[own].mean(axis=1) for name, own in run["compound_areas"].items() if name not in frame
+    }
+    return pd.concat([frame, pd.DataFrame(means)], axis=1).drop_duplicates("compound_id", ignore_index=True)
 
 
 def best_hits(results: ResultTables) -> pd.DataFrame:
@@ -173,6 +210,19 @@ class Tally:
     answers: list[dict[str, Any]] = field(default_factory=list)
     """A few compounds' rows of annotated.tsv, in its order. Those that have a name are preferred."""
     run: dict[str, Any] = field(default_factory=dict)
+    ions: set[str] = field(default_factory=set)
+    """The adducts that the features were given."""
+
+    @property
+    def described_run(self) -> dict[str, Any]:
+        """What a methods paragraph is made of."""
+        return self.run | {"assigned_ions": sorted(self.ions)}
+
+    def commonest_reasons(self, most: int) -> list[tuple[str, int]]:
+        """Each with its count, and the others together, so that they add up."""
+        reasons = self.reasons.most_common(most)
+        others = self.reasons.total() - sum(count for _, count in reasons)
+        return reasons + [("other reasons, which warnings.tsv gives", others)] * bool(others)
 
     def add(self, part: ResultTables, annotated: pd.DataFrame) -> None:
         """`annotated` is the part's annotated.tsv."""
@@ -182,6 +232,7 @@ class Tally:
         shown = [*self.answers, *records(some)]
         places = sorted(range(len(shown)), key=lambda place: not shown[place]["name"])[:_ANSWERS_SHOWN]
         self.answers = [shown[place] for place in sorted(places)]
+        self.ions.update(ion for label in annotated["adduct"] if (ion := label.partition(" ")[0])[:1] == "[")
         self.statuses.update(part.features["status"])
         self.reasons.update(
             part.warnings.loc[part.warnings["kind"] == WarningKind.NOT_RANKED.value, "warning"]

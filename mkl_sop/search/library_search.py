@@ -22,7 +22,11 @@ def with_matches(
     matches: list[LibraryMatch] = []
     for library in libraries:
         found = [match for match in matches_in(library.index, query) if is_allowed(match.reference)]
-        matches += _timed(found, query.retention_time, rt_window) if library.holds_standards else found
+        matches += (
+            _timed(found, query.retention_time, rt_window, library.time_factor)
+            if library.holds_standards
+            else found
+        )
     single = query.singly_charged and with_matches(query.singly_charged, libraries, rt_window, is_allowed)
     return replace(query, matches=best_of_each(matches), singly_charged=single)
 
@@ -43,10 +47,12 @@ def analogues_of(query: Query, libraries: Sequence[SpectralLibrary]) -> list[Ana
     return find_analogues(indices, weighted(query.peaks), query.precursor_mz, signs, query.ppm)
 
 
-def _timed(matches: Iterable[LibraryMatch], time: float | None, window: float) -> Iterator[LibraryMatch]:
+def _timed(
+    matches: Iterable[LibraryMatch], time: float | None, window: float, factor: float
+) -> Iterator[LibraryMatch]:
     for match in matches:
         if time is None or match.reference.retention_time is None:
             yield match
         else:
-            error = round(time - match.reference.retention_time, 3)
+            error = round(time - factor * match.reference.retention_time, 3)
             yield replace(match, rt_error=error, is_in_time=abs(error) <= window)

@@ -2,21 +2,26 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOMIC_NUMBER, Formula
+from mkl_sop.chem.ions import bare, protonated
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, to_candidates
-from mkl_sop.io.structures.suspects import has_time_without_unit, read_suspect_rows, values_of
+from mkl_sop.io.structures.suspects import SuspectValues, read_suspect_rows, values_of
 from mkl_sop.io.structures.tables import StructureRow
+from mkl_sop.io.tables.headers import Firmness
 from mkl_sop.search.ions import Ion, match_listed
 from mkl_sop.search.query import Query
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import Found
 from mkl_sop.support.errors import InputError, ParseError, place
 from mkl_sop.support.monitor import Monitor
+
+# A listed m/z may be rounded.
+_SAME_MZ = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,8 @@ class Suspect:
     candidate: Candidate | None = None
     adduct: Adduct | None = None
     retention_time: float | None = None
+    is_labelled: bool = False
+    """It has heavy isotopes, so it is none of the candidates."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class SuspectTable:
     rows: list[dict[str, str]]
     faults: dict[int, str]
     """By row, why it cannot be looked for."""
+    time_firmness: Firmness
 
 
 class SuspectList:
@@ -57,6 +65,23 @@ class SuspectList:
         ordered = sorted(suspects, key=lambda suspect: suspect.mass)
         self._by_mass = [suspect for suspect in ordered if not suspect.is_mz]
         self._by_mz = [suspect for suspect in ordered if suspect.is_mz]
+
+    def timed_ions(self) -> list[tuple[float, float]]:
+        """The m/z and time of the suspects that have one, each as its listed or else its commonest ions."""
+        entries = [(own.mass, own.retention_time) for own in self._by_mz]
+        for own in self._by_mass:
+            adducts = [own.adduct] if own.adduct else [protonated(1), protonated(-1)]
+            entries += [(adduct.mz(own.mass), own.retention_time) for adduct in adducts]
+        return [(mz, time) for mz, time in entries if time]
+
+    def with_times_scaled(self, factor: float) -> "SuspectList":
+        every = (*self._by_mass, *self._by_mz)
+        return SuspectList(
+            [
+                replace(own, retention_time=own.retention_time and round(own.retention_time * factor, 6))
+                for own in every
+            ]
+        )
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
         """The suspects that have a structure, as candidates."""
@@ -103,34 +128,34 @@ def read_suspects(
     path: Path, definition: FingerprintDefinition, monitor: Monitor, jobs: int | None
 ) -> tuple[SuspectList, SuspectTable]:
     rows = list(read_suspect_rows(path, monitor))
-    suspects, faults = [], {}
+    suspects, faults, firmness = [], {}, Firmness.STATED
     outcomes = monitor.track(to_candidates(rows, definition, jobs), "Reading the suspects", len(rows))
     for number, (row, outcome) in enumerate(zip(rows, outcomes, strict=True)):
         try:
-            suspects.append(_suspect(number, row, outcome, monitor))
+            if row.problem:
+                raise ParseError(row.problem)
+            values = values_of(row, has_structure=isinstance(outcome, Candidate))
+            suspects.append(_suspect(number, row, outcome, values, monitor))
+            firmness = min(firmness, values.time_firmness)
         except ParseError as error:
             faults[number] = str(error)
             monitor.notice(f"{place(row.source, row.line)}: {error}, so it is not looked for.", "suspects")
     if not suspects:
         raise InputError(path, "holds no suspect that can be looked for")
-    if any(map(has_time_without_unit, rows)):
-        monitor.notice(f"The times in {path} have no unit, and are read as minutes.")
-    return SuspectList(suspects), SuspectTable([row.fields for row in rows], faults)
+    return SuspectList(suspects), SuspectTable([row.fields for row in rows], faults, firmness)
 
 
-def _suspect(number: int, row: StructureRow, outcome: Candidate | Rejection, monitor: Monitor) -> Suspect:
-    if row.problem:
-        raise ParseError(row.problem)
-    values = values_of(row, has_structure=isinstance(outcome, Candidate))
-    candidate = outcome if isinstance(outcome, Candidate) else None
-    formula = candidate.structure.formula if candidate else values.formula
-    mass = formula.mass if formula else values.mass or values.mz
-    if isinstance(outcome, Rejection) and row.notations:
+def _suspect(
+    number: int, row: StructureRow, outcome: Candidate | Rejection, values: SuspectValues, monitor: Monitor
+) -> Suspect:
+    candidate, where = outcome if isinstance(outcome, Candidate) else None, place(row.source, row.line)
+    formula = candidate.structure.formula if candidate else _molecular_formula(values, where, monitor)
+    of_molecule = formula.mass if formula else values.labelled_mass or values.mass
+    mass = of_molecule or values.mz
+    if isinstance(outcome, Rejection) and row.notations and not values.labelled_mass:
         if not mass:
             raise ParseError(outcome.reason)
-        monitor.notice(
-            f"{place(row.source, row.line)}: {outcome.reason}, so only its mass is looked for.", "suspects"
-        )
+        monitor.notice(f"{where}: {outcome.reason}, so only its mass is looked for.", "suspects")
     if not mass:
         raise ParseError("the row has no structure, formula or mass")
     label = (
@@ -138,6 +163,32 @@ def _suspect(number: int, row: StructureRow, outcome: Candidate | Rejection, mon
         or row.id
         or (row.notations[0] if candidate and "\n" not in row.notations[0] else str(formula or mass))
     )
+    is_mz, is_labelled = not of_molecule, bool(values.labelled_mass)
     return Suspect(
-        number, label, mass, bool(values.mz), formula, candidate, values.adduct, values.retention_time
+        number, label, mass, is_mz, formula, candidate, values.adduct, values.retention_time, is_labelled
     )
+
+
+def _molecular_formula(values: SuspectValues, where: str, monitor: Monitor) -> Formula | None:
+    """Some lists give the ion's formula. The m/z shows that or, without one, the number of electrons."""
+    formula, adduct, mz = values.formula, values.adduct, values.mz
+    if not (formula and adduct and adduct.change) or (mz and abs(adduct.mz(formula.mass) - mz) < _SAME_MZ):
+        return formula
+    molecules = formula - adduct.change
+    molecule = Formula.of({symbol: count // adduct.molecules for symbol, count in molecules.atoms})
+    is_of_ion = abs(bare(adduct.charge).mz(formula.mass) - mz) < _SAME_MZ if mz else _is_ion(formula)
+    if (
+        is_of_ion
+        and molecule.is_physical
+        and adduct.ion_formula(molecule) == formula
+        and not _is_ion(molecule)
+    ):
+        monitor.notice(
+            f"{where}: {formula} is the formula of the ion {adduct}, so {molecule} is looked for.", "suspects"
+        )
+        return molecule
+    if mz:
+        monitor.notice(
+            f"{where}: {formula} as {adduct} is not at m/z {mz:g}; the formula is believed.", "suspects"
+        )
+    return formula

@@ -140,6 +140,8 @@ class Feature:
     """In each sample, if a quantification table has the feature. A missing one is NaN."""
     table_fields: dict[str, str] = field(default_factory=dict)
     """That table's other cells, by plain key."""
+    row_id: str | None = None
+    """Its id in that table."""
     warnings: tuple[FeatureWarning, ...] = ()
 
     @property

@@ -37,7 +37,7 @@ class WarningKind(StrEnum):
 
 
 # A notice for each feature that has one of these would bury the other notices.
-_COMMON = {
+COMMON = {
     WarningKind.UNKNOWN_ADDUCT,
     WarningKind.POOR_FIT,
     WarningKind.NO_FRAGMENTS,
@@ -70,6 +70,6 @@ class FeatureWarning:
             return None
         return (
             f"For some features: {self.text}."
-            if self.kind in _COMMON
+            if self.kind in COMMON
             else f"Feature {feature_id}: {self.text}."
         )

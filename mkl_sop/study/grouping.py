@@ -63,6 +63,8 @@ class Member:
     """A join that a feature's own name has outweighed."""
     as_adduct: "Member | None" = None
     """What it is beside its parent, should that be no fragment after all."""
+    other_polarity: Join | None = None
+    """The join of its whole group to one of the other polarity."""
 
     @property
     def daltons(self) -> int:
@@ -71,6 +73,9 @@ class Member:
     @property
     def reason(self) -> str:
         return f"{join.relation} of {join.partner}: {join.evidence}" if (join := self.join) else ""
+
+    def with_other_polarity(self) -> "Member":
+        return replace(self, join=self.other_polarity or self.join)
 
     def alone(self) -> "Member":
         return Member(self.position, declined=self.declined)

@@ -36,6 +36,9 @@ _IDENTITY, _SAME_SHAPE, _OTHER_SHAPE = 8.0, 0.7, -1.0
 _MARKED_FRAGMENT = 2.0
 _SHARE_WORTH_NAMING, _CORRELATION_WORTH_NAMING = 0.25, 0.7
 _IONS_PER_SEARCH = 20_000
+# An ion is paired with at most so many, the nearest. Otherwise features of one mass and time would take
+# memory with the square of their number.
+_MOST_PARTNERS = 48
 # Above any m/z, so that row × this + m/z orders all peaks.
 _ROW_STEP = 1e5
 
@@ -79,10 +82,10 @@ class PairEvidence:
         Both lists are in order of row.
         """
 
-        def tree(times: Floats, masses: Floats) -> "scipy.spatial.KDTree":
+        def points(times: Floats, masses: Floats) -> Floats:
             # On this scale, a step of 1 is `ppm` of the mass and its floor together.
             scaled = np.log(masses.clip(min=0) + TOLERANCE_FLOOR_MZ) / (ppm * 1e-6)
-            return scipy.spatial.KDTree(np.column_stack([scaled, times / WIDEST_SECONDS]))
+            return np.column_stack([scaled, times / WIDEST_SECONDS])
 
         other_times = self.run.times[other_rows] - self._shift
         for start in range(0, len(rows), _IONS_PER_SEARCH):
@@ -91,10 +94,15 @@ class PairEvidence:
             near = slice(
                 *other_times.searchsorted([earliest - WIDEST_SECONDS - 1, latest + WIDEST_SECONDS + 1])
             )
-            found = tree(self.run.times[rows[some]], masses[some]).sparse_distance_matrix(
-                tree(other_times[near], other_masses[near]), 1.0, p=np.inf, output_type="ndarray"
+            others = scipy.spatial.KDTree(points(other_times[near], other_masses[near]))
+            distances, found = others.query(
+                points(self.run.times[rows[some]], masses[some]),
+                _MOST_PARTNERS,
+                p=np.inf,
+                distance_upper_bound=1 + 1e-9,
             )
-            places, other_places = found["i"] + start, found["j"] + near.start
+            places, ranks = np.nonzero(np.isfinite(distances))
+            places, other_places = places + start, found[places, ranks] + near.start
             differ = rows[places] != other_rows[other_places]
             yield places[differ], other_places[differ]
 

@@ -55,6 +55,18 @@ class RankedIon:
     """All that it may be."""
 
 
+def pool_polarities(
+    sides: Sequence[Sequence[RankedIon]], fragment_ppm: float, shares: Shares
+) -> list[list[RankedIon]]:
+    """As `pool`, for a group's ions in one polarity or both. The two stay apart if a join splits either."""
+    apart = [compound for side in sides for compound in pool(side, fragment_ppm, shares)]
+    if len(sides) == 1:
+        return apart
+    joined = (replace(ion, member=ion.member.with_other_polarity()) for side in sides for ion in side)
+    together = pool(list(joined), fragment_ppm, shares)
+    return together if len(together) < len(apart) else apart
+
+
 def pool(group: Sequence[RankedIon], fragment_ppm: float, shares: Shares) -> list[list[RankedIon]]:
     """The group as one compound, but for any ions that its answer cannot give, or that keep their own name.
 

@@ -4,13 +4,16 @@ NumPy's sorting, searching and array expressions each take up to seconds to comp
 pays. So compiled functions are plain loops, and their callers do the rest.
 """
 
+import hashlib
+import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,11 +60,40 @@ def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
 def _compile(function: F, **options: Any) -> F:
     # No function is passed as a value to compiled code, which is all that such a wrapper serves.
     options["no_cfunc_wrapper"] = True
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # None of those can be written, so each run compiles anew.
-        return cast(F, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    # Where no folder can be written, each run compiles anew.
+    with suppress(RuntimeError):
+        dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba notices a change only in a function's own file, but compiles in what it uses from others."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        digest = hashlib.sha256(repr(list(_compiled_in(self._py_func, set()))).encode()).hexdigest()
+        return (*super()._index_key(signature, codegen), digest)
+
+
+def _compiled_in(function: Any, seen: set[Any]) -> Iterator[object]:
+    """The code and the constants of the function, and of all functions that it calls."""
+    seen.add(function)
+    codes, names = [function.__code__], list[str]()
+    for code in codes:
+        names += code.co_names
+        codes += filter(inspect.iscode, code.co_consts)
+        yield code.co_code, [own for own in code.co_consts if not inspect.iscode(own)]
+    values = [function.__globals__.get(name) for name in names]
+    for value in values:
+        if (
+            inspect.ismodule(value)
+            and value.__name__.partition(".")[0] == function.__module__.partition(".")[0]
+        ):
+            values += [own for name in names if not inspect.ismodule(own := getattr(value, name, None))]
+        elif hasattr(value, "py_func") and value.py_func not in seen:
+            yield from _compiled_in(value.py_func, seen)
+        elif isinstance(value, int | float | str | tuple | np.generic | np.ndarray):
+            yield value.tolist() if isinstance(value, np.ndarray) else value
 
 
 @compiled

@@ -1,11 +1,12 @@
 """Atomic writes, checksums and the cache folder."""
 
+import errno
 import hashlib
 import os
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -55,8 +56,7 @@ def locked(path: Path, before_waiting: Callable[[], None] | None = None) -> Iter
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)
-    # Some clusters' file systems have no locks, and must do without.
-    with writing(path), suppress(NotImplementedError):
+    with writing(path), _if_locks_exist():
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -68,6 +68,16 @@ def locked(path: Path, before_waiting: Callable[[], None] | None = None) -> Iter
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def _if_locks_exist() -> Iterator[None]:
+    """Some clusters' file systems have no locks, and must do without."""
+    try:
+        yield
+    except (NotImplementedError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from mkl_sop.support.errors import MklSopError
 
-K = TypeVar("K", str, float)
+K = TypeVar("K", str, int, float)
 T = TypeVar("T")
 _VARIABLE = "TMP" if sys.platform == "win32" else "TMPDIR"
 
@@ -34,46 +34,44 @@ def sorted_on_disk(items: Iterable[tuple[K, str]]) -> Iterator[tuple[K, str]]:
         yield from connection.execute("SELECT key, value FROM items ORDER BY key, rowid")
 
 
-class Shelf(Generic[T]):
-    """Numbered objects in a temporary file, which goes when it is closed."""
+class Shelf(Generic[K, T]):
+    """Objects by key in a temporary file, which goes when it is closed. Several may share a key."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: Iterable[tuple[K, T]] = ()) -> None:
         # A run that fails leaves its generators unfinished, and any thread may then collect them.
         self._connection = sqlite3.connect("", check_same_thread=False)
-        self._connection.execute("CREATE TABLE items (number INTEGER PRIMARY KEY, item BLOB)")
-
-    def __setitem__(self, number: int, item: T) -> None:
         with scratch_errors():
-            self._connection.execute("REPLACE INTO items VALUES (?, ?)", (number, pickle.dumps(item)))
+            self._connection.executescript(
+                "CREATE TABLE items (key, item BLOB); CREATE INDEX keys ON items (key)"
+            )
+            pickled = ((key, pickle.dumps(item)) for key, item in items)
+            self._connection.executemany("INSERT INTO items VALUES (?, ?)", pickled)
 
-    def __getitem__(self, number: int) -> T:
+    def __len__(self) -> int:
+        return int(self._connection.execute("SELECT count(*) FROM items").fetchone()[0])
+
+    def __iter__(self) -> Iterator[T]:
+        """In order of key."""
+        return self._selected("ORDER BY key, rowid")
+
+    def __setitem__(self, key: K, item: T) -> None:
+        """It replaces those that have the key."""
         with scratch_errors():
-            (pickled,) = self._connection.execute(
-                "SELECT item FROM items WHERE number = ?", (number,)
-            ).fetchone()
-        item: T = pickle.loads(pickled)
+            self._connection.execute("DELETE FROM items WHERE key = ?", (key,))
+            self._connection.execute("INSERT INTO items VALUES (?, ?)", (key, pickle.dumps(item)))
+
+    def __getitem__(self, key: K) -> T:
+        (item,) = self.of([key])
         return item
 
-    def close(self) -> None:
-        self._connection.close()
+    def of(self, keys: Sequence[K]) -> list[T]:
+        """In the order in which they were shelved."""
+        return list(self._selected(f"WHERE key IN ({','.join('?' * len(keys))}) ORDER BY rowid", keys))
 
-
-class RowsByKey(Generic[T]):
-    """Rows in a temporary file, to be fetched some keys at a time."""
-
-    def __init__(self, rows: Iterable[tuple[str, T]]) -> None:
-        self._connection = sqlite3.connect("", check_same_thread=False)
+    def _selected(self, clauses: str, keys: Sequence[K] = ()) -> Iterator[T]:
         with scratch_errors():
-            self._connection.execute("CREATE TABLE items (key TEXT, item BLOB)")
-            pickled = ((key, pickle.dumps(row)) for key, row in rows)
-            self.count = self._connection.executemany("INSERT INTO items VALUES (?, ?)", pickled).rowcount
-            self._connection.execute("CREATE INDEX keys ON items (key)")
-
-    def of(self, keys: Sequence[str]) -> list[T]:
-        """In the order in which they were given."""
-        query = f"SELECT item FROM items WHERE key IN ({','.join('?' * len(keys))}) ORDER BY rowid"
-        with scratch_errors():
-            return [pickle.loads(item) for (item,) in self._connection.execute(query, keys)]
+            for (item,) in self._connection.execute(f"SELECT item FROM items {clauses}", keys):
+                yield pickle.loads(item)
 
     def close(self) -> None:
         self._connection.close()

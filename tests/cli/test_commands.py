@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import mkl_sop
+from mkl_sop.cli import console
 from mkl_sop.io.catalogue import STARTER_DATABASE
 from mkl_sop.model.model import BUNDLED_MODEL
 from tests import composed
@@ -127,3 +128,26 @@ def test_each_hit_takes_one_line_of_the_terminal_and_a_cut_shows(cli, model, wor
     line, following = run.out.splitlines()[2:4]
     assert re.match(r"…r=1 scan=1234 +(tri){20}\w+… +C8H10N4O2", line)
     assert following.startswith("Features: 1 of 1")
+
+
+@pytest.mark.parametrize("option", ["--suspects", "--model", "--ppm", "--top-k"])
+def test_no_option_is_dropped_for_being_given_twice(cli, tmp_path, option):
+    run = cli("identify", "a.mgf", "--out", tmp_path, option, 1, option, 2)
+    assert run.code == 2
+    assert f"'{option}': it takes one value, but is given 2 times" in run.err
+
+
+def test_a_log_shows_progress_and_one_note_for_a_warning_of_many_features(
+    cli, write, world, model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(console, "_SECONDS_BETWEEN_LINES", 0)
+    spectra = write(
+        "a.mgf",
+        "".join(
+            block([*composed.CAFFEINE_PEAKS, (195.0877, 9)], feature_id=n, pepmass=195.1) for n in range(5)
+        ),
+    )
+    options = "--model", world / "world.model", "--db", write("a.smi", CAFFEINE), "--out", tmp_path / "out"
+    log = cli("identify", spectra, *options).err
+    assert "Ranking candidates: 3/5" in log
+    assert (log.count("is rounded"), log.count("5 features have the warning corrected_precursor")) == (1, 1)

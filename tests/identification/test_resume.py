@@ -6,35 +6,33 @@ import signal
 import subprocess
 import sys
 import time
-import zlib
 from pathlib import Path
 
 import pytest
 
 import mkl_sop
 from mkl_sop.identification.identifier import Identifier
-from mkl_sop.support.journal import journal_in
-from mkl_sop.support.monitor import SilentMonitor
+from mkl_sop.support.task_store import unfinished_run
 from tests.runs import build_command, files_of, identify_command
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and limits on files")
-# The program as users run it, but for what happens once three tasks are in the journal.
+# The program as users run it, but for what happens once three tasks are stored.
 STOPPED = """
 import os, resource, signal
 from mkl_sop.cli.main import main
-from mkl_sop.support import journal
-append = journal.Journal._append
-def counted(self, number, record):
-    append(self, number, record)
-    if number == 3:
+from mkl_sop.support.task_store import UnfinishedRun
+put = UnfinishedRun.put
+def counted(self, stage, number, record):
+    put(self, stage, number, record)
+    if number == 2:
         {}
-journal.Journal._append = counted
+UnfinishedRun.put = counted
 main()
 """
 STOPS = {
     "Ctrl-C": ("os.killpg(0, signal.SIGINT)", 130),
     "kill": ("os.kill(os.getpid(), signal.SIGKILL)", -9),
-    "full disk": ("resource.setrlimit(resource.RLIMIT_FSIZE, (self._path.stat().st_size, -1))", 2),
+    "full disk": ("resource.setrlimit(resource.RLIMIT_FSIZE, (self.path.stat().st_size, -1))", 2),
 }
 
 
@@ -109,24 +107,6 @@ def test_without_the_option_a_run_starts_again(cli, study, tmp_path, tasks_done)
     assert tasks_done.count("0") == 2
 
 
-def test_a_damaged_journal_is_never_believed(tmp_path):
-    def run(resume, done):
-        with journal_in(tmp_path / "wörk ?#%") as journal:
-            journal.open({"run": 1}, resume, SilentMonitor())
-            results = list(journal.results(lambda n: done.append(n) or [n, "é"], range(5), 1))
-            return results, (journal.folder / "journal.sqlite").read_bytes()
-
-    expected, whole = run(False, [])
-    fourth = zlib.compress(b'[3,"\\u00e9"]', 1)
-    damages = {whole: [], whole.replace(fourth, fourth[::-1]): [3, 4], whole[:100]: range(5), b"": range(5)}
-    assert len(damages) == 4
-    for content, repeated in damages.items():
-        (tmp_path / "wörk ?#%").mkdir()
-        (tmp_path / "wörk ?#%/journal.sqlite").write_bytes(content)
-        done = []
-        assert (run(True, done)[0], done) == (expected, list(repeated))
-
-
 def test_unfinished_work_inside_an_input_folder_is_no_input(cli, study, tmp_path, tasks_done):
     shutil.copy(study / "many.mgf", tmp_path)
     options = "--db", study / "built.db", "--fast", "--tables-only", "--jobs", 1, "--resume"
@@ -149,7 +129,7 @@ def test_ctrl_c_in_a_compiled_loop_is_an_ordinary_one(cli, study, tmp_path, monk
 
 
 def test_two_runs_cannot_share_a_folder(cli, study, tmp_path):
-    with journal_in(tmp_path / ".identify.unfinished") as first:
+    with unfinished_run(tmp_path / ".identify.unfinished", "ranking") as first:
         assert "is in use by another run" in cli(*identify_command(study, tmp_path)).err
         assert first.folder.exists()
 

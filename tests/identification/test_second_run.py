@@ -1,16 +1,17 @@
 """A run uses an earlier one's work only where that gives the same files."""
 
-import random
 import shutil
-import time
+import subprocess
+import sys
 
 import pytest
 
+import mkl_sop
+from mkl_sop.api import identification
 from mkl_sop.identification import stages
 from mkl_sop.identification.identifier import Identifier
-from mkl_sop.support.kept_work import KeptWork
 from tests import composed
-from tests.runs import files_of
+from tests.runs import files_of, identify_command
 from tests.study import composed_study
 
 
@@ -42,8 +43,9 @@ def test_the_same_run_again_does_no_work_unless_the_cache_is_damaged(run, option
     assert worked
     assert run(*options) == (set(), files)
     for path in (empty_cache / "rankings").iterdir():
-        path.write_bytes(path.read_bytes()[:-9])
+        path.write_bytes(b"damaged" * 100)
     assert run(*options) == (worked, files)
+    assert run(*options) == (set(), files)
 
 
 def test_rankings_serve_other_metadata_and_outputs_but_no_other_search(run, write):
@@ -55,12 +57,66 @@ def test_rankings_serve_other_metadata_and_outputs_but_no_other_search(run, writ
     assert "rank_alone" in run("--tables-only")[0]
 
 
-def test_the_oldest_work_makes_room_and_what_is_too_large_or_unfinished_is_not_kept(empty_cache, monkeypatch):
-    monkeypatch.setenv("MKL_SOP_KEPT_MB", "1")
-    works = [KeptWork({"number": number}) for number in range(5)]
-    for work, size in zip(works, (400_000, 400_000, 400_000, 1_100_000), strict=False):
-        list(work.keeping([random.Random(0).randbytes(size).hex()]))
-        time.sleep(0.02)
-    next(works[4].keeping([1, 2]))
-    assert [work.earlier() is not None for work in works] == [False, True, True, False, False]
-    assert len(list((empty_cache / "rankings").iterdir())) == 2
+def test_spectra_that_are_saved_again_during_a_run_never_get_the_old_results(run, tmp_path, monkeypatch):
+    spectra, open_databases = tmp_path / "a.mgf", identification.open_databases
+    shorter = "".join(composed_study.SPECTRA[:-1])
+
+    def saving_again(*given):
+        spectra.write_text(shorter)
+        return open_databases(*given)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(identification, "open_databases", saving_again)
+        _, of_old_file = run()
+    assert run()[1] == run(megabytes="0")[1] != of_old_file
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(world, model, write, monkeypatch):
+    spectra = write("a.mgf", composed_study.SPECTRA[0])
+    table, open_databases = write("b.tsv", composed.table_text(["CCO"])), identification.open_databases
+    monkeypatch.setattr(
+        identification,
+        "open_databases",
+        lambda *given: write("b.tsv", composed.table_text(["CCN"])) and open_databases(*given),
+    )
+    with pytest.raises(mkl_sop.MklSopError, match=r"b\.tsv: was changed while it was read"):
+        mkl_sop.identify(spectra, db=table, model=model)
+
+
+@pytest.mark.parametrize("task", ["rank_alone", "conclude"])
+def test_a_cache_that_is_cleared_during_a_run_spoils_no_later_one(run, task, empty_cache, monkeypatch):
+    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 1)
+    expected, work, calls = run(megabytes="0")[1], getattr(Identifier, task), []
+
+    def clearing(*given):
+        if len(calls) == 1:
+            shutil.rmtree(empty_cache / "rankings")
+        calls.append(given)
+        return work(*given)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Identifier, task, clearing)
+        assert run()[1] == expected
+        assert len(calls) > 2
+        assert run()[1] == expected
+        assert run() == (set(), expected)
+
+
+def test_a_resumed_run_fills_the_cache_with_all_of_its_tasks(run, cli, monkeypatch):
+    expected = run(megabytes="0")[1]
+    with monkeypatch.context() as patch:
+        patch.setattr(Identifier, "conclude", lambda *_: pytest.fail("stopped"))
+        with pytest.raises(pytest.fail.Exception, match="stopped"):
+            run(megabytes="0")
+    assert run("--resume") == ({"conclude"}, expected)
+    assert run() == (set(), expected)
+
+
+def test_two_runs_at_once_share_the_cache(cli, study, tmp_path, empty_cache, monkeypatch):
+    monkeypatch.setenv("MKL_SOP_KEPT_MB", "100")
+    commands = (map(str, identify_command(study, tmp_path / name)) for name in "ab")
+    runs = [subprocess.Popen([sys.executable, "-m", "mkl_sop", *own, "--jobs", "1"]) for own in commands]
+    assert [run.wait(300) for run in runs] == [0, 0]
+    assert "its work is used" in cli(*identify_command(study, tmp_path / "c")).err
+    for name in "abc":
+        assert files_of(tmp_path / name) == files_of(study / "results")

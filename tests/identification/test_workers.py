@@ -20,6 +20,7 @@ import mkl_sop
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.store import Database
+from mkl_sop.identification import stages
 from mkl_sop.support import cluster
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
@@ -218,9 +219,10 @@ def test_runs_that_need_one_cached_database_build_it_once(study, empty_cache, tm
 
 
 def test_a_cluster_annotates_a_study_with_every_input_as_one_process_does(
-    cli, dask, world, model, write, tmp_path
+    cli, dask, world, model, write, tmp_path, empty_cache, monkeypatch
 ):
     dask.add_worker()
+    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
     inputs = {
         "--quant": write("quant.csv", composed_study.mzmine_table(composed_study.ROWS)),
         "--metadata": write("samples.tsv", composed_study.METADATA),
@@ -233,5 +235,7 @@ def test_a_cluster_annotates_a_study_with_every_input_as_one_process_does(
     }
     command = ["identify", write("a.mgf", "".join(composed_study.SPECTRA)), *chain(*inputs.items()), "--out"]
     assert cli(*command, tmp_path / "here", "--jobs", 1).code == 0
-    assert cli(*command, tmp_path / "there", "--scheduler", dask.address).code == 0
-    assert files_of(tmp_path / "there") == files_of(tmp_path / "here")
+    monkeypatch.setenv("MKL_SOP_KEPT_MB", "10")
+    runs = [cli(*command, tmp_path / name, "--scheduler", dask.address) for name in ("there", "again")]
+    assert ["its work is used" in run.err for run in runs] == [False, True]
+    assert files_of(tmp_path / "there") == files_of(tmp_path / "again") == files_of(tmp_path / "here")

@@ -94,3 +94,9 @@ def test_the_reports_quick_prediction_is_the_whole_one_and_its_probabilities_are
             for own in (interpretation.predicted, simulate(at_its_energies, structure, adduct))
         )
         assert quick == pytest.approx(whole, abs=0.02)
+
+
+def test_a_notice_says_what_was_predicted_in_place_of_a_complex(cli, model, world, write, tmp_path):
+    table = write("a.csv", "name,smiles\nferrocene,[Fe+2].c1cc[cH-]c1.c1cc[cH-]c1\n")
+    run = cli("predict", table, "--model", world / "world.model", "--out", tmp_path / "a.msp")
+    assert "line 2: 'ferrocene' is a salt, complex or ion, so C5H6" in run.err

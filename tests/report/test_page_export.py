@@ -23,8 +23,14 @@ def test_the_filtered_list_comes_out_as_annotated_tsv_has_it(visit, study_report
     listed, whole = as_text(content.decode()), as_text((study_report.parent / "annotated.tsv").read_text())
     assert listed.feature_id.tolist() == ids(page)
     expected = listed[["feature_id"]].merge(whole)
-    assert len(expected) == 7
+    assert len(expected) == 8
     pd.testing.assert_frame_equal(*(own[list(whole)].astype(object).fillna("") for own in (listed, expected)))
+
+
+def test_the_list_comes_out_with_the_reasons(visit, report):
+    page = visit(report, "#overview&show=skipped")
+    page.get_by_label("Copy the list").click()
+    assert "no precursor m/z" in as_text(page.evaluate("window.copied")).warnings.item()
 
 
 def test_copied_text_is_not_run_by_a_spreadsheet_and_the_methods_are_copied_whole(visit, report):
@@ -46,7 +52,7 @@ def test_figures_come_out_with_their_colours_as_svg_and_png(visit, study_report,
     pixels = imread(io.BytesIO(saved(page.get_by_label("Save the spectrum of 1 as PNG"))[1]))
     assert pixels.shape[1] == 3 * int(drawing.get("width"))
     assert ((255 * pixels).round() == [0, 114, 178, 255]).all(axis=2).sum() > 1000
-    assert page.locator("article figure").count() == page.locator("article .save").count() == 4
+    assert page.locator("article figure").count() == page.locator("article .save").count() == 5
 
 
 def test_printing_shows_the_list_and_can_lay_out_each_feature(visit, report, browser):

@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 
 import mkl_sop
 from tests import composed
-from tests.composed import HOSTILE, block
+from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, HOSTILE, block
 from tests.report.pages import MARKUP, expect_open, ids, is_on_screen, mz_ticks, row
+from tests.study.composed_study import with_confidence
 
 
 def test_a_feature_shows_its_evidence_and_users_text_stays_text(visit, report):
@@ -42,7 +43,9 @@ def test_the_answer_is_on_the_first_screen_with_what_the_study_adds(visit, study
         assert page.evaluate("window.copied") == answer[label.lower()]
     expect(page.locator("section", has_text="Related ions ·").locator("tr")).to_have_count(7)
     expect(page.locator("section", has_text="Analogues")).to_contain_text("CH₂")
-    expect(page.locator(".areas > g > text")).to_have_text(["a (n = 2)", "b (n = 3)", "Blank (n = 1)"])
+    expect(page.locator(".areas > g > text")).to_have_text(
+        ["a (n = 2)", "mean 30K", "b (n = 3)", "mean 187K", "Blank (n = 1)", "0"]
+    )
     first, second, blank = (float(bar.get_attribute("width")) for bar in page.locator(".areas .mean").all())
     assert (first / second, blank) == pytest.approx((1.5 / (28 / 3), 0))
 
@@ -57,10 +60,71 @@ def test_the_spectrum_is_mirrored_against_the_library_or_the_prediction(visit, s
         page.locator(f".spectrum line.{kind}").evaluate_all(lengths) for kind in ("explained", "shared")
     )
     assert (library, len(library) > 3) == (measured, True)
-    page.get_by_label("Mirror against").select_option(index=1)
+    page.locator(".card").nth(1).click()
+    expect(page.locator(".chosen .rank button")).to_have_text("2")
+    expect(page.locator(".spectrum")).to_contain_text("similarity 1.00")
+    page.locator(".card").first.click()
+    expect(page.locator(".chosen .rank button")).to_have_text("1")
+    page.locator("article select").first.select_option(index=1)
     expect(page.locator(".spectrum")).to_contain_text("predicted and measured")
     page.locator(".card").nth(1).click()
     expect(page.locator(".spectrum")).to_contain_text("Predicted for no. 2")
+
+
+def test_a_level_that_another_ion_earned_names_the_reference_and_that_feature(visit, study_report):
+    page = visit(study_report, "#f3")
+    expect(page.locator(".answer")).to_contain_text("similarity 1.00 with the spectrum of feature 1")
+    page.locator(".answer").get_by_role("link", name="feature 1").click()
+    expect_open(page, 1)
+
+
+def test_blanks_and_suspects_are_shown_with_their_features(visit, study_report):
+    page = visit(study_report, "#f7")
+    expect(page.locator("article .caution")).to_contain_text("the blanks explain it")
+    expect(row(page, 7)).to_contain_text("in blanks")
+    expect(page.locator(".areas .mean.blank")).to_have_count(1)
+    row(page, 6).click()
+    expect(page.locator(".card", has_text="suspect: wanted")).to_have_count(1)
+
+
+@pytest.fixture(scope="module")
+def standards_report(model, tmp_path_factory):
+    """The file's weak peak beside a strong one is taken for a side lobe, but the standard has it too."""
+    folder, ion = tmp_path_factory.mktemp("standards"), {"pepmass": CAFFEINE_MZ, "adduct": "M+H"}
+    lobes = [(138.0662 + step, 5) for step in (-0.08, -0.05, 0.05, 0.14)]
+    (folder / "a.mgf").write_text(
+        block([*CAFFEINE_PEAKS, *lobes], feature_id=1, rtinseconds=100, **ion)
+        + block([(60.5123, 100), (70.6234, 100)], feature_id=2, rtinseconds=300, **ion)
+    )
+    peaks = [(69.0447, 90), *CAFFEINE_PEAKS, (138.2062, 90)]
+    (folder / "b.mgf").write_text(block(peaks, name="our caffeine", smiles=CAFFEINE, rtinseconds=101, **ion))
+    options = {"db": [CAFFEINE], "standards": folder / "b.mgf", "out": folder / "out"}
+    mkl_sop.identify(folder / "a.mgf", model=with_confidence(model), **options)
+    return folder / "out/report.html"
+
+
+def test_a_standard_is_named_and_mirrored_and_the_tip_hides_none_of_it(visit, standards_report):
+    page = visit(standards_report, "#f1")
+    expect(page.locator(".answer")).to_contain_text("1 confirmed by a standard")
+    expect(page.locator(".answer")).to_contain_text("our caffeine, similarity")
+    tip, first = (
+        page.locator(".spectrum + .tip"),
+        page.locator(".spectrum .unshared[x1]").first.bounding_box(),
+    )
+    for place, text in enumerate(["not measured", "measured, but left out of the score"]):
+        for key in ["Shift+ArrowLeft", *"++++++"] * place:
+            page.locator(".spectrum").press(key)
+        box = page.locator(".spectrum line.unshared").last.bounding_box() if place else first
+        page.mouse.move(box["x"], box["y"] + 4)
+        expect(tip).to_contain_text(text)
+        own, plot = tip.bounding_box(), page.locator(".spectrum").bounding_box()
+        assert own["y"] >= plot["y"] + plot["height"] - 1 or own["y"] + own["height"] <= plot["y"] + 1
+
+
+def test_a_first_hit_that_is_no_name_comes_with_the_reason(visit, standards_report):
+    page = visit(standards_report, "#f2")
+    expect(page.locator(".answer .name")).to_have_text("No credible structure")
+    expect(page.locator(".answer .name + p")).to_contain_text("first hit's")
 
 
 def test_a_chosen_candidate_is_compared_at_once_and_the_zoom_stays(visit, report):

@@ -29,11 +29,29 @@ def test_the_list_filters_by_time_mass_and_status(visit, report):
 
 
 def test_the_confidence_filter_goes_by_the_unrounded_value(visit, report):
-    page, hits = with_filters(visit(report)), table(report, "best_hits.tsv").dropna(subset="confidence")
+    page, hits = with_filters(visit(report)), table(report, "annotated.tsv").dropna(subset="confidence")
     rounded_up = hits[hits.confidence < hits.confidence.round(2)].iloc[0]
     page.get_by_label("Confidence ≥").fill(f"{rounded_up.confidence:.2f}")
     assert len(ids(page)) == (hits.confidence >= round(rounded_up.confidence, 2)).sum()
     assert rounded_up.feature_id not in ids(page)
+
+
+@pytest.mark.parametrize(
+    ("address", "rows"), [("confidence=0.01", "confidence >= 0.01"), ("q=0.3", "q_value <= 0.3")]
+)
+def test_a_filter_leaves_the_rows_that_it_would_in_annotated_tsv(visit, study_report, address, rows):
+    expected = table(study_report, "annotated.tsv").query(rows).feature_id.tolist()
+    assert ids(visit(study_report, f"#overview&{address}")) == expected
+    assert "8" in expected
+
+
+def test_a_name_or_smiles_that_is_searched_for_comes_first(visit, study_report):
+    page, answers = visit(study_report), table(study_report, "annotated.tsv").dropna(subset="smiles")
+    last = answers.iloc[-1]
+    for text in (last["name"].upper(), last.smiles):
+        page.get_by_label("Search").fill(text)
+        assert ids(page)[0] == last.feature_id
+    assert ids(page) == [last.feature_id]
 
 
 def test_the_list_sorts_numbers_as_numbers_with_gaps_last(visit, report):
@@ -131,8 +149,8 @@ def test_the_keyboard_moves_through_the_list(visit, report):
 @pytest.mark.parametrize(
     ("address", "expected"),
     [
-        ("level=2a", ["1", "2", "3", "4", "5"]),
-        ("level=2a&show=all", ["8", "1", "2", "3", "4", "5"]),
+        ("level=2a", ["8", "1", "2", "3", "4", "5"]),
+        ("level=2a&show=spectrum", ["1", "2", "3", "4", "5"]),
         ("level=2a&view=compounds", ["1"]),
         ("search=8&view=compounds&show=all&level=2a", ["1"]),
         ("search=9&blanks=only&timeFrom=99", ["9"]),
@@ -147,23 +165,23 @@ def test_the_filters_of_a_study(visit, study_report, address, expected):
 
 def test_the_overview_counts_filters_and_opens_features(visit, study_report):
     page, answers = visit(study_report), table(study_report, "annotated.tsv")
-    expect(page.locator("#overview")).to_contain_text("confident hits in a.mgf (positive): precursors")
+    expect(page.locator("#overview-pane")).to_contain_text("confident hits in a.mgf (positive): precursors")
     assert page.locator("#study .dots circle").count() == len(answers)
     bars = page.locator(".counts").first.locator("g")
-    with_spectrum = answers[~answers.feature_id.isin(["8", "9"])]
+    listed = answers[answers.feature_id != "9"]
     assert bars.locator("text:last-child").all_text_contents() == list(
-        map(str, with_spectrum.groupby("level").size())
+        map(str, listed.groupby("level").size())
     )
     bars.filter(has_text="library match").locator("rect").click()
-    assert ids(page) == ["1", "2", "3", "4", "5"]
+    assert ids(page) == ["8", "1", "2", "3", "4", "5"]
     page.get_by_label("Colour by").select_option("class")
     expect(page.locator("#study .legend")).not_to_contain_text("Level")
-    page.locator("#study .dots").last.locator("circle").nth(2).click()
+    page.locator("#study .dots").last.locator("circle").nth(3).click()
     expect_open(page, 3)
 
 
 def test_a_link_opens_a_feature_that_the_filters_hide(visit, study_report):
-    page = visit(study_report, "#f1")
+    page = visit(study_report, "#f1&show=spectrum")
     page.get_by_role("link", name="8", exact=True).press("Enter")
     expect_open(page, 8)
     expect(page.locator("#pane")).to_be_focused()
@@ -188,7 +206,10 @@ def test_a_phone_shows_every_column_and_the_whole_tooltip(visit, report):
     page.set_viewport_size({"width": 390, "height": 700})
     page.wait_for_function("() => document.querySelector('.spectrum').viewBox.baseVal.width < 390")
     page.evaluate("scrollTo(0, 0)")
-    assert is_on_screen(page.get_by_role("button", name="Conf."))
+    for name in ("Feature", "Answer", "m/z", "RT", "Level", "Conf."):
+        assert is_on_screen(page.locator("#features thead").get_by_role("button", name=name))
+    assert is_on_screen(row(page, HOSTILE).locator(".time"))
+    assert row(page, HOSTILE).locator(".name").bounding_box()["width"] > 340
     for _ in range(4):
         page.locator(".spectrum").press("ArrowRight")
         assert is_on_screen(page.locator(".spectrum + .tip"))
@@ -196,6 +217,30 @@ def test_a_phone_shows_every_column_and_the_whole_tooltip(visit, report):
     page.get_by_role("button", name="Overview").click()
     page.get_by_text("Model and kernel weights").click()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_phone_opens_the_overview_at_the_header(visit, study_report):
+    page = visit(study_report, "#f1")
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto("about:blank")
+    page = visit(study_report, "#overview")
+    expect(page.locator("#study .dots").first).to_be_attached()
+    page.wait_for_load_state()
+    assert is_on_screen(page.locator("h1"))
+
+
+@pytest.mark.parametrize("address", ["#overview", "#f1"])
+@pytest.mark.parametrize("width", [390, 1000, 1400])
+def test_no_text_runs_under_a_figures_buttons(visit, study_report, address, width):
+    page = visit(study_report, address)
+    page.set_viewport_size({"width": width, "height": 900})
+    expect(page.locator(".save:visible").first).to_be_attached()
+    covered = """(all) => all.filter((buttons) => [...pane.querySelectorAll("p, h3, select")].some((text) => {
+        const [own, other] = [buttons, text].map((element) => element.getBoundingClientRect());
+        return own.left < other.right && other.left < own.right
+            && own.top + 2 < other.bottom && other.top + 2 < own.bottom;
+    })).length"""
+    assert page.locator(".save:visible").evaluate_all(covered) == 0
 
 
 def test_the_training_report_shows_its_figure(visit, model, world):

@@ -16,6 +16,8 @@ from mkl_sop.report import html
 from mkl_sop.support.files import atomic_path
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, HOSTILE, ISOMER, block
 
+FIRST_FIELDS = "identifications", "features", "rejected_structures", "notices", "formulas", "warnings"
+
 
 def details(folder):
     packed = re.search('id="data">(.*?)</script>', (folder / "report.html").read_text(encoding="utf-8"))[1]
@@ -277,3 +279,31 @@ def test_rows_without_a_spectrum_never_crowd_spectra_out_of_the_page(rank, write
         None,
         "3",
     ]
+
+
+def test_results_are_constructed_as_in_the_first_releases(rank):
+    whole = rank(block(feature_id=1, pepmass=CAFFEINE_MZ), [CAFFEINE])
+    for own in (
+        mkl_sop.Results(whole.identifications, whole.features, whole.rejected_structures, whole.notices),
+        mkl_sop.Results(**{name: getattr(whole, name) for name in FIRST_FIELDS}),
+    ):
+        assert own.best_hits.smiles.tolist() == own.annotated.smiles.tolist() == [CAFFEINE]
+
+
+def test_the_reasons_for_not_ranking_add_up(rank, tmp_path, monkeypatch):
+    monkeypatch.setattr(html, "_REASONS_SHOWN", 1)
+    spectra = (block(feature_id=n, pepmass=300.1234 if n > 3 else None) for n in range(13))
+    statuses = rank("".join(spectra), [CAFFEINE], out=tmp_path / "out").features.status
+    page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    listed = page.partition("Why features were not ranked")[2].partition("</ul>")[0]
+    assert sum(map(int, re.findall("<li>([0-9]+):", listed))) == (statuses != "ranked").sum() == 13
+    assert "other reasons" in listed
+
+
+def test_the_methods_name_every_ion_that_the_results_use(rank, tmp_path):
+    results = rank(
+        block(pepmass=98.0475, adduct="[M+2H]2+"), [CAFFEINE], out=tmp_path / "out", export="mztab"
+    )
+    assert results.annotated.adduct.item() == "[M+2H]2+"
+    for name in ("report.html", "results.mztab"):
+        assert "also gave [M+2H]2+." in (tmp_path / "out" / name).read_text(encoding="utf-8")

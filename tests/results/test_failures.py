@@ -68,7 +68,7 @@ def test_an_empty_path_is_not_the_current_folder(cli, write, tmp_path, monkeypat
     write("a.mgf", block(pepmass=CAFFEINE_MZ))
     write("a.csv", f"smiles\n{CAFFEINE}\n")
     monkeypatch.chdir(tmp_path)
-    run = cli("identify", "a.mgf", "--out", "out", option)
+    run = cli("identify", "a.mgf", *["--out", "out"] * (option != "--out="), option)
     assert (run.code, "a path is empty" in run.err) == (2, True)
     with pytest.raises(mkl_sop.MklSopError, match="a path is empty"):
         mkl_sop.identify(**{"spectra": "a.mgf", option.strip("-=") or "spectra": ""})

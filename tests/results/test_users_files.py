@@ -39,9 +39,11 @@ def test_force_does_not_replace_a_users_file_of_a_results_name(identify, world, 
 def test_each_own_file_is_known_by_its_content_alone(identify, tmp_path):
     identify("--export", "all")
     for folder in (tmp_path / "out", *STORED.glob("format_*/results"), *STORED.glob("format_*/benchmark")):
-        # The areas have a user's own headers, so only run.json tells that they are ours.
-        for path in (path for path in folder.iterdir() if path.name != "quantities.tsv"):
+        for path in folder.iterdir():
             (alone := tmp_path / "alone").mkdir()
+            # The areas have a user's own headers, so only run.json tells that they are ours.
+            if path.stem in ("quantities", "annotated", "compounds", "compound_areas"):
+                shutil.copy(folder / "run.json", alone)
             shutil.copy(path, alone)
             assert own_files(alone, [path.name]) == [path.name]
             shutil.rmtree(alone)
@@ -54,10 +56,21 @@ def test_a_users_files_stay_where_a_run_does_not_write_them(identify, cli, write
     assert [path.read_text() for path in mine] == ["mine", "138.0662\t100\n"]
 
 
-def test_a_workbook_with_a_sheet_of_the_users_is_theirs(identify, tmp_path):
+@pytest.mark.parametrize("name", ["annotated.tsv", "compounds.tsv", "best_hits.tsv"])
+def test_a_table_with_a_column_of_the_users_is_theirs(identify, write, tmp_path, name):
+    options = "--force", "--quant", write("quant.csv", "id,mz,rt,leaf\n1,195.0877,1.0,5\n")
+    assert identify(*options).code == identify(*options).code == 0
+    path = tmp_path / "out" / name
+    pd.read_csv(path, sep="\t").assign(checked="yes").to_csv(path, sep="\t", index=False)
+    assert f"{name}: was not written by mkl-sop, or has been added to" in identify(*options).err
+
+
+@pytest.mark.parametrize("title", ["Notes", "Analogues", "Compounds 2", None])
+def test_a_workbook_with_a_sheet_or_column_of_the_users_is_theirs(identify, tmp_path, title):
     identify("--export", "xlsx")
     workbook = openpyxl.load_workbook(tmp_path / "out/results.xlsx")
-    workbook.create_sheet("Notes")
+    sheet = workbook.create_sheet(title) if title else workbook["Compounds"]
+    sheet.cell(1, sheet.max_column + 1, "mine")
     workbook.save(tmp_path / "out/results.xlsx")
     assert "results.xlsx: was not written" in identify("--export", "xlsx", "--force").err
 

@@ -35,7 +35,7 @@ def test_structures_formulas_and_masses_are_each_found_or_not(screen):
     ]
     results = screen("name,smiles,formula,mass,m/z,RT [min],rank\n" + "\n".join(rows))
     suspects = results.suspects.set_index("name")
-    assert suspects.found.tolist() == ["yes"] * 5 + ["no", "yes"] + ["no"] * 3
+    assert suspects.found.tolist() == ["yes"] * 5 + ["no", "yes"] + ["no", "", ""]
     assert suspects.listed_rank[:2].tolist() == ["x", "y"]
     assert suspects.loc["caffeine", ["feature_id", "rank", "n_candidates", "rt_error"]].tolist() == [
         "late",
@@ -69,12 +69,48 @@ def test_a_suspect_is_ranked_beyond_top_k_and_scores_as_any_candidate(screen, wr
 
 @pytest.mark.parametrize(
     ("header", "time"),
-    [("RT (s)", "110"), ("rt_min", "1,8333333"), ("Retention time", "110 s"), ("RT", "1.8333333")],
+    [
+        *((header, "110") for header in ("RT (s)", "RT (secs)", "Expected RT (s)", "rt_in_seconds")),
+        *(
+            (header, "1,8333333")
+            for header in ("rt_min", "RT (mins)", "tR (min)", "Retention time [minutes]")
+        ),
+        ("Retention time", "110 s"),
+        ("RT", "1.8333333"),
+        ("Ret. time", "1.8333333"),
+        ("RT", "110"),
+    ],
 )
 def test_times_are_read_in_their_unit(screen, header, time):
     results = screen(f"Formula;{header}\nC8H10N4O2;{time}\n")
     assert results.suspects.rt_error.item() == pytest.approx(-2, abs=0.01)
-    assert ("read as minutes" in " ".join(results.notices)) == (header == "RT")
+    assert ("are read as" in " ".join(results.notices)) == (header in ("RT", "Ret. time"))
+
+
+def test_a_time_or_mass_of_zero_is_none(screen):
+    suspect = screen("formula,mz,rt\nC8H10N4O2,0,0\n").suspects.iloc[0]
+    assert (suspect.found, pd.isna(suspect.rt_error)) == ("yes", True)
+
+
+def test_the_formula_of_an_ion_is_known_by_its_mz(screen):
+    results = screen("formula,mz,adduct\nC8 H11 N4 O2,195.0877,M+H\nC8H10N4O2,195.0877,M+H\n")
+    assert results.suspects[["adduct", "rank"]].to_numpy().tolist() == [["[M+H]+", 1]] * 2
+    assert sum("is the formula of the ion [M+H]+" in text for text in results.notices) == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        *(("formula", text) for text in ("C8H7D3N4O2", "C8H7[2]H3N4O2", "C8H7[2H3]N4O2", "C8H7(2H)3N4O2")),
+        ("smiles", "[2H]C([2H])([2H])n1cnc2c1c(=O)n(C)c(=O)n2C"),
+    ],
+)
+def test_a_labelled_standard_is_found_by_its_own_mass(write, column, text):
+    spectra = write("a.mgf", SPECTRA + block(feature_id="labelled", pepmass=198.1065, adduct="M+H"))
+    suspects = mkl_sop.identify(
+        spectra, db=[CAFFEINE], suspects=write("a.csv", f"{column}\n{text}\n")
+    ).suspects
+    assert suspects[["found", "feature_id", "n_features"]].to_numpy().tolist() == [["yes", "labelled", 1]]
 
 
 def test_the_list_comes_back_as_text_and_is_never_replaced(screen, write, tmp_path):

@@ -1,6 +1,7 @@
 """Files of every released format, made from composed data. They are never written again."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -141,3 +142,9 @@ def test_a_benchmarks_page_states_its_result_and_keeps_formulas_apart_from_metho
     assert f"the right structure is first for {first.hits:.0f} ({share})" in page
     assert f"{first.hits:.0f} = {share} (" in page
     assert ("<td>formula</td>" in page, "<td>True formula</td>" in page) == (False, True)
+
+
+def test_a_benchmarks_headings_name_their_data_set(cli, tmp_path):
+    cli("report", copy := shutil.copytree(FOLDERS[-1] / "benchmark", tmp_path / "benchmark"), "--force")
+    (subset,) = re.findall("<h2>Ablation: (.*)</h2>", (copy / "report.html").read_text(encoding="utf-8"))
+    assert subset in set(pd.read_csv(copy / "comparison.tsv", sep="\t").subset)

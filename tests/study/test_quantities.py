@@ -7,79 +7,10 @@ import pytest
 from pyteomics import mztab
 
 import mkl_sop
-from mkl_sop.io.tables.quantities import read_quantities
 from mkl_sop.results.answers import answer_of
 from tests import composed
 from tests.runs import files_of
 from tests.study.composed_study import METADATA, ONE, ROWS, SAMPLES, SPECTRA, mz_of, mzmine_table, scan
-
-TABLES = {
-    "MZmine 2": "row ID;row m/z;row retention time;s1 Peak height;s1 Peak area;s2 Peak area;\n"
-    "7;200,5;1,5;9;1.000,5;;\n",
-    "MZmine 3": "id,mz,area,rt,datafile:s1:mz,datafile:s1:area,datafile:s2:area\n"
-    "7,200.5,9,1.5,200.4,1.0005E3,\n",
-    "MS-DIAL": "\t\t\tClass\tA\tB\tNA\n\t\t\tBatch ID\t1\t1\tAverage\n"
-    "Alignment ID\tAverage Rt(min)\tAverage Mz\tMS/MS spectrum\ts1\ts2\tA\n"
-    "7\t1.5\t200.5\t50:1\t1000.5\tnull\t9\n",
-    "MetaboScape": "SHARED_NAME,FEATURE_ID,RT,PEPMASS,ADDUCT,KEGG,CAS,MaxIntensity,s1,s2\n"
-    "1,7,90,200.5,,,,9,1000.5,\n",
-    "Progenesis": ",,,Normalised abundance,,Raw abundance,,\n,,,A,B,A,B,\n"
-    'Compound,m/z,Retention time (min),s1,s2,s1,s2,Accepted Compound ID\n7,200.5,1.5,"1,000.5",,9,9,\n',
-    "XCMS": '"","mzmed","rtmed","rtmin","npeaks","KO","WT","ms_level","s1","s2"\n'
-    '"7",200.5,90,80,2,1,1,1,1000.5,NA\n',
-    "XCMS by write.table": "mzmed\trtmed\tnpeaks\tsample\ts1\ts2\n7\t200.5\t90\t2\t2\t1000.5\tNA\n",
-}
-
-
-@pytest.mark.parametrize("program", TABLES)
-def test_each_programs_table_gives_the_same_row(program, write):
-    table = read_quantities(write("table.txt", TABLES[program]))
-    (row,) = table.rows
-    assert ([sample.name for sample in table.samples], row.id, row.mz, row.retention_time) == (
-        ["s1", "s2"],
-        "7",
-        200.5,
-        90,
-    )
-    np.testing.assert_equal(row.areas, [1000.5, np.nan])
-
-
-@pytest.mark.parametrize(
-    ("name", "samples", "rows", "first"),
-    [
-        ("metaboscape.csv", 3, 59, ("4", 1403.71321, 18.98, 10003.35)),
-        ("msdial_alignment.txt", 29, 60, ("1", 165.03799, 354.6, 11244)),
-        ("mzmine2_other_delimiter.csv", 22, 59, ("1", 108.5179024, 614.703, 1389687.317)),
-        ("mzmine3_full.csv", 6, 39, ("142", 419.2026, 157.2, np.nan)),
-        ("progenesis.txt", 2, 57, ("0.13_207.9315m/z", 207.931472624855, 7.615, 15.1689310422864)),
-        ("xcms.txt", 22, 59, ("FT0003", 84.9600815956538, 768.793152, 47386.2619999996)),
-    ],
-)
-def test_real_tables(shared, name, samples, rows, first):
-    path = shared / "formats/quantities" / name
-    table = read_quantities(path)
-    read = list(table.rows)
-    assert (len(table.samples), len(read)) == (samples, rows)
-    np.testing.assert_equal((read[0].id, read[0].mz, read[0].retention_time, read[0].areas[0]), first)
-
-
-@pytest.mark.parametrize(
-    ("text", "error"),
-    [
-        ("a,b\n1,2\n", "is not a quantification table of MZmine"),
-        ("row ID,row m/z,row retention time\n1,2,3\n", "without any sample"),
-        (mzmine_table([]), "holds no features"),
-        (mzmine_table(ROWS[:2] + ROWS[:1]), "line 4: the id '8' is in line 2 too"),
-        (
-            mzmine_table(ROWS).replace(",8000,", ",high,", 1),
-            "line 2: the area in b_2.mzML 'high' is not a number",
-        ),
-        (mzmine_table(ROWS)[:-14], "line 10: 7 fields for 10 columns"),
-    ],
-)
-def test_a_faulty_table_is_an_error(write, text, error):
-    with pytest.raises(mkl_sop.MklSopError, match=error):
-        list(read_quantities(write("quant.csv", text)).rows)
 
 
 @pytest.fixture
@@ -111,7 +42,7 @@ def test_annotated_has_every_row_of_the_table_with_its_compounds_answer(results,
     assert table.iloc[-1][["name", "formula", "level"]].tolist() == ["", "", "5"]
     written = pd.read_csv(tmp_path / "out/annotated.tsv", sep="\t", dtype=dict(table.dtypes))
     pd.testing.assert_frame_equal(
-        written.fillna(dict.fromkeys(table.select_dtypes(exclude=float), "")), table
+        written.fillna(dict.fromkeys(table.select_dtypes(exclude="number"), "")), table
     )
     sheet = openpyxl.load_workbook(tmp_path / "out/results.xlsx").worksheets[0]
     assert (sheet.title, list(next(sheet.values)), sheet.max_row) == ("Annotated", list(table), len(ROWS) + 1)
@@ -280,3 +211,16 @@ def test_a_formula_is_stated_only_if_peaks_or_isotopes_support_it(formula_fit, i
         "isotope_fit": isotope_fit,
     }
     assert answer_of({}, [], [formula])["formula"] == stated
+
+
+def test_mztab_gives_each_formula_an_identifier_and_an_isotopologue_its_own_mass(results, annotate, tmp_path):
+    unlisted = composed.spectrum_block("CCCCCCCCCCCC(=O)Nc1ccccc1", feature_id=1)
+    annotate([unlisted], out=tmp_path / "unlisted", export="mztab")
+    known, unknown = (mztab.MzTab(str(tmp_path / name / "results.mztab")) for name in ("out", "unlisted"))
+    (summary,) = unknown.small_molecule_table.to_dict("records")
+    prefix, _, label = summary["database_identifier"].partition(":")
+    assert label == summary["chemical_formula"] == "C18H29NO"
+    assert prefix in [value for key, value in unknown.metadata.items() if key.endswith("-prefix")]
+    evidence = known.small_molecule_evidence_table
+    assert (evidence.exp_mass_to_charge - evidence.theoretical_mass_to_charge).abs().max() < 0.01
+    assert np.isclose(evidence.exp_mass_to_charge, ROWS[4][1], atol=1e-3).any()

@@ -34,8 +34,7 @@ def test_the_ions_of_one_compound_get_one_answer_and_each_keeps_its_row(annotate
     assert groups(results) == [["1", "2", "3", "4", "5"], ["6"], ["7"]]
     best = results.best_hits.head(5)
     assert best.relation.tolist() == ["", "adduct", "adduct", "isotopologue", "fragment"]
-    assert best.adduct.tolist() == best.ion.tolist()
-    assert best.adduct.tolist()[:4] == ["[M+H]+", "[M+Na]+", "[2M+H]+", "[M+H]+"]
+    assert best.ion.tolist() == [*best.adduct[:4], ""] == ["[M+H]+", "[M+Na]+", "[2M+H]+", "[M+H]+", ""]
     assert parse_adduct(best.adduct[4]).mz(composed.mass_of(ONE)) == pytest.approx(
         best.precursor_mz[4], abs=1e-3
     )
@@ -77,12 +76,12 @@ def test_a_neighbour_settles_the_ion_of_a_spectrum_that_says_nothing(annotate):
     "neighbour",
     [
         ion(2, ONE, "[M+Na]+", 80),
-        ion(2, ONE, "[M-H]-", 60, ionmode="negative"),
+        ion(2, ONE, "[M-H]-", 120, ionmode="negative"),
         ion(2, ONE, "[M+H]+", 60),
         scan(2, mz_of(ONE, "[M+Na]+") + 0.008, 60, composed.peaks_of(ONE)),
         scan(2, composed.peaks_of(ONE)[-2][0], 60, [(51.1, 9), (55.3, 9), (60.2, 9), (70.4, 9)]),
     ],
-    ids=["later", "other polarity", "same ion", "other mass", "a peak that fragments otherwise"],
+    ids=["later", "later in the other polarity", "same ion", "other mass", "a peak that fragments otherwise"],
 )
 def test_these_neighbours_stay_apart(annotate, neighbour):
     assert groups(annotate([SPECTRA[0], neighbour])) == [["1"], ["2"]]

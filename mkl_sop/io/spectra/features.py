@@ -149,7 +149,7 @@ class _Register:
         self._execute, self._rt_tolerance, self._monitor = connection.execute, rt_tolerance, monitor
         self._features = 0
         connection.executescript(
-            "CREATE TABLE ids (id BLOB PRIMARY KEY, uses INTEGER) WITHOUT ROWID;"
+            "CREATE TABLE ids (id BLOB PRIMARY KEY, uses INTEGER, source BLOB) WITHOUT ROWID;"
             "CREATE TABLE joinable (source BLOB, own_id BLOB, mz REAL, seconds REAL, period, facts TEXT);"
             "CREATE INDEX joinable_by_id ON joinable (source, own_id, mz);"
             "CREATE INDEX joinable_by_time ON joinable (source, own_id, period, mz)"
@@ -210,13 +210,18 @@ class _Register:
         self._features += 1
         own_id = spectrum.feature_id or spectrum.id
         given = wanted = own_id or f"feature_{self._features}"
-        while not self._execute("INSERT OR IGNORE INTO ids VALUES (?, 1)", (_key(one_line(given)),)).rowcount:
+        insert, source = "INSERT OR IGNORE INTO ids VALUES (?, 1, ?)", _key(spectrum.source)
+        while not self._execute(insert, (_key(one_line(given)), source)).rowcount:
             self._execute("UPDATE ids SET uses = uses + 1 WHERE id = ?", (_key(one_line(wanted)),))
-            (uses,) = self._execute("SELECT uses FROM ids WHERE id = ?", (_key(one_line(wanted)),)).fetchone()
+            select = "SELECT uses, source FROM ids WHERE id = ?"
+            uses, first_source = self._execute(select, (_key(one_line(wanted)),)).fetchone()
             given = f"{wanted}_{uses}"
         where = place(spectrum.source or "the given spectra", spectrum.line)
         if own_id is None:
             self._monitor.notice(f"{where}: the id is missing, so this is {given}.", kind="missing ids")
+        elif given != own_id and first_source != source:
+            text = f"{spectrum.source} repeats the ids of an earlier file, so those get an ending such as _2."
+            self._monitor.notice(text, kind="repeated ids")
         elif given != own_id:
             text = f"{where}: the id {quoted(own_id)} is repeated, so this feature is {quoted(given)}."
             self._monitor.notice(text, kind="repeated ids")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
 from mkl_sop.chem.ions import protonated
 from mkl_sop.io.spectra.peaks import PeakLines, report_decimal_comma, report_skipped
 from mkl_sop.io.spectra.titles import adduct_ending, raw_scan_in
+from mkl_sop.io.tables.headers import time_columns
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.spectra.spectrum import Block, Spectrum, polarity_of
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
@@ -183,7 +185,12 @@ class Record:
 
     def _retention_time(self) -> float | None:
         seconds = self._read(SECONDS_KEYS, lambda text: parse_time(text, 1.0))
-        return self._read(MINUTES_KEYS, lambda text: parse_time(text, 60.0)) if seconds is None else seconds
+        time = self._read(MINUTES_KEYS, lambda text: parse_time(text, 60.0)) if seconds is None else seconds
+        for other in time_columns(keys := list(self.fields)) if time is None else ():
+            # A bare "time" may be that of day.
+            if keys[other.column] not in (*SECONDS_KEYS, *MINUTES_KEYS, "time"):
+                return self._read([keys[other.column]], partial(parse_time, seconds_per_unit=other.unit))
+        return time
 
     def _ms_level(self) -> int | None:
         for key in LEVEL_KEYS:

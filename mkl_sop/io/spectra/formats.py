@@ -11,8 +11,10 @@ from mkl_sop.io.spectra import (
     msdial_tables,
     msp,
     mzml,
+    mzspeclib,
     mzxml,
     peak_list,
+    sdf_spectra,
     sirius,
     spectrum_tables,
 )
@@ -25,12 +27,24 @@ Reader = Callable[[Source, Monitor], Iterator[Block]]
 # From the most distinctive to the least.
 _FORMATS: list[tuple[Callable[[str], bool], Reader]] = [
     (module.recognises, module.read)
-    for module in (mzml, mzxml, json_spectra, mgf, msdial_tables, sirius, spectrum_tables, msp, peak_list)
+    for module in (
+        mzml,
+        mzxml,
+        json_spectra,
+        mzspeclib,
+        sdf_spectra,
+        mgf,
+        msdial_tables,
+        sirius,
+        spectrum_tables,
+        msp,
+        peak_list,
+    )
 ]
 _FILE_FORMATS: dict[Reader, str] = {mzml.read: "mzML", mzxml.read: "mzXML", mgf.read: "MGF", msp.read: "MSP"}
 _KNOWN = (
-    "MGF, MSP, .ms, MassBank record, GNPS or MoNA JSON, MassSpecGym or MS-DIAL table, mzML, mzXML "
-    "or a peak list"
+    "MGF, MSP, mzSpecLib, SDF with peaks, .ms, MassBank record, GNPS or MoNA JSON, "
+    "MassSpecGym or MS-DIAL table, mzML, mzXML or a peak list"
 )
 
 

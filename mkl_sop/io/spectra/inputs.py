@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
@@ -103,16 +102,6 @@ def spectra_of(features: Iterable[Feature]) -> Iterator[Spectrum]:
             facts = {name: value for name, value in vars(block).items() if name not in ("spectrum", "group")}
             spectrum._origin = Origin(facts, spectrum.polarity, spectrum.adduct)
             yield spectrum
-
-
-def noting_inputs(spectra: Any, inputs: list[Path | None]) -> Iterator[Any]:
-    """Yield the items, and add each one's path to `inputs`, or `None` for an object.
-
-    A generator is read once.
-    """
-    for item in as_items(spectra):
-        inputs.append(Path(item) if isinstance(item, str | os.PathLike) else None)
-        yield item
 
 
 def centroided(blocks: Iterable[Block]) -> Iterator[Block]:

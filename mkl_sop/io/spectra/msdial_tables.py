@@ -7,11 +7,11 @@ from dataclasses import replace
 from mkl_sop.io.sources import Source
 from mkl_sop.io.spectra.fields import Record
 from mkl_sop.io.spectra.peaks import report_skipped
+from mkl_sop.io.tables.headers import ADDUCT_KEYS, ID_KEYS, MINUTE, mz_columns, time_columns
 from mkl_sop.io.tables.ion_identities import IDENTITY_KEYS
-from mkl_sop.io.tables.quantities import ADDUCT_KEYS
+from mkl_sop.io.tables.quantities import has_masses_and_times
 from mkl_sop.io.tables.rows import find_table
-from mkl_sop.io.tables.sample_columns import MSDIAL_LAYOUTS
-from mkl_sop.io.values import is_blank, plain_key
+from mkl_sop.io.values import is_blank
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import Monitor
@@ -26,19 +26,17 @@ def recognises(head: str) -> bool:
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     """Its formulas and structures are guesses, so they are not read, and its adducts are only hints."""
-    table = find_table(source, lambda keys: any(layout.fits(keys) for layout in MSDIAL_LAYOUTS))
-    if table is None:
+    if (table := find_table(source, has_masses_and_times)) is None or not mz_columns(table.keys):
         raise InputError(str(source), "is a table of MS-DIAL without its columns of m/z values and times")
-    layout = next(layout for layout in MSDIAL_LAYOUTS if layout.fits(list(map(plain_key, table.header))))
-    keys_by_field = {
-        "feature_id": layout.ids,
-        "precursor_mz": layout.mz,
-        "rt_min": layout.times,
-        "adduct": ADDUCT_KEYS,
-        "name": ("title", "metabolitename", "name"),
-        **{key: [key] for key in sorted(IDENTITY_KEYS)},
+    times = time_columns(table.keys)[0]
+    columns = {
+        "feature_id": table.column(ID_KEYS),
+        "precursor_mz": mz_columns(table.keys)[0],
+        "rt_min" if times.unit == MINUTE else "rt_sec": times.column,
+        "adduct": table.column(ADDUCT_KEYS),
+        "name": table.column(("title", "metabolitename", "name")),
+        **{key: table.column([key]) for key in sorted(IDENTITY_KEYS)},
     }
-    columns = {field: table.column(keys) for field, keys in keys_by_field.items()}
     spectrum_columns = {level: table.column(keys) for level, keys in _SPECTRUM_KEYS.items()}
     for row in table.rows:
         if row.problem:

@@ -10,7 +10,7 @@ from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError
 
 _COUNTS_LINE = re.compile(r"[ 0-9]{6}.{0,80}V[23]000\s*|(?:[ 0-9]{2}[0-9]){6,}\s*", re.I)
-_TAG = re.compile(r">[^<]{0,80}<([^>]{0,200})>")
+TAG = re.compile(r">[^<]{0,80}<([^>]{0,200})>")
 
 
 def recognises(head: str) -> bool:
@@ -18,11 +18,16 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, with_fields: bool = False) -> Iterator[StructureRow]:
+    return (row_of(str(source), first, lines, with_fields) for first, lines in records(source))
+
+
+def records(source: Source) -> Iterator[tuple[int, list[str]]]:
+    """Each record's lines, with the number of the first."""
     lines: list[str] = []
     first = 1
     for number, line in source.lines():
         if line.startswith("$$$$"):
-            yield _row(str(source), first, lines, with_fields)
+            yield first, lines
             lines, first = [], number + 1
         elif len(lines) < limits.LINES_PER_MOLECULE:
             lines.append(line)
@@ -31,18 +36,18 @@ def read(source: Source, with_fields: bool = False) -> Iterator[StructureRow]:
                 str(source), f"a record has more than {limits.LINES_PER_MOLECULE:,} lines", first
             )
     if any(map(str.strip, lines)):
-        yield _row(str(source), first, lines, with_fields)
+        yield first, lines
 
 
-def _row(source: str, first: int, lines: list[str], with_fields: bool) -> StructureRow:
+def row_of(source: str, first: int, lines: list[str], with_fields: bool = False) -> StructureRow:
     # The header's three lines may be blank, and editors add or drop blank lines, so count from here.
     counts = next((index for index, line in enumerate(lines) if _COUNTS_LINE.fullmatch(line)), None)
     ends = [index for index, line in enumerate(lines) if line.startswith("M  END")]
     tags, fields = dict[str, str](), dict[str, str]()
     for index, line in enumerate(lines):
-        if tag := _TAG.match(line):
+        if tag := TAG.match(line):
             value = next(filter(None, map(str.strip, lines[index + 1 : index + 3])), "")
-            if not is_blank(value) and not _TAG.match(value):
+            if not is_blank(value) and not TAG.match(value):
                 tags.setdefault(plain_key(tag[1]), value)
                 fields.setdefault(tag[1], value)
     title = lines[max(counts - 3, 0)].strip() if counts else ""

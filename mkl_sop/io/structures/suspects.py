@@ -1,16 +1,18 @@
 """Suspect lists: structures, formulas or masses, with optional times and any further columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.chem.formula import Formula, parse_formula
+from mkl_sop.chem.labels import mass_of_labelled_formula, mass_of_labelled_structure
 from mkl_sop.io.sources import Source, read_each
 from mkl_sop.io.spectra import fields
-from mkl_sop.io.structures import formats as structures
-from mkl_sop.io.structures import sdf
+from mkl_sop.io.structures import formats, sdf
 from mkl_sop.io.structures.tables import STRUCTURE_KEYS, StructureRow, read_structure_table
+from mkl_sop.io.tables.headers import NEUTRAL_MASS_KEYS, Firmness, mz_columns, time_columns
+from mkl_sop.io.tables.numbers import is_number
 from mkl_sop.io.tables.rows import find_table
 from mkl_sop.io.values import is_blank, parse_number, plain_key
 from mkl_sop.support.errors import InputError
@@ -18,27 +20,21 @@ from mkl_sop.support.monitor import Monitor
 
 # Plain keys, in order of preference.
 _FORMULA_KEYS = ("msreadyformula", *fields.FORMULA_KEYS, "chemicalformula", "sumformula", "molformula", "mf")
-_MASS_KEYS = (
-    *("monoisotopicmass", "neutralmass", "exactmass", "monoisomass", "monoisotopicmassda", "neutralmassda"),
-    *("exactmassda", "mass", "massda"),
-)
-_MZ_KEYS = ("mz", "precursormz", "rowmz", "averagemz", "expectedmz", "theoreticalmz")
-_SECONDS_KEYS = (*fields.SECONDS_KEYS, "rts", "rtseconds", "retentiontimes", "retentiontimesec")
-_MINUTES_KEYS = (
-    *("rtinminutes", "retentiontimemin", "retentiontimeminutes", "rtmin", "rtminutes", "averagertmin"),
-    *("expectedrtmin", "rowretentiontime"),
-)
-_UNITLESS_TIME_KEYS = ("retentiontime", "rt", "expectedrt", "time")
 
 
 @dataclass(frozen=True)
 class SuspectValues:
+    """Programs write 0 for a mass or a time that they do not know, so that is `None` too."""
+
     formula: Formula | None = None
+    labelled_mass: float | None = None
+    """Of a molecule with heavy isotopes, which has no `formula`."""
     mass: float | None = None
     mz: float | None = None
     adduct: Adduct | None = None
     retention_time: float | None = None
     """In seconds."""
+    time_firmness: Firmness = Firmness.STATED
 
 
 def read_suspect_rows(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
@@ -48,36 +44,44 @@ def read_suspect_rows(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
 
 def values_of(row: StructureRow, *, has_structure: bool) -> SuspectValues:
     """Its adduct and time and, without a structure, what stands for one. May raise `ParseError`."""
-    adduct, seconds = _cell(row, fields.ADDUCT_KEYS), _cell(row, _SECONDS_KEYS)
-    time = seconds or _cell(row, (*_MINUTES_KEYS, *_UNITLESS_TIME_KEYS))
-    formula = "" if has_structure else _cell(row, _FORMULA_KEYS)
-    mass = "" if has_structure or formula else _cell(row, _MASS_KEYS)
-    mz = "" if has_structure or formula or mass else _cell(row, _MZ_KEYS)
+    keys, cells = list(map(plain_key, row.fields)), list(row.fields.values())
+
+    def cell(columns: Iterable[int]) -> str:
+        return next((cells[column] for column in columns if not is_blank(cells[column])), "")
+
+    def named(wanted: Iterable[str]) -> str:
+        return cell(keys.index(key) for key in wanted if key in keys)
+
+    adduct, seconds, firmness = named(fields.ADDUCT_KEYS), None, Firmness.STATED
+    if times := next((own for own in time_columns(keys) if cell([own.column])), None):
+        seconds = fields.parse_time(cells[times.column], times.unit) or None
+        firmness = times.firmness if cells[times.column][-1].isdigit() else Firmness.STATED
+    ion = parse_adduct(adduct) if adduct else None
+    if has_structure:
+        return SuspectValues(adduct=ion, retention_time=seconds, time_firmness=firmness)
+    formula, mass, mz = named(_FORMULA_KEYS), named(NEUTRAL_MASS_KEYS), cell(mz_columns(keys))
+    of_structures = filter(None, map(mass_of_labelled_structure, row.notations))
+    labelled = next(of_structures, None) or mass_of_labelled_formula(formula)
+    # Beside a formula, the other cells only serve to check it.
+    is_needed = not formula and not labelled
     return SuspectValues(
-        parse_formula(formula) if formula else None,
-        parse_number(mass, "mass") if mass else None,
-        parse_number(mz, "m/z") if mz else None,
-        parse_adduct(adduct) if adduct else None,
-        fields.parse_time(time, 1.0 if seconds else 60.0) if time else None,
+        parse_formula(formula) if formula and not labelled else None,
+        labelled,
+        parse_number(mass, "mass") or None if mass and is_needed else None,
+        parse_number(mz, "m/z") or None if is_number(mz) or (mz and is_needed and not mass) else None,
+        ion,
+        seconds,
+        firmness,
     )
 
 
-def has_time_without_unit(row: StructureRow) -> bool:
-    return not _cell(row, (*_SECONDS_KEYS, *_MINUTES_KEYS)) and _cell(row, _UNITLESS_TIME_KEYS)[-1:].isdigit()
-
-
-def _cell(row: StructureRow, keys: Sequence[str]) -> str:
-    cells = {plain_key(name): cell for name, cell in reversed(row.fields.items()) if not is_blank(cell)}
-    return next((cells[key] for key in keys if key in cells), "")
-
-
 def _rows(source: Source, monitor: Monitor) -> Iterator[StructureRow]:
-    known = {*STRUCTURE_KEYS, *_FORMULA_KEYS, *_MASS_KEYS, *_MZ_KEYS}
+    known = {*STRUCTURE_KEYS, *_FORMULA_KEYS, *NEUTRAL_MASS_KEYS}
     is_sdf = not source.is_workbook and sdf.recognises(source.head())
-    if not is_sdf and (table := find_table(source, lambda keys: not known.isdisjoint(keys))):
+    if not is_sdf and (table := find_table(source, lambda keys: bool(known & set(keys) or mz_columns(keys)))):
         return read_structure_table(source, table, monitor, with_fields=True)
     try:
-        return structures.rows_of(source, monitor, with_fields=True)
+        return formats.rows_of(source, monitor, with_fields=True)
     except InputError as error:
         raise InputError(
             str(source), "has no column of structures, formulas, masses or m/z values"

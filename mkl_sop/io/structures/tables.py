@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 
 from mkl_sop.chem.structures import is_structure
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables.rows import Row, Table, find_table, layouts, sample_rows, table_from
+from mkl_sop.io.tables.rows import (
+    Row,
+    Table,
+    find_table,
+    layouts,
+    report_other_sheets,
+    sample_rows,
+    table_from,
+)
 from mkl_sop.io.values import is_blank, plain_key
 from mkl_sop.support.errors import place
 from mkl_sop.support.monitor import Monitor
@@ -74,7 +82,8 @@ def find_structure_table(source: Source) -> Table | None:
 def read_structure_table(
     source: Source, table: Table, monitor: Monitor, with_fields: bool = False
 ) -> Iterator[StructureRow]:
-    headers = _distinct(table.header)
+    report_other_sheets(source, table, monitor)
+    headers = table.distinct_header
     structures = structure_columns(table)
     labels = [table.columns(keys) for keys in (ID_KEYS, NAME_KEYS, FEATURE_ID_KEYS)]
     for row in table.rows:
@@ -89,14 +98,6 @@ def read_structure_table(
         row_id, name, feature_id = (next(filled_cells(row, columns), "") for columns in labels)
         fields = {name: row.cell(column) for column, name in enumerate(headers)} if with_fields else {}
         yield StructureRow(str(source), row.line, row_id, name, notations, row.problem, feature_id, fields)
-
-
-def _distinct(header: Sequence[str]) -> list[str]:
-    """A blank or repeated header gets the number of its column."""
-    return [
-        name if name and name not in header[:column] else f"{name} (column {column + 1})".strip()
-        for column, name in enumerate(header)
-    ]
 
 
 def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:

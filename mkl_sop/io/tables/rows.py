@@ -13,6 +13,8 @@ from mkl_sop.io.sources import Source
 from mkl_sop.io.values import plain_key
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, first_line
+from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.text import some_of
 
 _DELIMITERS = ("\t", ",", ";", "|", " ")
 _SNIFFED_ROWS = 40
@@ -36,10 +38,24 @@ class Table:
     rows: Iterator[Row]
     above: Sequence[Row] = ()
     """The rows before the header."""
+    sheet: str | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        """The plain key of each header."""
+        return [plain_key(name) for name in self.header]
+
+    @property
+    def distinct_header(self) -> list[str]:
+        """A blank or repeated header gets the number of its column."""
+        return [
+            name if name and name not in self.header[:column] else f"{name} (column {column + 1})".strip()
+            for column, name in enumerate(self.header)
+        ]
 
     def columns(self, keys: Iterable[str]) -> list[int]:
         """The columns that have one of the plain keys, in the keys' order."""
-        names = [plain_key(name) for name in self.header]
+        names = self.keys
         return [names.index(key) for key in keys if key in names]
 
     def column(self, keys: Iterable[str]) -> int | None:
@@ -75,16 +91,26 @@ def layouts(source: Source) -> Sequence[str]:
 
 
 def sample_rows(source: Source, layout: str) -> list[Row]:
-    return list(islice(_rows(source, layout, None), _SNIFFED_ROWS))
+    return list(islice(rows_of(source, layout), _SNIFFED_ROWS))
 
 
 def table_from(source: Source, layout: str, header: list[str], first_line_number: int) -> Table:
-    rows = (row for row in _rows(source, layout, len(header)) if row.line >= first_line_number)
+    rows = (row for row in rows_of(source, layout, len(header)) if row.line >= first_line_number)
     # Joined files repeat their header.
-    return Table(header, (_fitted(row, len(header), layout) for row in rows if row.cells != header))
+    fitted = (_fitted(row, len(header), layout) for row in rows if row.cells != header)
+    return Table(header, fitted, sheet=layout if source.is_workbook else None)
 
 
-def _rows(source: Source, layout: str, width: int | None) -> Iterator[Row]:
+def report_other_sheets(source: Source, table: Table, monitor: Monitor) -> None:
+    """Name a workbook's sheets that hold anything, and are not read."""
+    others = [
+        name for name in layouts(source) if table.sheet not in (None, name) and sample_rows(source, name)
+    ]
+    if others:
+        monitor.notice(f"{source}: only the sheet {table.sheet} is read, and not {some_of(others)}.")
+
+
+def rows_of(source: Source, layout: str, width: int | None = None) -> Iterator[Row]:
     rows = _sheet_rows(source, layout) if source.is_workbook else _text_rows(source, layout, width)
     return (row for row in rows if any(row.cells))
 

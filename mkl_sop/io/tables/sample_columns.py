@@ -1,11 +1,25 @@
-"""Where each program puts ids, m/z values, times and samples in its quantification table."""
+"""Which columns of a quantification table are samples."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from mkl_sop.io.tables.headers import LAST_BEFORE_SAMPLES, ONLY_AREA_KEYS, is_descriptive
+from mkl_sop.io.tables.numbers import is_number
 from mkl_sop.io.tables.rows import Row, Table
 from mkl_sop.io.values import is_blank, plain_key
+
+# Headers that mark a sample, whose name is the group. The first that any column has counts.
+_MARKED = [
+    re.compile(pattern.replace("MEASURE", measure), re.I)
+    for measure in ("area", "(?:height|intensity)")
+    for pattern in (
+        r"(.+?)(?: filtered)? Peak MEASURE",
+        r"datafile:(.+):MEASURE",
+        r"MEASURE: *(.+?)(?: \(F[0-9]+\))?",
+    )
+]
+# Headings in a row above the header, each over the first column of its block.
+_BLOCK_KEYS = ("normalisedabundance", "normalizedabundance", "rawabundance")
 
 
 @dataclass(frozen=True)
@@ -17,68 +31,66 @@ class SampleColumn:
     """Such as Blank or QC."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Columns go by plain keys, in order of preference."""
+class ColumnContents:
+    """What all of a table's rows show about its columns. Give it each with `observe`."""
 
-    program: str
-    ids: Sequence[str]
-    mz: Sequence[str]
-    times: Sequence[str]
-    seconds_per_unit: float
-    samples: Callable[[Table, Sequence[Row]], list[SampleColumn]]
-    """From the table and its first rows."""
-    also: Sequence[str] = ()
-    """Further columns that tell it from other tables."""
+    def __init__(self, table: Table) -> None:
+        self._peaks = table.column(["npeaks"])
+        width = len(table.header)
+        self._numbers_less_texts, self._is_zero = [0] * width, [True] * width
+        # XCMS counts each class's peaks after `npeaks`, and those counts never exceed it.
+        self._end_of_counts = width if self._peaks is not None else 0
 
-    def fits(self, keys: Sequence[str]) -> bool:
-        required = (self.mz, self.times, *([key] for key in self.also), *filter(None, [self.ids]))
-        return all(any(key in keys for key in choices) for choices in required)
+    def observe(self, row: Row) -> None:
+        for column, cell in enumerate(row.cells[: len(self._is_zero)]):
+            if not is_blank(cell):
+                self._numbers_less_texts[column] += 1 if is_number(cell) else -1
+                self._is_zero[column] &= cell == "0"
+        if self._peaks is not None and row.cell(self._peaks).isdecimal():
+            column, left = self._peaks + 1, int(row.cell(self._peaks))
+            while column < self._end_of_counts and row.cell(column).isdecimal():
+                if (left := left - int(row.cell(column))) < 0:
+                    break
+                column += 1
+            self._end_of_counts = column
 
-
-def _named_like(*patterns: str) -> Callable[[Table, Sequence[Row]], list[SampleColumn]]:
-    """The columns of the first pattern that any column fits. Its group is the sample's name."""
-
-    def samples(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
-        for pattern in patterns:
-            matches = (re.fullmatch(pattern, title, re.I) for title in table.header)
-            if found := [SampleColumn(column, match[1]) for column, match in enumerate(matches) if match]:
-                return found
-        return []
-
-    return samples
+    def holds_areas(self, column: int) -> bool:
+        is_count = column < self._end_of_counts and not self._is_zero[column]
+        return self._numbers_less_texts[column] >= 0 and not is_count
 
 
-def _after(table: Table, keys: Sequence[str]) -> list[SampleColumn]:
-    start = max(table.columns(keys), default=len(table.header)) + 1
-    return [
-        SampleColumn(column, name) for column, name in enumerate(table.header) if column >= start and name
-    ]
+def marked_samples(table: Table) -> list[SampleColumn]:
+    """The columns that their headers, or the headings above those, mark as samples."""
+    for pattern in _MARKED:
+        matches = map(pattern.fullmatch, table.header)
+        if found := [SampleColumn(column, match[1]) for column, match in enumerate(matches) if match]:
+            return found
+    return _under_a_heading(table) if len(table.above) > 1 else []
 
 
-def _of_msdial(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
-    """Rows above the header give each sample's class and type, and mark the classes' statistics."""
+def unmarked_samples(table: Table, contents: ColumnContents) -> list[SampleColumn]:
+    """The columns of numbers whose headers are not in the vocabulary, or else the one column of areas.
+
+    Rows above the header may give each sample's class and type, and mark the classes' statistics.
+    """
     labelled = {plain_key(next(filter(None, row.cells))): row for row in table.above}
     groups, kinds = (labelled.get(key, Row(0, [])) for key in ("class", "filetype"))
-    return [
-        SampleColumn(sample.column, sample.name, groups.cell(sample.column), kinds.cell(sample.column))
-        for sample in _after(table, ["msmsspectrum"])
-        if not any(row.cell(sample.column) in ("Average", "Stdev") for row in table.above)
+    start = max(table.columns(LAST_BEFORE_SAMPLES), default=-1) + 1
+    found = [
+        SampleColumn(column, name, groups.cell(column), kinds.cell(column))
+        for column, name in enumerate(table.header)
+        if column >= start
+        and name
+        # A name in another script has no plain key.
+        and not (name.isascii() and is_descriptive(plain_key(name)))
+        and contents.holds_areas(column)
+        and not any(row.cell(column) in ("Average", "Stdev") for row in table.above)
     ]
+    return found or [SampleColumn(column, "area") for column in table.columns(ONLY_AREA_KEYS)[:1]]
 
 
-def _of_msdial_peak_list(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
-    return [SampleColumn(column, "area") for column in table.columns(["area"])]
-
-
-def _of_metaboscape(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
-    return _after(table, ["maxintensity", "cas", "kegg", "adduct", "molecularformula", "pepmass", "rt"])
-
-
-def _of_progenesis(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
-    """A heading stands over the first column of its block, and so does each condition."""
-    if len(table.above) < 2:
-        return []
+def _under_a_heading(table: Table) -> list[SampleColumn]:
+    """As Progenesis writes them. Each condition also stands over the first of its columns."""
     blocks: dict[str, list[SampleColumn]] = {}
     heading = group = ""
     for column, name in enumerate(table.header):
@@ -87,41 +99,4 @@ def _of_progenesis(table: Table, _: Sequence[Row]) -> list[SampleColumn]:
         if plain_key(name).startswith("accepted"):
             break
         blocks.setdefault(heading, []).append(SampleColumn(column, name, group))
-    return next((blocks[key] for key in ("normalisedabundance", "rawabundance") if key in blocks), [])
-
-
-def _of_xcms(table: Table, rows: Sequence[Row]) -> list[SampleColumn]:
-    """The samples follow the counts of peaks in each class, which never exceed the number of peaks."""
-    others, peaks = ("peakidx", "mslevel", "isotopes", "adduct", "pcgroup"), table.column(["npeaks"])
-    samples = [sample for sample in _after(table, ["npeaks"]) if plain_key(sample.name) not in others]
-
-    def is_count(column: int) -> bool:
-        pairs = [(row.cell(column), row.cell(peaks)) for row in rows if not is_blank(row.cell(column))]
-        are_small = (own.isdecimal() and most.isdecimal() and int(own) <= int(most) for own, most in pairs)
-        return len(pairs) == len(rows) and all(are_small)
-
-    while samples and is_count(samples[0].column):
-        samples.pop(0)
-    return samples
-
-
-MSDIAL_LAYOUTS = [
-    Layout("MS-DIAL", ["alignmentid"], ["averagemz"], ["averagertmin"], 60, _of_msdial),
-    Layout("MS-DIAL", ["peakid"], ["precursormz"], ["rtmin"], 60, _of_msdial_peak_list),
-]
-LAYOUTS = [
-    Layout(
-        "MZmine",
-        ["rowid"],
-        ["rowmz"],
-        ["rowretentiontime"],
-        60,
-        _named_like(r"(.+?)(?: filtered)? Peak area", r"(.+?)(?: filtered)? Peak height"),
-    ),
-    *MSDIAL_LAYOUTS,
-    Layout("MetaboScape", ["featureid"], ["pepmass"], ["rt"], 1, _of_metaboscape),
-    Layout("Progenesis", ["compound"], ["mz"], ["retentiontimemin"], 60, _of_progenesis),
-    # R writes the ids first, under any name or none.
-    Layout("XCMS", [], ["mzmed", "mz"], ["rtmed", "rt"], 1, _of_xcms, also=["npeaks"]),
-    Layout("MZmine", ["id"], ["mz"], ["rt"], 60, _named_like("datafile:(.+):area", "datafile:(.+):height")),
-]
+    return next((blocks[key] for key in _BLOCK_KEYS if key in blocks), [])

@@ -1,8 +1,9 @@
 // The address holds all that the page shows, as in #f382&candidate=2&search=acid or #overview&level=2a.
+// No element may have the id "overview", or the browser would scroll to it.
 const DEFAULTS = {
   ...Object.fromEntries([...filters.elements].filter((field) => field.name).map((field) => [field.name, ""])),
   // Rows of a table that have no spectrum may far outnumber the others.
-  show: features.some((feature) => !feature.n_spectra) && features.some((feature) => feature.n_spectra) ? "spectrum" : "all",
+  show: features.some((feature) => !feature.n_spectra) && features.some((feature) => feature.n_spectra) ? "telling" : "all",
   view: "features", sort: "", colour: "level", candidate: "1",
 };
 const UNFILTERED = { ...Object.fromEntries(Object.keys(TESTS).map((name) => [name, ""])), search: "", show: "all" };

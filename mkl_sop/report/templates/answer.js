@@ -6,6 +6,24 @@ function confidenceText({ confidence, confidence_close: close }) {
   return confidence != null && [html("b", {}, confidence.toFixed(2)), close != null && `, or ${close.toFixed(2)} with its close isomers`];
 }
 
+function whyNotCredible(hit) {
+  const { credible, despite_poor_fit: despitePoorFit } = data.least_confidence;
+  if ((hit.confidence_close ?? hit.confidence ?? 1) < credible) return `Even with its close isomers, the first hit's confidence is below ${credible}.`;
+  if (hit.level === "3") return "The first hit is a lipid, and the spectrum does not show its species.";
+  return hit.formula_fit > 0 && hit.confidence_close != null
+    ? `The first hit's formula explains little of the spectrum. A name then takes a confidence of ${despitePoorFit}.`
+    : "The first hit's formula explains too little of the spectrum, and its mass alone earns no name.";
+}
+
+// A compound has the level of its main ion, so the match may be another feature's.
+function referenceText(feature) {
+  const main = mainIonOf(feature);
+  return ["1", "2a"].includes(feature.level) && main.library_similarity != null && [
+    `${main.library_name || main.library_id}, similarity ${main.library_similarity.toFixed(2)}`,
+    main !== feature && [" with the spectrum of ", html("a", { href: linkTo(main) }, `feature ${main.feature_id}`), ", its main ion"],
+  ];
+}
+
 // `first` is the compound's first hit, which is the answer only where that is credible.
 function answerView(feature, first) {
   const isFirst = Boolean(feature.smiles);
@@ -18,6 +36,7 @@ function answerView(feature, first) {
     ["Formula", feature.formula && [chemical(feature.formula), probability(feature.formula_probability)]],
     ["Ion", feature.adduct && joined(feature.adduct, isFirst && feature.first_ppm_error != null && `${signed(feature.first_ppm_error, 1)} ppm`)],
     ["Level", [levelBadge(feature.level), ` ${LEVELS[feature.level]}`]],
+    ["Reference", referenceText(feature)],
     ["Class", feature.class && [[...new Set([feature.superclass, feature.class])].filter(Boolean).join(" › "), probability(feature.class_probability)]],
     ["Lipid species", feature.lipid_species && [feature.lipid_species, probability(feature.lipid_confidence)]],
     ["Named relative", feature.relative && (relative ? html("a", { href: linkTo(relative) }, feature.relative) : feature.relative)],
@@ -31,7 +50,8 @@ function answerView(feature, first) {
   const drawing = first?.shapes && !(isSpecies && first.formula !== feature.formula) && moleculeView(first, { isCropped: true });
   return html("div", { class: isFirst || isSpecies ? "answer" : "answer doubtful" },
     html("div", {},
-      html("p", { class: "name" }, feature.name || (first ? "No credible structure" : "No structure")),
+      html("p", { class: "name" }, breakable(feature.name || (first ? "No credible structure" : "No structure"))),
+      !feature.name && first && quiet(whyNotCredible(first)),
       html("dl", {}, facts.map(([label, value]) => value && [html("dt", {}, label), html("dd", {}, value)])),
     ),
     drawing && html("figure", {}, drawing, saveButtons(`the structure of ${feature.feature_id}`, drawing),
@@ -62,13 +82,15 @@ function areasView(feature, areas) {
     name, isBlank, area: areas[place], label: hasGroups ? group || (isBlank ? "Blanks" : "Samples") : name,
   }));
   const groups = [...groupBy(samples.filter((sample) => sample.area !== null), (sample) => sample.label)];
-  const [line, format] = [34, new Intl.NumberFormat("en", { notation: "compact" }).format];
+  const [line, format] = [34, new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format];
+  const meanOf = (own) => sum(own.map((sample) => sample.area)) / own.length;
   const figure = figureView(`the areas of ${feature.feature_id}`, (width) => {
     const x = scale([0, 1.03 * highest(areas) || 1], [8, width - 18]);
     const bars = groups.map(([label, own], place) => svg("g", { transform: `translate(0 ${line * place})` },
-      svg("text", { x: x.start, y: 12 }, fitted(hasGroups ? `${label} (n = ${own.length})` : label, width - 16)),
+      svg("text", { x: x.start, y: 12 }, fitted(hasGroups ? `${label} (n = ${own.length})` : label, width - 100)),
+      svg("text", { class: "value", x: x.end, y: 12, "text-anchor": "end" }, `${own.length > 1 ? "mean " : ""}${format(meanOf(own))}`),
       svg("rect", { class: own.every((sample) => sample.isBlank) ? "mean blank" : "mean", x: x.start, y: 17, height: 13,
-        width: Math.max(0, x(sum(own.map((sample) => sample.area)) / own.length) - x.start) }),
+        width: Math.max(0, x(meanOf(own)) - x.start) }),
       own.map((sample) => svg("circle", { class: "sample", cx: x(sample.area), cy: 23.5, r: 3 }, svg("title", {}, `${sample.name}: ${whole(sample.area)}`))),
     ));
     return [line * groups.length + 42, bars, xAxis(x, line * groups.length + 4, hasGroups ? "Area: each sample, and the mean" : "Area", format)];

@@ -21,7 +21,7 @@ function cardView(hit, isChosen, largest, choose) {
       html("span", {}, `score ${hit.score.toFixed(2)}`),
     ),
     moleculeView(hit, { marks: hit.marks, largest }),
-    html("div", { class: "name" }, hitName(hit)),
+    html("div", { class: "name" }, breakable(hitName(hit))),
     facts.map((fact) => fact && html("div", { class: "quiet" }, fact)),
   );
 }

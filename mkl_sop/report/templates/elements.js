@@ -57,6 +57,8 @@ function groupBy(items, keyOf) {
 }
 
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
+// A chemical name may also break at its brackets, commas and slashes.
+const breakable = (name) => name.split(/(?<=[)\]},/])|(?=[([{])/).flatMap((part) => [part, html("wbr", {})]);
 const whole = (count) => count.toLocaleString("en");
 const counted = (count, singular, plural = `${singular}s`) => `${whole(count)} ${count === 1 ? singular : plural}`;
 

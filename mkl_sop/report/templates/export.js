@@ -28,12 +28,12 @@ function tsvCell(value) {
   return text.includes('"') ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-// The columns of annotated.tsv, with the first hit, credible or not, before the areas.
+// The columns of annotated.tsv, with the first hit, credible or not, before the areas, and the warnings last.
 async function asTsv(listed) {
   const { annotated: names, after_areas: later } = data.features;
   const rows = await Promise.all(listed.map(async (feature) =>
-    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), ...later.map((name) => feature[name])]));
-  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), ...later];
+    [...names.map((name) => feature[name]), feature.candidates[0]?.[1], feature.first_confidence, ...await areasOf(feature), ...later.map((name) => feature[name]), warningsOf(feature)]));
+  const headers = [...names, "first_hit", "first_hit_confidence", ...data.samples.map(([name]) => name), ...later, "warnings"];
   return [headers, ...rows].map((row) => `${row.map(tsvCell).join("\t")}\n`).join("");
 }
 

@@ -48,7 +48,7 @@ function featureView({ feature, detail, areas, first, kept }, chosen = 0, choose
       )),
     ),
     answerView(feature, first),
-    feature.warnings.length > 0 && caution(feature.warnings.map(([, text]) => text).join("; ")),
+    feature.warnings.length > 0 && caution(warningsOf(feature)),
     // Without a name, the family says more than the candidates do.
     ofUnknown || spectrum,
     !feature.name && family,

@@ -8,7 +8,8 @@ const hasWarning = (feature) => feature.kinds.some((kind) => kind !== "not_ranke
 
 // Each takes a feature and the value of the filter of its name, and is asked only if that is set.
 const TESTS = {
-  show: (feature, wanted) => ({ all: true, spectrum: feature.n_spectra > 0, named: feature.name })[wanted] ?? feature.status === wanted,
+  show: (feature, wanted) => ({ all: true, telling: feature.n_spectra || feature.name, spectrum: feature.n_spectra, named: feature.name })[wanted]
+    ?? feature.status === wanted,
   level: (feature, level) => feature.level === level,
   class: (feature, name) => feature.broadClass === name,
   family: (feature, number) => feature.family_id === Number(number),
@@ -19,19 +20,19 @@ const TESTS = {
   mzTo: (feature, to) => within(feature.mz, "", to),
   timeFrom: (feature, from) => within(feature.rt_min, from),
   timeTo: (feature, to) => within(feature.rt_min, "", to),
-  confidence: (feature, from) => within(feature.shownConfidence, from),
+  confidence: (feature, from) => within(feature.confidence, from),
   q: (feature, to) => within(feature.q_value, "", to),
 };
 const SORT_KEYS = {
   id: (feature) => feature.feature_id, mz: (feature) => feature.mz, time: (feature) => feature.rt_min,
-  name: (feature) => answerOf(feature) || null, level: (feature) => feature.level, confidence: (feature) => feature.shownConfidence,
+  name: (feature) => answerOf(feature) || null, level: (feature) => feature.level, confidence: (feature) => feature.confidence,
 };
 
 // What of a feature holds all the words: its own fields, or those with one candidate, or with its formulas.
 function findWords(feature, words) {
   feature.words ??= {
     own: searchable(joined(feature.feature_id, feature.title, feature.mz?.toFixed(4), feature.name, feature.formula, feature.adduct,
-      feature.class, feature.superclass, feature.lipid_species, feature.relative, feature.flags, feature.suspect, feature.warnings.map(([, text]) => text).join(" "))),
+      feature.class, feature.superclass, feature.lipid_species, feature.relative, feature.flags, feature.suspect, warningsOf(feature))),
     candidates: feature.candidates.map(([, name, others]) => searchable(`${name} ${others}`)),
     formulas: searchable(feature.formulas),
   };
@@ -41,6 +42,14 @@ function findWords(feature, words) {
   const candidate = feature.words.candidates.findIndex(holdsMissing);
   if (candidate >= 0) return { candidate, note: `matches no. ${feature.candidates[candidate][0]}: ${feature.candidates[candidate][1]}` };
   return holdsMissing(feature.words.formulas) ? { note: "matches one of its formulas" } : null;
+}
+
+// How exactly the search names a feature: 3 by its id, 2 by its answer, 1 by its first hit's SMILES, in which case matters.
+function exactnessOf(feature, typed) {
+  const is = (text) => text && searchable(text) === searchable(typed);
+  if (is(feature.feature_id)) return 3;
+  if (is(feature.name) || is(feature.lipid_species) || feature.smiles === typed) return 2;
+  return Number(feature.first_smiles === typed);
 }
 
 function sorted(entries, order) {
@@ -63,33 +72,35 @@ function entriesFor(settings) {
   const entries = new Map();
   for (const feature of features) {
     // An id is found whatever the filters say.
-    const isExact = search !== "" && searchable(feature.feature_id) === search;
-    const found = isExact ? {} : tests.every(([name, test]) => test(feature, settings[name])) && (search ? findWords(feature, words) : {});
+    const exactness = search ? exactnessOf(feature, settings.search.trim()) : 0;
+    const passes = exactness === 3 || tests.every(([name, test]) => test(feature, settings[name]));
+    const found = passes && (search && !exactness ? findWords(feature, words) : {});
     if (!found) continue;
     const listed = listedAs(feature, settings.view === "compounds");
     if (listed !== feature) found.note ??= `matches by feature ${feature.feature_id}`;
     const earlier = entries.get(listed);
-    if (isExact || !earlier || (listed === feature && !earlier.isExact)) entries.set(listed, { feature: listed, isExact, ...found });
+    if (!earlier || exactness > earlier.exactness || (listed === feature && exactness === earlier.exactness)) entries.set(listed, { feature: listed, exactness, ...found });
   }
-  return descending(sorted([...entries.values()], settings.sort), (entry) => entry.isExact);
+  return descending(sorted([...entries.values()], settings.sort), (entry) => entry.exactness);
 }
 
 function rowView({ feature, note }, asCompound) {
   const [answer, first] = [answerOf(feature), feature.candidates[0]];
   const ions = asCompound && ionsOf(feature).length > 1 ? `${ionsOf(feature).length} ions: ${ionsOf(feature).map((ion) => ion.adduct || "?").join(", ")}` : feature.adduct;
   const reason = feature.warnings.find(([kind]) => kind === "not_ranked")?.[1];
+  const firstHit = first && `first hit: ${first[1]}${feature.first_confidence === null ? "" : ` (${feature.first_confidence.toFixed(2)})`}`;
   return html("tr", { tabindex: -1 },
     html("td", { class: "id" }, feature.feature_id),
-    html("td", { class: "number" }, feature.mz?.toFixed(4)),
-    html("td", { class: "number time" }, feature.rt_min?.toFixed(2)),
     html("td", { class: "name" },
-      answer && html("div", {}, answer, feature.smiles && feature.first_n_tied > 1 && " (tied)"),
-      html("div", { class: "quiet" }, joined(feature.name && feature.formula && chemical(feature.formula), ions,
-        feature.kinds.includes("in_blanks") && "in blanks", feature.suspect && "suspect", feature.relative && `like ${feature.relative}`, !feature.name && (first ? `first hit: ${first[1]}` : reason))),
+      answer && html("b", {}, breakable(answer), feature.smiles && feature.first_n_tied > 1 && " (tied)", " "),
+      html("span", { class: "quiet" }, joined(feature.name && feature.formula && chemical(feature.formula), ions,
+        feature.kinds.includes("in_blanks") && "in blanks", feature.suspect && "suspect", feature.relative && `like ${feature.relative}`, !feature.name && (firstHit || reason))),
       note && html("mark", {}, note),
     ),
+    html("td", { class: "number" }, feature.mz?.toFixed(4)),
+    html("td", { class: "number time" }, feature.rt_min?.toFixed(2)),
     html("td", { class: "number" }, levelBadge(feature.level)),
-    html("td", { class: feature.name ? "number" : "number doubtful" }, feature.shownConfidence?.toFixed(2)),
+    html("td", { class: "number" }, feature.confidence?.toFixed(2)),
   );
 }
 

@@ -2,7 +2,7 @@
 const MOST_PRINTED = 100;
 const PRINT_WIDTH = 720;
 const FEATURES_FOR_AN_OVERVIEW = 20;
-const [pane, overview, detailPane] = ["pane", "overview", "detail"].map(byId);
+const [pane, overview, detailPane] = ["pane", "overview-pane", "detail"].map(byId);
 const isStacked = () => getComputedStyle(pane).overflowY === "visible";
 let [state, opened, listedFor, typingIn] = [null, null, null, null];
 
@@ -75,7 +75,7 @@ function filter(changes, options) {
   const listed = listedAs(feature, (changes.view ?? state.view) === "compounds");
   const isNewSearch = changes.search !== undefined && changes.search !== state.search && changes.search !== "";
   const own = entries.find((entry) => entry.feature === listed);
-  const next = isNewSearch && entries[0]?.isExact ? entries[0] : own ? isNewSearch && own : entries[0];
+  const next = isNewSearch && entries[0]?.exactness > 0 ? entries[0] : own ? isNewSearch && own : entries[0];
   return go({ ...changes, ...(state.id !== null && next && placeOfEntry(next)) }, options);
 }
 
@@ -162,8 +162,6 @@ addEventListener("hashchange", async () => {
 });
 addEventListener("resize", () => drawFigures(pane));
 addEventListener("beforeprint", () => list.extendTo(Infinity));
-// Long ids, such as those of mzML scans, wrap.
-table.style.setProperty("--id-width", `${Math.min(8, highest(features.map((feature) => 1.6 + 0.5 * feature.feature_id.length), 4.9))}rem`);
 fillFilters();
 refill(byId("mass-errors"), massErrorsFigure());
 followAddress();

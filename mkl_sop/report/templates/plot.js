@@ -27,6 +27,13 @@ function figureView(name, draw, attributes = {}) {
       tip.style.left = `${Math.max(0, left)}px`;
       tip.style.top = `${Math.max(-box.top, Math.min(y + gap, innerHeight - box.top - tip.offsetHeight - 4))}px`;
     },
+    // Where it hides nothing of the figure: under it or, if the window ends there, above it.
+    showTipOutside(x, ...content) {
+      view.showTip(x, view.clientHeight, content);
+      const box = view.getBoundingClientRect();
+      if (box.bottom + tip.offsetHeight <= innerHeight) tip.style.top = `${box.height}px`;
+      else if (box.top >= tip.offsetHeight) tip.style.top = `${-tip.offsetHeight}px`;
+    },
     hideTip: () => refill(tip),
   });
 }

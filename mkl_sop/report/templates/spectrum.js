@@ -5,9 +5,9 @@ const STRONG_PERCENT = 20;
 const SPECTRUM_HINT = "Point at a peak for its values. Drag to zoom, double-click to go back. "
   + "Keys: ← → step through the peaks, Shift+← → through the strong ones, + and − zoom, Esc shows all.";
 
-function peakText({ mz, height, formula, kind, monoisotopic, source }) {
+function peakText({ mz, height, formula, kind, monoisotopic, source, absence }) {
   const measured = `m/z ${mz.toFixed(4)} · ${height.toPrecision(3)}%`;
-  if (source) return joined(measured, source, { shared: "measured too", shifted: "measured with the precursors' shift" }[kind] ?? "not measured");
+  if (source) return joined(measured, source, { shared: "measured too", shifted: "measured with the precursors' shift" }[kind] ?? absence);
   if (monoisotopic) return `${measured} · isotope peak of m/z ${monoisotopic.toFixed(4)}`;
   if (!formula) return `${measured} · ${kind === "precursor" ? kind : "no formula"}`;
   const [ion, error, loss] = formula;
@@ -26,8 +26,8 @@ function measuredPeaks(detail, reading) {
 
 // What the spectrum can be mirrored against. The first is the default.
 function mirrorsOf(detail, hit) {
-  const matches = (detail.matches ?? []).map((match) => ({
-    source: match.is_predicted ? "predicted library" : "library", peaks: match.peaks, similarity: match.similarity,
+  const matches = (detail.matches ?? []).map((match, place) => ({
+    key: `match ${place}`, source: match.is_predicted ? "predicted library" : "library", peaks: match.peaks, similarity: match.similarity,
     label: `${match.is_predicted ? "Predicted library" : "Library"}: ${match.name} ${match.adduct}, similarity ${match.similarity.toFixed(2)}`,
   }));
   const predicted = hit?.predicted?.length && { source: "predicted", peaks: hit.predicted, label: `Predicted for no. ${hit.rank}: ${hitName(hit)}` };
@@ -55,7 +55,7 @@ function spectrumLegend(peaks, mirrored, width) {
   return legend([
     entry("explained", "with a formula"), entry("unexplained", "unexplained"), entry("isotope", "of isotopes"),
     [svg("path", { d: "M0 4l-4 -8h8z" }), "precursor"],
-    entry("shared", `${mirrored[0]?.source} and measured`), entry("shifted", "shifted as the precursor is"), entry("unshared", `${mirrored[0]?.source} only`),
+    entry("shared", `${mirrored[0]?.source} and measured`), entry("shifted", "shifted as the precursor is"), entry("unshared", `${mirrored[0]?.source}, not among these`),
   ], 0, width);
 }
 
@@ -64,8 +64,11 @@ function spectrumFigure(detail, reading, hit, mirror, kept) {
   const peaks = measuredPeaks(detail, reading);
   const isMeasured = (mz) => peaks.some((peak) => Math.abs(peak.mz - mz) <= MIRROR_TOLERANCE);
   const shift = detail.feature.precursor_mz - (mirror.precursor ?? NaN);
+  // Of the peaks that are not scored, the evidence keeps those that a prediction or a library has.
+  const absence = (mz) => (mirror.precursor || !detail.left_out ? "not among the scored peaks"
+    : detail.left_out.includes(mz) ? "measured, but left out of the score" : "not measured");
   const mirrored = (mirror.peaks ?? []).map(([mz, height]) => ({
-    mz, height, source: mirror.source, kind: isMeasured(mz) ? "shared" : isMeasured(mz + shift) ? "shifted" : "unshared",
+    mz, height, source: mirror.source, absence: absence(mz), kind: isMeasured(mz) ? "shared" : isMeasured(mz + shift) ? "shifted" : "unshared",
   }));
   const everything = padded([...peaks, ...mirrored].map((peak) => peak.mz), 5);
   let x, base, band, above, below, active, dragFrom;
@@ -106,7 +109,7 @@ function spectrumFigure(detail, reading, hit, mirror, kept) {
     active = peak;
     if (!peak) return figure.hideTip();
     peak.line.classList.add("active");
-    figure.showTip(x(peak.mz), base, peakText(peak), fragmentStructureView(hit, peak.n));
+    figure.showTipOutside(x(peak.mz), peakText(peak), fragmentStructureView(hit, peak.n));
   }
 
   function zoom(range) {
@@ -191,13 +194,15 @@ function mirrorAgainst(view, source) {
   view.scrollIntoView({ block: "nearest" });
 }
 
+// The mirror stays while candidates change. Only a prediction follows the candidate.
 function spectrumView(detail, reading, hit, kept) {
-  const mirrors = mirrorsOf(detail, hit);
-  const chosen = mirrors.find((mirror) => mirror.source === kept.mirrorSource) ?? mirrors[0];
+  const [mirrors, keyOf] = [mirrorsOf(detail, hit), (mirror) => mirror.key ?? mirror.source];
+  const chosen = mirrors.find((mirror) => keyOf(mirror) === kept.mirror) ?? mirrors[0];
+  kept.mirror ??= keyOf(chosen);
   let figure = spectrumFigure(detail, reading, hit, chosen, kept);
   function chooseMirror(event) {
     const mirror = mirrors[event.target.selectedIndex];
-    kept.mirrorSource = mirror.source;
+    kept.mirror = keyOf(mirror);
     figure.replaceWith((figure = spectrumFigure(detail, reading, hit, mirror, kept)));
     figure.redraw();
   }

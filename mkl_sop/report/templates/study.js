@@ -7,7 +7,6 @@ const features = data.features.rows.map((row, index) => {
   return Object.assign(feature, {
     index,
     broadClass: feature.superclass || feature.class || NO_CLASS,
-    shownConfidence: feature.confidence ?? feature.first_confidence,
     kinds: feature.warnings.map(([kind]) => kind),
   });
 });
@@ -17,6 +16,7 @@ const ionsOf = (feature) => featuresByCompound.get(feature.compound_id);
 // A very large study may have its main ion beyond the features that the page shows.
 const mainIonOf = (feature) => featureById.get(feature.compound_id) ?? ionsOf(feature)[0];
 const answerOf = (feature) => feature.name || joined(feature.formula && chemical(feature.formula), feature.class);
+const warningsOf = (feature) => feature.warnings.map(([, text]) => text).join("; ");
 const detailOf = async (feature) => data.details[feature.index] && unpack(data.details[feature.index]);
 
 const areaBlocks = [];
