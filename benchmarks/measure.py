@@ -1,7 +1,6 @@
 """The time and memory of a whole process with its workers. Linux only."""
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -31,19 +30,20 @@ class Cost:
 
 def measure(*command: object) -> Cost:
     """Memory is the highest sum over all processes, looked at four times a second."""
-    before, started, ended = _children_seconds(), time.perf_counter(), threading.Event()
+    started, ended = time.perf_counter(), threading.Event()
     with tempfile.TemporaryFile("w+") as output, ThreadPoolExecutor(1) as watcher:
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT)
         peak = watcher.submit(_highest_memory, psutil.Process(process.pid), ended)
         try:
-            code, seconds = process.wait(), time.perf_counter() - started
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode, seconds = os.waitstatus_to_exitcode(status), time.perf_counter() - started
         finally:
             ended.set()
         output.seek(0)
         text = output.read()
-    if code:
+    if process.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{text}")
-    return Cost(seconds, _children_seconds() - before, peak.result() / 1e6, text)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak.result() / 1e6, text)
 
 
 def _highest_memory(process: psutil.Process, ended: threading.Event) -> int:
@@ -52,8 +52,3 @@ def _highest_memory(process: psutil.Process, ended: threading.Event) -> int:
         with suppress(psutil.Error):
             peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(True))))
     return peak
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

@@ -18,7 +18,7 @@ from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.evaluation.folders import BenchmarkFolder
 from mkl_sop.evaluation.queries import queries_from_folder
 from mkl_sop.identification.search import Search
-from mkl_sop.libraries.predicted import predict_spectrum
+from mkl_sop.libraries.predicted import predicted_spectra
 from mkl_sop.libraries.similarity import entropy_similarity, weighted
 from mkl_sop.model.model import Model, read_model
 from mkl_sop.network.network import Network
@@ -33,7 +33,7 @@ SETTINGS, MONITOR = SearchSettings(), SilentMonitor()
 
 
 def similarity(measured: Peaks, network: Network, candidate: Candidate, adduct: Adduct) -> float:
-    spectrum = predict_spectrum(network, candidate, adduct)
+    (spectrum,) = predicted_spectra(network, [(candidate, adduct)])
     first, second = weighted(measured), weighted(Peaks(spectrum.mz, spectrum.intensity))
     return entropy_similarity(first.mz, first.intensity, second.mz, second.intensity, 0.0)[0]
 

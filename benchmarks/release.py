@@ -1,13 +1,18 @@
-"""This version beside an earlier release, each pair in turn on the same core. Linux only.
+"""This version beside an earlier release, as ratios of processor time. Linux only, with two cores.
 
-Install both alike, with compiled bytecode. Otherwise that decides the time of a short run.
+The two run at once, each on a core of its own, as a shared machine's speed drifts within minutes. The quicker
+one runs again until the other has finished. Install both alike, with compiled bytecode. Otherwise that
+decides the time of a short run.
 """
 
 import argparse
-import os
+import gzip
 import statistics
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 
 import generated
@@ -19,76 +24,104 @@ class Bench:
     given: argparse.Namespace
     work: Path
 
+    def bacteria(self) -> None:
+        self._compare("E. coli, every default", "identify", *self._study)
+
+    def liver(self) -> None:
+        spectra = self.given.data / "studies/mouse_liver/positive.mgf.gz"
+        self._compare("Mouse liver, every default", "identify", spectra)
+
     def unknown_adducts(self) -> None:
         folder = self.given.data / "casmi2022"
-        databases = "--db", self.given.database, "--db", folder / "structures.tsv.gz"
-        self._compare("CASMI 2022", folder / "spectra.mgf", *databases, "--tables-only")
+        options = "--db", self.given.database, "--db", folder / "structures.tsv.gz", "--tables-only"
+        self._compare("CASMI 2022, tables only", "identify", folder / "spectra.mgf", *options)
 
-    def library_spectra(self) -> None:
-        options = self._queries(self.given.spectra), "--db", self.given.database, "--tables-only"
-        self._compare(f"{self.given.spectra:,} library spectra", *options)
-        self._compare("... with --fast", *options, "--fast")
+    def raw_lists(self) -> None:
+        folder = self.given.data / "casmi2016_training"
+        options = "--candidates", folder / "candidates"
+        self._compare("CASMI 2016's raw lists", "identify", folder / "spectra.mgf", *options)
+
+    def prediction(self) -> None:
+        with gzip.open(self.given.data / "casmi2022/structures.tsv.gz", "rt") as table:
+            (some := self.work / "some.tsv").write_text("".join(islice(table, self.given.structures + 1)))
+        self._compare(f"{self.given.structures:,} predicted spectra", "predict", some)
 
     def one_spectrum(self) -> None:
-        self._compare("One spectrum with its report", self._queries(1), runs=9)
+        self._compare("One spectrum with its report", "identify", self._queries(1))
 
     def first_run(self) -> None:
         """Each with an empty folder for its compiled loops."""
-        costs = []
-        for name, program in (("own", MKL_SOP), ("earlier", [self.given.release])):
-            empty = "env", f"NUMBA_CACHE_DIR={self.work / name}"
-            costs.append(self._identify([*empty, *program], self._queries(5)))
-        print(f"The first run: {costs[0]} against {costs[1]}")
-        print(f"  {costs[0].processor_seconds / costs[1].processor_seconds:.2f} of the processor time")
+        self._compare("The first run", "identify", self._queries(5), is_first=True)
+
+    def two_cores(self) -> None:
+        """Leave the machine idle meanwhile."""
+        one, two = (self._run(MKL_SOP, cores, "identify", *self._study) for cores in ("0", "0,1"))
+        print(f"E. coli on one core: {one}; on two: {two}; {one.seconds / two.seconds:.2f} times as fast")
 
     def second_run(self) -> None:
-        folder = self.given.data / "studies/ecoli_iron"
-        study = folder / "spectra.mgf.gz", "--quant", folder / "quant.csv"
         program = "env", "MKL_SOP_KEPT_MB=1000", f"MKL_SOP_CACHE={self.work / 'cache'}", *MKL_SOP
-        first = self._identify(program, *study)
+        first = self._run(program, "0", "identify", *self._study[:3])
         print(f"A study's first run: {first}")
-        for name, options in {
-            "the same again": (),
-            "with --metadata": ("--metadata", folder / "metadata.tsv"),
-        }.items():
-            cost = self._identify(program, *study, *options)
+        for name, arguments in {"the same again": self._study[:3], "with --metadata": self._study}.items():
+            cost = self._run(program, "0", "identify", *arguments)
             print(f"  {name}: {cost}; {first.seconds / cost.seconds:.1f} times as fast")
 
-    def _compare(self, name: str, spectra: Path, *options: object, runs: int = 1) -> None:
-        programs = MKL_SOP, [self.given.release]
-        for program in programs:
-            # Compiles the loops, and builds the databases into the cache, if no earlier run has.
-            self._identify(program, self._queries(20), *options)
-        # The two take turns, as the machine's speed drifts.
-        pairs = [
-            [self._identify(program, spectra, *options).seconds for program in programs] for _ in range(runs)
-        ]
-        own, earlier = map(statistics.median, zip(*pairs, strict=True))
-        print(f"{name}: {own:.1f} s against {earlier:.1f} s; {own / earlier:.2f} of the time")
+    @property
+    def _study(self) -> tuple[object, ...]:
+        folder = self.given.data / "studies/ecoli_iron"
+        return (
+            folder / "spectra.mgf.gz",
+            "--quant",
+            folder / "quant.csv",
+            "--metadata",
+            folder / "metadata.tsv",
+        )
+
+    def _compare(self, name: str, *arguments: object, is_first: bool = False) -> None:
+        databases = [own for pair in pairwise(arguments) if pair[0] == "--db" for own in pair]
+        queries, ready, finished = self._queries(20), threading.Barrier(2), list[Cost]()
+
+        def costs(program: tuple[object, ...], core: str) -> list[Cost]:
+            if not is_first:
+                # Compiles the loops, and builds the databases into the cache, if no earlier run has.
+                self._run(program, core, "identify", queries, *databases)
+            ready.wait()
+            own: list[Cost] = []
+            while len(finished) < 2:
+                empty = ["env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=self.work)}"] * is_first
+                own.append(self._run((*empty, *program), core, *arguments))
+                finished.extend(own * (len(own) == 1))
+            return own
+
+        with ThreadPoolExecutor(2) as threads:
+            both = list(threads.map(costs, [MKL_SOP, (self.given.release,)], "01"))
+        own, earlier = (statistics.mean(cost.processor_seconds for cost in some) for some in both)
+        memory = " against ".join(f"{some[0].megabytes:,.0f} MB" for some in both)
+        print(
+            f"{name}: {own:.1f} s against {earlier:.1f} s, {earlier / own:.2f} times as fast; {memory}",
+            flush=True,
+        )
 
     def _queries(self, count: int) -> Path:
-        generated.write_queries(
-            self.given.data / "massbank_library.mgf.gz", count, path := self.work / f"{count}.mgf"
-        )
+        path = self.work / f"{count}.mgf"
+        generated.write_queries(self.given.data / "massbank_library.mgf.gz", count, path)
         return path
 
-    def _identify(self, program: object, *arguments: object) -> Cost:
-        return measure(*program, "identify", *arguments, "--out", tempfile.mkdtemp(dir=self.work))
+    def _run(self, program: tuple[object, ...], cores: str, command: object, *arguments: object) -> Cost:
+        out = Path(tempfile.mkdtemp(dir=self.work)) / ("a.msp" if command == "predict" else "results")
+        jobs = "--jobs", len(cores.split(","))
+        return measure("taskset", "--cpu-list", cores, *program, command, *arguments, *jobs, "--out", out)
 
 
 def main() -> None:
     parts = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "data", type=Path, help="a folder with massbank_library.mgf.gz, casmi2022 and studies"
-    )
-    parser.add_argument("database", type=Path, help="a built database")
+    parser.add_argument("data", type=Path, help="a folder with the benchmarks, the studies and MassBank")
+    parser.add_argument("database", type=Path, help="a structure table or database that both can read")
     parser.add_argument("release", type=Path, help="the command mkl-sop of the earlier release")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--spectra", type=int, default=10_000)
-    parser.add_argument("--core", type=int, default=0)
+    parser.add_argument("--structures", type=int, default=5000)
     given = parser.parse_args()
-    os.sched_setaffinity(0, [given.core])
     with tempfile.TemporaryDirectory() as folder:
         for part in given.only:
             getattr(Bench(given, Path(folder)), part)()

@@ -91,3 +91,15 @@ def table_text(molecules):
 
 UNSEEN = MOLECULES[3::6]
 SEEN = [smiles for smiles in MOLECULES if smiles not in UNSEEN]
+# Amides of one formula, with four carbons shared out around the link and on the ring.
+AMIDES = sorted(
+    {
+        Chem.CanonSmiles(
+            f"{'C' * tail}{link}{'C' * (4 - tail - side)}{ring.format('C' * side)}".replace("()", "")
+        )
+        for link in ("C(=O)N", "NC(=O)")
+        for tail in range(5)
+        for side in range(5 - tail)
+        for ring in ("c1c({})cccc1", "c1cc({})ccc1", "c1ccc({})cc1")
+    }
+)

@@ -71,6 +71,7 @@ from mkl_sop.support.text import one_line
 
 # What must be the same for a run to be resumed.
 _IDENTITY = ("version", "versions", "settings", "inputs", "candidates")
+_FEATURES_EXPLAINED_IN_FULL = 50
 
 
 @dataclass
@@ -201,6 +202,7 @@ class Identification:
             identifier = Identifier(
                 with_optional_terms(model._rankers, self.knowledge.terms),
                 Search(odds, sources, self.settings, adducts, libraries, suspects),
+                explains_all=count <= _FEATURES_EXPLAINED_IN_FULL,
             )
             self._rejections = dict.fromkeys(databases.rejections)
             # A user's own kernel may change while the model's file does not.

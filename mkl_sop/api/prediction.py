@@ -7,11 +7,11 @@ from pathlib import Path
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.build import no_usable_structure, report_rejections
-from mkl_sop.databases.candidates import Rejection, to_candidate
+from mkl_sop.databases.candidates import Candidate, Rejection, to_candidate
 from mkl_sop.io.spectra.inputs import MetadataDefaults
 from mkl_sop.io.spectra.predicted_msp import is_predicted_library
 from mkl_sop.io.structures.tables import StructureRow
-from mkl_sop.libraries.predicted import predict_spectrum
+from mkl_sop.libraries.predicted import predicted_spectra
 from mkl_sop.model.model import Model
 from mkl_sop.network.network import Network
 from mkl_sop.search.ions import stated_ions
@@ -72,6 +72,8 @@ def _predict(
 ) -> list[Spectrum | Rejection | str]:
     """A text is a notice."""
     outcomes: list[Spectrum | Rejection | str] = []
+    asked: list[tuple[Candidate, Adduct]] = []
+    places: list[int] = []
     for row in rows:
         candidate = to_candidate(row, FingerprintDefinition())
         if isinstance(candidate, Rejection):
@@ -86,13 +88,13 @@ def _predict(
             where = place(row.source, row.line)
             outcomes.append(f"{where}: {listed} is a salt, complex or ion, so {instead} is predicted.")
         for adduct in adducts:
-            ion = next((ion for ion in stated_ions(adduct) if ion.fits(structure)), None)
-            spectrum = predict_spectrum(network, candidate, ion.adduct) if ion else None
-            if spectrum and len(spectrum.mz):
-                outcomes.append(spectrum)
-            else:
-                reason = (
-                    f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
-                )
-                outcomes.append(Rejection(row.source, row.line, row.id, structure.smiles, reason))
+            if ion := next((ion for ion in stated_ions(adduct) if ion.fits(structure)), None):
+                asked.append((candidate, ion.adduct))
+                places.append(len(outcomes))
+            # A spectrum with peaks takes the place of this.
+            reason = f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
+            outcomes.append(Rejection(row.source, row.line, row.id, structure.smiles, reason))
+    for own, spectrum in zip(places, predicted_spectra(network, asked), strict=True):
+        if len(spectrum.mz):
+            outcomes[own] = spectrum
     return outcomes

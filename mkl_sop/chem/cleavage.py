@@ -12,7 +12,7 @@ import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.formula import ATOMIC_NUMBER
-from mkl_sop.chem.structures import fingerprinted_form, parse_standardised
+from mkl_sop.chem.structures import scored_form
 from mkl_sop.chem.tautomers import Mol
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled, inlined
@@ -76,7 +76,7 @@ def codes_with_hydrogen(elements: tuple[str, ...]) -> Integers:
 
 def cleave(smiles: str) -> Cleavage:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
-    return cleave_molecule(fingerprinted_form(parse_standardised(smiles)))
+    return cleave_molecule(scored_form(smiles))
 
 
 def cleave_molecule(mol: Mol) -> Cleavage:

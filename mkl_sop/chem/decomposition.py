@@ -7,12 +7,14 @@ import numpy as np
 
 from mkl_sop.chem.valence import atom_masses, twice_unsaturation
 from mkl_sop.support.arrays import Floats, Integers
+from mkl_sop.support.compiled import compiled
 
 ELEMENTS = ("C", "H", "N", "O", "P", "S", "F", "Cl", "Br", "I")
 MOST_ATOMS = {"N": 12, "O": 30, "P": 3, "S": 4, "F": 17, "Cl": 6, "Br": 4, "I": 4}
 MOST_RARE_ELEMENTS = 2
 _MASSES = atom_masses(ELEMENTS)
 _MOST_CARBON = 100
+_BIN = 0.005
 # Saturated, and with a hydrogen more for each nitrogen, phosphorus and charge.
 _HYDROCARBONS = np.array([(c, h) for c in range(1, _MOST_CARBON + 1) for h in range(2 * c + 27)])
 _HYDROCARBON_MASSES = _HYDROCARBONS @ _MASSES[:2]
@@ -20,26 +22,50 @@ _HYDROCARBON_MASSES = _HYDROCARBONS @ _MASSES[:2]
 
 def decompose(low: float, high: float, charge: int) -> Integers:
     """Rows of counts of `ELEMENTS`: closed-shell molecules with this charge, and a mass in the range."""
-    hetero, hetero_masses, hetero_unsaturation = _heteroatoms()
-    is_light_enough = high >= _HYDROCARBON_MASSES
-    skeletons = _HYDROCARBONS[is_light_enough]
-    rests = np.array([[low], [high]]) - _HYDROCARBON_MASSES[is_light_enough]
-    first, last = (
-        np.searchsorted(hetero_masses, rests[0], "left"),
-        np.searchsorted(hetero_masses, rests[1], "right"),
-    )
-    sizes = np.maximum(last - first, 0)
-    rows = np.arange(sizes.sum()) + np.repeat(first - np.cumsum(sizes) + sizes, sizes)
-    doubled = hetero_unsaturation[rows] + np.repeat(2 * skeletons[:, 0] - skeletons[:, 1], sizes) + charge
-    is_closed_shell = (doubled >= 0) & (doubled % 2 == 0)
-    counts = hetero[rows[is_closed_shell]].astype(np.int64)
-    counts[:, :2] = skeletons[np.arange(len(sizes)).repeat(sizes)[is_closed_shell]]
+    hetero, masses, unsaturation, first_in_bin = _heteroatoms()
+    skeletons, rows = _pairs(
+        _HYDROCARBONS, _HYDROCARBON_MASSES, masses, unsaturation, first_in_bin, low, high, charge
+    ).T
+    counts = hetero.take(rows, axis=0).astype(np.int64)
+    counts[:, :2] = _HYDROCARBONS.take(skeletons, axis=0)
     return np.asarray(counts)
 
 
+@compiled
+def _pairs(
+    skeletons: Integers,
+    skeleton_masses: Floats,
+    masses: Floats,
+    unsaturation: Integers,
+    first_in_bin: Integers,
+    low: float,
+    high: float,
+    charge: int,
+) -> Integers:
+    """For each molecule, its row of the skeletons and its row of the heteroatoms."""
+    pairs, count = np.empty((0, 2), np.int64), 0
+    # The first round counts them.
+    for is_listing in (False, True):
+        pairs, count = np.empty((count, 2), np.int64), 0
+        for skeleton in range(len(skeletons)):
+            if 12 * skeletons[skeleton, 0] > high:
+                break
+            least, most = low - skeleton_masses[skeleton], high - skeleton_masses[skeleton]
+            own = 2 * skeletons[skeleton, 0] - skeletons[skeleton, 1] + charge
+            row = first_in_bin[int(min(max(least / _BIN - 1, 0), len(first_in_bin) - 1))]
+            while row < len(masses) and masses[row] <= most:
+                doubled = own + unsaturation[row]
+                if masses[row] >= least and doubled >= 0 and doubled % 2 == 0:
+                    if is_listing:
+                        pairs[count, 0], pairs[count, 1] = skeleton, row
+                    count += 1
+                row += 1
+    return pairs
+
+
 @cache
-def _heteroatoms() -> tuple[Integers, Floats, Integers]:
-    """In order of mass, with the masses and with twice the unsaturation."""
+def _heteroatoms() -> tuple[Integers, Floats, Integers, Integers]:
+    """In order of mass, with the masses, twice the unsaturation, and the first row of each `_BIN`."""
     rare = ELEMENTS[4:]
     rare_counts = [
         [dict(zip(chosen, amounts, strict=True)).get(symbol, 0) for symbol in rare]
@@ -53,4 +79,5 @@ def _heteroatoms() -> tuple[Integers, Floats, Integers]:
     unsaturation = np.add.outer(twice_unsaturation(first, ELEMENTS[:4]), twice_unsaturation(second, rare) - 2)
     order = np.argsort(masses)
     counts = np.hstack([first[order // len(second)], second[order % len(second)]])
-    return counts, masses[order], unsaturation.ravel()[order].astype(np.int8)
+    first_in_bin = masses[order].searchsorted(np.arange(0, masses.max(), _BIN)).astype(np.int32)
+    return counts, masses[order], unsaturation.ravel()[order].astype(np.int8), first_in_bin

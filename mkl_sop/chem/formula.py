@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import numpy as np
 from rdkit import Chem
 
 from mkl_sop.support.errors import ParseError, quoted
@@ -34,7 +35,8 @@ class Formula:
 
     @classmethod
     def from_row(cls, elements: Iterable[str], counts: Iterable[int]) -> "Formula":
-        return cls.of(dict(zip(elements, map(int, counts), strict=True)))
+        listed = counts.tolist() if isinstance(counts, np.ndarray) else counts
+        return cls.of(dict(zip(elements, listed, strict=True)))
 
     @cached_property
     def mass(self) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.chem.structures import Structure
+from mkl_sop.chem.structures import Structure, parse_standardised
 from mkl_sop.support.arrays import Floats
 
 _GLYCEROL = "O[CH2][CH](O)[CH2]O"
@@ -213,7 +213,7 @@ def species_of(structure: Structure) -> Species | None:
 def _species_of_formula(formula: Formula) -> tuple[Species, ...]:
     """All that have this formula, also oxidised ones and others that are not looked for."""
     found = []
-    for own in CLASSES:
+    for own in _classes_by_heteroatoms().get(_heteroatoms(formula), ()):
         chains = formula - own.backbone
         carbons, oxygens = chains["C"], chains["O"] - own.acyls
         species = Species(own, Chain(carbons, carbons - own.acyls - chains["H"] // 2), oxygens)
@@ -224,9 +224,22 @@ def _species_of_formula(formula: Formula) -> tuple[Species, ...]:
     return tuple(found)
 
 
+def _heteroatoms(formula: Formula) -> tuple[tuple[str, int], ...]:
+    """Those that no chain adds."""
+    return tuple(atom for atom in formula.atoms if atom[0] not in ("C", "H", "O"))
+
+
+@cache
+def _classes_by_heteroatoms() -> dict[tuple[tuple[str, int], ...], list[LipidClass]]:
+    classes: dict[tuple[tuple[str, int], ...], list[LipidClass]] = {}
+    for own in CLASSES:
+        classes.setdefault(_heteroatoms(Species(own, Chain(18, 0), own.oxygens[0]).formula), []).append(own)
+    return classes
+
+
 @lru_cache(maxsize=16_384)
 def _matching(smiles: str, possible: tuple[Species, ...]) -> Species | None:
-    mol = Chem.MolFromSmiles(smiles)
+    mol = parse_standardised(smiles)
     # Chains may hold cyclopropanes and epoxides.
     rings = sum(len(ring) > 3 for ring in mol.GetRingInfo().AtomRings())
     acyls, ethers = (len(mol.GetSubstructMatches(query)) for query in (_ACYL, _ALKYL_ETHER))

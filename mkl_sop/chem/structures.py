@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdinchi, rdMolDescriptors
@@ -152,6 +153,13 @@ def fingerprinted_form(mol: Mol) -> Mol:
     with rdBase.BlockLogs():
         settled = settle(mol)
         return canonical_form(settled, lambda: inchi_of(settled))
+
+
+# A candidate's graph is built soon after its fingerprint.
+@lru_cache(maxsize=2048)
+def scored_form(smiles: str) -> Mol:
+    """The `fingerprinted_form` of a standardised SMILES. It is shared, so it must not be changed."""
+    return fingerprinted_form(parse_standardised(smiles))
 
 
 def skeleton(structure: Structure) -> str:

@@ -36,7 +36,7 @@ class DatabaseSet:
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
         found = [self._labelled(own.within(low, high, charge), own.path) for own in self.databases]
-        is_merged = len(self.databases) == 1 and self.databases[0].has_fingerprints
+        is_merged = len(self.databases) == 1 and self.databases[0].is_standardised
         return found[0] if is_merged else merge_duplicates(*found)
 
     def _labelled(self, candidates: list[Candidate], path: Path) -> list[Candidate]:

@@ -6,7 +6,7 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
-from mkl_sop.chem.structures import RDKIT_VERSION, STANDARDISER_VERSION, Structure
+from mkl_sop.chem.structures import RDKIT_VERSION, STANDARDISER_VERSION, Structure, scored_form
 from mkl_sop.databases.candidates import Candidate, to_candidate
 from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.support.errors import InputError, ParseError, first_line
@@ -30,6 +30,8 @@ _METADATA_KEY = b"mkl-sop-database"
 _PRIOR_COUNT = "prior_count"
 # Format 1 lacks these.
 _LIST_COLUMNS = ("other_ids", "origins")
+# It has these only beside fingerprints.
+_KEY_COLUMNS = ("charge", "inchikey", "tautomer_key")
 _ROWS_PER_GROUP = 2048
 _SIGNED_BYTES = 2**20
 _CACHED_GROUPS = 128
@@ -104,11 +106,16 @@ def _table(
     }
     for name in _LIST_COLUMNS:
         columns[name] = pa.array([getattr(own, name) for own in candidates], pa.list_(pa.string()))
+    columns |= {
+        "charge": pa.array([structure.charge for structure in structures], pa.int16()),
+        "inchikey": pa.array([structure.inchikey for structure in structures], pa.string()),
+        # It is left empty where it is the InChIKey's first block, as it mostly is.
+        "tautomer_key": pa.array(
+            [own.tautomer_key.replace(own.block, "") for own in structures], pa.string()
+        ),
+    }
     if definition:
         columns |= {
-            "charge": pa.array([structure.charge for structure in structures], pa.int16()),
-            "inchikey": pa.array([structure.inchikey for structure in structures], pa.string()),
-            "tautomer_key": pa.array([structure.tautomer_key for structure in structures], pa.string()),
             "bits": pa.array([structure.fingerprint.bits for structure in structures], pa.list_(pa.uint32())),
             "counts": pa.array(
                 [structure.fingerprint.counts for structure in structures], pa.list_(pa.uint8())
@@ -125,8 +132,9 @@ class _Group:
     def __init__(self, table: Any) -> None:
         self._columns = {name: table[name].combine_chunks() for name in table.column_names}
         self.masses = self._columns["mass"].to_numpy()
-        if "bits" in self._columns:
+        if "charge" in self._columns:
             self.charges = self._columns["charge"].to_numpy()
+        if "bits" in self._columns:
             self._starts = self._columns["bits"].offsets.to_numpy()
             self._bits, self._counts = (self._columns[name].values.to_numpy() for name in ("bits", "counts"))
 
@@ -136,15 +144,17 @@ class _Group:
     def lists(self, offset: int) -> dict[str, Any]:
         return {name: tuple(self.cells(offset, name)[0]) for name in _LIST_COLUMNS if name in self._columns}
 
-    def candidate(self, offset: int) -> Candidate:
+    def candidate(self, offset: int, definition: FingerprintDefinition) -> Candidate:
         smiles, inchikey, tautomer_key, formula, row_id, name, altered = self.cells(
             offset, "smiles", "inchikey", "tautomer_key", "formula", "id", "name", "altered"
         )
-        own = slice(self._starts[offset], self._starts[offset + 1])
-        fingerprint = Fingerprint(self._bits[own].copy(), self._counts[own].copy())
-        structure = Structure(
-            smiles, inchikey, tautomer_key, parse_formula(formula), int(self.charges[offset]), fingerprint
-        )
+        if "bits" in self._columns:
+            own = slice(self._starts[offset], self._starts[offset + 1])
+            fingerprint = Fingerprint(self._bits[own].copy(), self._counts[own].copy())
+        else:
+            fingerprint = definition.compute(scored_form(smiles))
+        keys = inchikey, tautomer_key or inchikey[:14]
+        structure = Structure(smiles, *keys, parse_formula(formula), int(self.charges[offset]), fingerprint)
         (count,) = self.cells(offset, _PRIOR_COUNT) if _PRIOR_COUNT in self._columns else (0.0,)
         return Candidate(structure, row_id, name, altered, count=count, **self.lists(offset))
 
@@ -182,6 +192,12 @@ class Database:
     def has_fingerprints(self) -> bool:
         return self.recipe["fingerprint"] is not None
 
+    @cached_property
+    def is_standardised(self) -> bool:
+        """Whether its rows are used as they are stored. Otherwise each is standardised when it is needed."""
+        has_keys = "inchikey" in self._file.schema_arrow.names
+        return has_keys and self.recipe["standardiser"] == STANDARDISER_VERSION
+
     @property
     def is_stale(self) -> bool:
         """Whether the stored fingerprints may differ from those that would be computed now."""
@@ -212,7 +228,7 @@ class Database:
         for index in groups[first:last]:
             group = self._group(index)
             offsets = np.arange(group.masses.searchsorted(low), group.masses.searchsorted(high, "right"))
-            if charge is not None and self.has_fingerprints:
+            if charge is not None and self.is_standardised:
                 offsets = offsets[group.charges[offsets] == charge]
             elif charge:
                 sign = "+" if charge > 0 else "-"
@@ -234,8 +250,8 @@ class Database:
                 self._candidates.clear()
             group, offset = self._locate(row)
             outcome = (
-                group.candidate(offset)
-                if self.has_fingerprints
+                group.candidate(offset, self.definition)
+                if self.is_standardised
                 else to_candidate(self._stored_row(row), self.definition)
             )
             self._candidates[row] = outcome if isinstance(outcome, Candidate) else None
@@ -254,7 +270,9 @@ class Database:
         """The pages have checksums, but the footer that describes them has none."""
         has_counts = _PRIOR_COUNT in self._file.schema_arrow.names
         expected = _table([], self.definition if self.has_fingerprints else None, has_counts).column_names
-        expected = [name for name in expected if format_version > 1 or name not in _LIST_COLUMNS]
+        if format_version == 1:
+            later = _LIST_COLUMNS + _KEY_COLUMNS * (not self.has_fingerprints)
+            expected = [name for name in expected if name not in later]
         if self._file.schema_arrow.names != expected or rows != self._file.metadata.num_rows:
             raise ValueError("its footer is inconsistent")
 

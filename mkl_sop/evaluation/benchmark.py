@@ -151,7 +151,9 @@ class _Comparison:
         for selection in monitor.track(training.variants, f"Comparing on {polarity} ions", len(self.methods)):
             fit, ridge = training.fit(selection)
             weights = selection.score_weights
-            tables = compute_tables([(evidence, weights) for evidence in lists.evidence(fit, [ridge])[0]])
+            tables = compute_tables(
+                [(evidence, weights) for evidence in lists.evidence(fit, [ridge])[0]], only_contenders=True
+            )
             ranks = [
                 rank_of(labelled.answer, in_order(table.hits(weights)))
                 for labelled, table in zip(own.values(), tables, strict=True)

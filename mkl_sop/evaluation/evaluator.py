@@ -219,7 +219,7 @@ def _evidence_of(hits: Sequence[Hit], rankers: Rankers) -> dict[int, Evidence]:
 
 
 def _scored(evidence: Mapping[int, Evidence], weights: Mapping[int, Weights]) -> list[TermTable]:
-    return compute_tables([(own, weights[sign]) for sign, own in evidence.items()])
+    return compute_tables([(own, weights[sign]) for sign, own in evidence.items()], only_contenders=True)
 
 
 def _rank_under(

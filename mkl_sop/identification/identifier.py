@@ -11,7 +11,7 @@ from mkl_sop.identification.stored_ranking import restore, store
 from mkl_sop.ranking.classes import FeatureClasses, classify
 from mkl_sop.ranking.coverage import Shares
 from mkl_sop.ranking.doubts import doubts_about
-from mkl_sop.ranking.explanation import explain
+from mkl_sop.ranking.explanation import MOST_EXPLAINED, explain
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.levels import doubts_about_matches
 from mkl_sop.ranking.lipids import lipid_of
@@ -27,6 +27,7 @@ from mkl_sop.search.library_search import analogues_of
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.study.family_formulas import with_family
 from mkl_sop.study.grouping import Member, Relation
+from mkl_sop.study.late_contenders import with_late_contenders
 from mkl_sop.study.mass_calibration import MassCalibration, calibrated
 from mkl_sop.study.observations import Observation, observe
 from mkl_sop.study.own_names import possible_parent
@@ -34,7 +35,7 @@ from mkl_sop.study.pooling import RankedIon, pool_polarities
 from mkl_sop.study.possible_ions import possible_ions
 from mkl_sop.study.prior import StudyPrior
 from mkl_sop.study.spectral_links import comparable
-from mkl_sop.study.traits import ProfiledRows, Tally
+from mkl_sop.study.traits import ProfiledRows, Tally, with_pathways
 
 _CANDIDATES_PER_ROUND = 10_000
 
@@ -87,6 +88,8 @@ class Identifier:
 
     rankers: Rankers
     search: Search
+    explains_all: bool = True
+    """Whether hits that are far behind get their evidence too."""
 
     def identify(self, features: list[Feature]) -> list[FeatureRows]:
         """Each feature as a compound of its own."""
@@ -100,7 +103,7 @@ class Identifier:
                 coverage=own.coverage_probabilities if (own := result.ranking.distribution) else None,
                 tally=_tally(result.ranking),
             )
-            for result in self._rank(features)
+            for result in map(_with_pathways, self._rank(features))
         ]
 
     def conclude(self, groups: list[Group]) -> list[tuple[int, FeatureRows]]:
@@ -150,7 +153,8 @@ class Identifier:
         table = calibrated(table, grouped.calibration)
         table = group.prior.applied(table, rankers) if group.prior else table
         table = with_family(table, grouped.relatives) if grouped.relatives else table
-        return FeatureResult(feature, table.query, found, Ranking.of(table, rankers, group.shares))
+        ranking = with_late_contenders(Ranking.of(table, rankers, group.shares), group.shares)
+        return FeatureResult(feature, table.query, found, ranking)
 
     def _joined(self, alone: FeatureResult, ion: RankedIon) -> FeatureResult:
         """The feature with its compound's ranking, and with the suspects that it may have been alone."""
@@ -210,9 +214,13 @@ class Identifier:
     def _feature_rows(self, result: FeatureResult, compound: list[Any]) -> FeatureRows:
         feature, settings, evidence = result.feature, self.search.settings, None
         if result.query and not settings.tables_only:
-            evidence = json.dumps(
-                explain(feature, result.query, result.ranking, settings), separators=(",", ":")
+            wanted = (
+                range(MOST_EXPLAINED)
+                if self.explains_all
+                else [place for own in result.suspects for place in own.places[:1]]
             )
+            explained = explain(feature, result.query, result.ranking, settings, wanted)
+            evidence = json.dumps(explained, separators=(",", ":"))
         notices = [(text, "") for text in result.found.notices]
         notices += [(text, own.kind.value) for own in result.warnings if (text := own.notice(feature.id))]
         rows = rows_of(result, settings.top_k) | {COMPOUNDS.name: [compound]}
@@ -231,6 +239,13 @@ def _comparable(result: FeatureResult) -> tuple[float, int, list[float], list[fl
         return None
     ion = next((own.ion for own in result.ranking.formula_ions), query.ions[0])
     return query.precursor_mz, ion.adduct.sign, *comparable(query.peaks)
+
+
+def _with_pathways(result: FeatureResult) -> FeatureResult:
+    ranking = result.ranking
+    if not (ranking.table and ranking.distribution):
+        return result
+    return replace(result, ranking=replace(ranking, table=with_pathways(ranking.table, ranking.rankers)))
 
 
 def _tally(ranking: Ranking) -> Tally | None:

@@ -1,14 +1,17 @@
 """Predicted spectra: the network's fragments as the peaks of one adduct."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
+from mkl_sop.network.interpretation import fragments_by_energy
 from mkl_sop.network.ion_kinds import ion_kind
 from mkl_sop.network.network import Network
-from mkl_sop.network.simulation import simulate
+from mkl_sop.network.simulation import as_spectrum
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Spectrum, polarity_of
@@ -17,9 +20,21 @@ PREDICTED_KEY = "predicted"
 _BASE_PEAK = 100.0
 
 
-def predict_spectrum(network: Network, candidate: Candidate, adduct: Adduct) -> Spectrum:
+def predicted_spectra(network: Network, asked: Sequence[tuple[Candidate, Adduct]]) -> Iterator[Spectrum]:
+    """For each ion of a candidate, a spectrum as if merged over collision energies."""
+    likeliest = fragments_by_energy(network, [(own.structure, adduct) for own, adduct in asked])
+    for (candidate, adduct), (ion, by_energy) in zip(asked, likeliest, strict=True):
+        precursor_mz = adduct.mz(candidate.structure.formula.mass)
+        yield _spectrum(
+            as_spectrum(ion, by_energy.astype(float) @ network.typical_energies, precursor_mz),
+            candidate,
+            adduct,
+        )
+
+
+def _spectrum(fragments: Fragments, candidate: Candidate, adduct: Adduct) -> Spectrum:
     structure, mass = candidate.structure, candidate.structure.formula.mass
-    peaks = predicted_peaks(simulate(network, structure, adduct), structure, adduct)
+    peaks = predicted_peaks(fragments, structure, adduct)
     return Spectrum(
         peaks.mz.round(5),
         peaks.intensity.round(2),

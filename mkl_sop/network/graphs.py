@@ -10,7 +10,7 @@ import numpy as np
 from rdkit import Chem
 
 from mkl_sop.chem.cleavage import Cleavage, cleave_molecule
-from mkl_sop.chem.structures import fingerprinted_form, parse_standardised
+from mkl_sop.chem.structures import scored_form
 from mkl_sop.chem.tautomers import Mol
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
@@ -67,7 +67,7 @@ class Graph:
 @lru_cache(maxsize=2048)
 def graph_of(smiles: str) -> Graph:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
-    mol = fingerprinted_form(parse_standardised(smiles))
+    mol = scored_form(smiles)
     cleavage = cleave_molecule(mol)
     orders, cut_bonds, traits = cleavage.orders, cleavage.bonds, (cleavage.lost_traits, cleavage.traits)
     smallest_ring, rings_of_atom, rings_of_bond = _rings(mol)

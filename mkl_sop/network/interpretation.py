@@ -11,14 +11,17 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.network.forward import ForwardPass
 from mkl_sop.network.graphs import Graph, graph_of
 from mkl_sop.network.network import MOLECULES_PER_BATCH, FragmentedIon, Network, one_thread
+from mkl_sop.network.operations import scatter
 from mkl_sop.network.outcomes import OUTCOMES
 from mkl_sop.network.simulation import as_spectrum, entry_counts, is_fragment, no_fragments, outcome_counts
+from mkl_sop.network.weights import ENERGIES
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.parallel import batches
 
 # A peak's height is the square of its probability, so the many unlikely structures and entries do not show.
-_LIKELIEST = 100
+_LIKELIEST, _NEGLIGIBLE = 100, 1e-5
+_EVERY_ENERGY = np.full(ENERGIES, 1 / ENERGIES, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +43,14 @@ def interpret(
         for forward in network.passes([(isomers, ion)]):
             graphs = list(map(graph_of, isomers[len(interpretations) :][: forward.batch.count]))
             targets = forward.targets()
-            measured = (targets.total @ energies).reshape(len(graphs), -1)
+            measured = targets.total.reshape(len(graphs), -1, ENERGIES)
             for molecule, structures in enumerate(
                 _likeliest_structures(forward, graphs, targets.matches @ energies)
             ):
                 counts, by_energy = _likeliest_fragments(network, forward, molecule, graphs[molecule], ion)
-                merged, probabilities = _merged(ion, measured[molecule], counts, by_energy @ energies)
-                predicted = as_spectrum(merged, probabilities, precursor_mz)
-                interpretations.append(Interpretation(measured[molecule], structures, predicted))
+                merged, by_energy = _merged(ion, measured[molecule], counts, by_energy)
+                predicted = as_spectrum(merged, (by_energy @ energies).astype(float), precursor_mz)
+                interpretations.append(Interpretation(measured[molecule] @ energies, structures, predicted))
     return interpretations
 
 
@@ -88,8 +91,9 @@ def _likeliest_fragments(
     """Formulas, which may repeat, and the probability of each at each energy."""
 
     def likeliest(probabilities: Floats, bounds: Integers) -> Integers:
-        own = probabilities[bounds[molecule] : bounds[molecule + 1]]
-        return np.asarray(bounds[molecule] + np.argsort(-own.sum(axis=1), kind="stable")[:_LIKELIEST])
+        own = probabilities[bounds[molecule] : bounds[molecule + 1]] @ _EVERY_ENERGY
+        least = np.partition(own, -_LIKELIEST)[-_LIKELIEST] if len(own) > _LIKELIEST else 0
+        return np.asarray(bounds[molecule] + np.flatnonzero(own >= least))
 
     batch, rearranged = forward.batch, forward.rearranged[molecule]
     structures = likeliest(forward.structures, batch.structure_bounds)
@@ -99,7 +103,9 @@ def _likeliest_fragments(
         outcome_counts(graph, structures - batch.structure_bounds[molecule], ion.fragments.elements),
         entry_counts(network.vocabulary, batch.entries[entries, 0], ion.fragments),
     ]
-    return np.vstack(counts), np.vstack([(1 - rearranged) * by_cuts, rearranged * forward.entries[entries]])
+    probabilities = np.vstack([(1 - rearranged) * by_cuts, rearranged * forward.entries[entries]])
+    kept = np.flatnonzero(probabilities @ _EVERY_ENERGY > _NEGLIGIBLE)
+    return np.vstack(counts).take(kept, axis=0), probabilities.take(kept, axis=0)
 
 
 def _merged(
@@ -110,7 +116,7 @@ def _merged(
     counts = np.vstack([fragments.counts, counts[is_kept]])
     codes = formula_codes(counts, fragments.elements)
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
-    totals = np.zeros((len(firsts), *measured.shape[1:]))
-    np.add.at(totals, places, np.concatenate([measured, probabilities[is_kept]]))
+    parts = np.concatenate([measured, probabilities[is_kept]])
+    totals = scatter(parts, places.astype(np.int32)[:, None], len(firsts))
     totals[places[: len(measured)]] = measured
     return replace(ion, fragments=replace(fragments, counts=counts[firsts])), totals

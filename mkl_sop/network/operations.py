@@ -15,6 +15,10 @@ from mkl_sop.support.compiled import vectorised
 
 Array: TypeAlias = Any
 """A NumPy array or, in training, one that records what is done to it."""
+# Lambert's continued fraction to its 11th term, as two polynomials in x², and the x at which it reaches 1.
+_TANH_ABOVE = np.array([1, 2145, 675675, 64324260, 1964187225, 13749310575], np.float32)
+_TANH_BELOW = np.array([66, 45045, 7567560, 413513100, 6547290750, 13749310575], np.float32)
+_WIDEST_TANH = np.float32(7.6)
 
 
 def linear(inputs: Array, matrix: Array) -> Array:
@@ -28,11 +32,18 @@ def sigmoid(values: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
+@vectorised
 def silu(values: Array) -> Array:
-    half = 0.5 * values
-    outputs = np.tanh(half)
-    outputs += 1
-    outputs *= half
+    """x × sigmoid(x), to 1e-6 of x. A continued fraction for tanh is several times as quick as NumPy's."""
+    outputs = np.empty(values.shape, values.dtype)
+    flat, flat_outputs = values.ravel(), outputs.ravel()
+    for place in range(len(flat)):
+        half = np.float32(0.5) * flat[place]
+        bounded = min(max(half, -_WIDEST_TANH), _WIDEST_TANH)
+        square, above, below = bounded * bounded, np.float32(0), np.float32(0)
+        for power in range(len(_TANH_ABOVE)):
+            above, below = above * square + _TANH_ABOVE[power], below * square + _TANH_BELOW[power]
+        flat_outputs[place] = half + half * bounded * above / below
     return outputs
 
 
@@ -136,9 +147,11 @@ def _normalised(values: Array, bounds: Integers, columns: tuple[int, ...]) -> Ar
         for row in rows:
             for column in range(len(columns)):
                 totals[column] += values[row, column]
+        for column in range(len(columns)):
+            totals[column] = 1 / totals[column]
         for row in rows:
             for column in range(len(columns)):
-                values[row, column] /= totals[column]
+                values[row, column] *= totals[column]
     return values
 
 

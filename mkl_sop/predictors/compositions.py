@@ -12,7 +12,7 @@ from scipy import sparse
 from mkl_sop.chem.decomposition import ELEMENTS, MOST_ATOMS
 from mkl_sop.chem.valence import twice_unsaturation
 from mkl_sop.support.arrays import Floats, Integers, softmax
-from mkl_sop.support.compiled import compiled
+from mkl_sop.support.compiled import vectorised
 
 _COMPONENTS, _ROUNDS = 32, 30
 _COUNTS_PER_ELEMENT = MOST_ATOMS["F"] + 1
@@ -56,14 +56,15 @@ def check_shapes(gaussians: Floats, rare_elements: Floats) -> None:
 
 def log_probabilities(counts: Integers, gaussians: Floats, rare_elements: Floats) -> Floats:
     """The log probability of each row of counts of `ELEMENTS`, under the arrays of `fit_mixture`."""
-    return _log_sums(_monomials(counts), _rare_places(counts), gaussians, rare_elements)
+    return _log_sums(_monomials(counts) @ gaussians, _rare_places(counts), rare_elements)
 
 
 def _monomials(counts: Integers) -> Floats:
     """For each formula: 1, then C, N, O and the unsaturation, then the products of each two of those."""
-    linear = np.column_stack([counts[:, [0, 2, 3]], twice_unsaturation(counts, ELEMENTS) / 2])
-    monomials = np.column_stack([np.ones(len(counts)), linear, linear[:, _PAIRS[0]] * linear[:, _PAIRS[1]]])
-    return np.ascontiguousarray(monomials)
+    monomials = np.ones((5 + len(_PAIRS[0]), len(counts)))
+    monomials[1:4], monomials[4] = counts.T[[0, 2, 3]], twice_unsaturation(counts, ELEMENTS) / 2
+    np.multiply(monomials[1 + _PAIRS[0]], monomials[1 + _PAIRS[1]], out=monomials[5:])
+    return monomials.T
 
 
 def _rare_places(counts: Integers) -> Integers:
@@ -92,15 +93,12 @@ def _log_gaussians(sums: Floats) -> Floats:
     return np.column_stack([np.log(sizes / sizes.sum()) - log_norms / 2, linear, quadratic]).T
 
 
-@compiled
-def _log_sums(monomials: Floats, places: Integers, gaussians: Floats, rare_elements: Floats) -> Floats:
-    totals, of_components = np.empty(len(monomials)), np.empty(gaussians.shape[1])
-    for row in range(len(monomials)):
-        for component in range(len(of_components)):
-            of_components[component] = 0.0
-        for monomial in range(monomials.shape[1]):
-            for component in range(len(of_components)):
-                of_components[component] += monomials[row, monomial] * gaussians[monomial, component]
+@vectorised
+def _log_sums(densities: Floats, places: Integers, rare_elements: Floats) -> Floats:
+    """`densities` has each formula's log density under each component's Gaussian, and is overwritten."""
+    totals = np.empty(len(densities))
+    for row in range(len(densities)):
+        of_components = densities[row]
         for place in places[row]:
             for component in range(len(of_components)):
                 of_components[component] += rare_elements[place, component]

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -25,6 +25,7 @@ _COMMON_DIFFERENCES = (
     *("H2O", "CO", "CO2", "CH2O", "C2H2O", "C6H10O5"),
 )
 _COMPOSITION_WEIGHT = 0.7
+_ENDINGS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,17 @@ class FormulaPrior(ABC):
         """The rows of at most `most` formulas that are worth annotating, and their log odds."""
 
     def knows(self, keys: Integers) -> np.ndarray:
-        return look_up(self.keys, keys)[1]
+        # Most keys are unknown, and their last bits show that without a search.
+        is_known: np.ndarray = self._has_ending.take(keys & (_ENDINGS - 1))
+        doubtful = np.flatnonzero(is_known)
+        is_known[doubtful] = look_up(self.keys, keys[doubtful])[1]
+        return is_known
+
+    @cached_property
+    def _has_ending(self) -> np.ndarray:
+        has_ending = np.zeros(_ENDINGS, bool)
+        has_ending[self.keys & (_ENDINGS - 1)] = True
+        return has_ending
 
     def relatives(self, keys: Integers) -> Floats:
         """log(1 + the number of known formulas that lie a common difference, such as CH2, from each)."""

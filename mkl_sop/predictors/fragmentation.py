@@ -80,6 +80,11 @@ class FragmentationModel:
             np.log1p(probabilities / self.floors(fragments)) * fragments.intensity**INTENSITY_POWER
         )
 
+    def ceiling(self, fragments: Fragments) -> float:
+        """That sum for a structure whose predicted spectrum is exactly the measured one."""
+        weights = np.sqrt(fragments.intensity)
+        return float(self.gains(weights / weights.sum(), fragments).sum()) if len(weights) else 0.0
+
     def interpret(
         self, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
     ) -> list[Interpretation]:

@@ -1,5 +1,7 @@
 """The evidence behind a feature's leading hits, as JSON types. docs/files.md describes it."""
 
+import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from mkl_sop.chem.valence import atom_masses
 from mkl_sop.libraries.matches import LibraryMatch
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.fragment_evidence import fragment_evidence, strongest_peaks
-from mkl_sop.ranking.levels import deciding_match
+from mkl_sop.ranking.levels import CREDIBLE, deciding_match
 from mkl_sop.ranking.ranker import Ranker
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import Hit
@@ -22,39 +24,36 @@ from mkl_sop.spectra.trees import tree_of
 from mkl_sop.support.arrays import Floats, Integers
 
 MOST_EXPLAINED = 20
+_REAL_PROBABILITY = 0.03
 _DECIMALS = 4
 # As on the page.
 _MIRROR_TOLERANCE = 0.01
 _MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 
 
-def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings) -> dict[str, Any]:
-    """The peaks as each formula and ion explains them, and what each leading hit's score is made of."""
+def explain(
+    feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings, wanted: Collection[int]
+) -> dict[str, Any]:
+    """The peaks as each formula and ion explains them, and what each leading hit's score is made of.
+
+    A hit that is far behind gets only its terms, unless its place is `wanted`.
+    """
     peaks, hits = query.peaks, ranking.hits[: min(settings.top_k or MOST_EXPLAINED, MOST_EXPLAINED)]
     shown, precursor_peak = np.arange(len(peaks)), query.spectrum.precursor_peak
     if len(feature.spectra) > 1:
         shown = distinct(peaks, tolerances_at(peaks.mz, settings.fragment_ppm))
-    described, explained = [], dict[str, dict[str, Any]]()
-    baseline = next((hit.terms["kernel"] / 2 for hit in hits if "kernel" in hit.terms), 0.0)
     matches = _shown_matches(query, hits)
-    read = list(dict.fromkeys(hit.formula_ion for hit in hits))
-    for reading, formula_ion in enumerate(read):
-        ranker = ranking.rankers[formula_ion.ion.adduct.sign]
-        isomers = [hit for hit in hits if hit.formula_ion is formula_ion]
-        by_kernel = ranker.fingerprint.predict_by_kernel(formula_ion.annotation.fragments)
-        described.append(_peak_formulas_and_tree(formula_ion, shown))
-        fragmented = fragment_evidence(isomers, ranker, shown, hits[0])
-        for hit, of_fragments in zip(isomers, fragmented, strict=True):
-            match = deciding_match(hit)
-            explained[hit.structure.smiles] = (
-                {"reading": reading, "match": matches.index(match) if match else None}
-                | _score_parts(hit, by_kernel, ranker, baseline)
-                | of_fragments
-            )
+    in_full = [hit for place, hit in enumerate(hits) if place in wanted or _is_of_interest(ranking, place)]
+    explained = {hit: _plain_parts(hit, ranking) for hit in hits if hit not in in_full}
+    explained |= _full_parts(in_full, ranking, shown, matches)
     likeliest = next((formula.formula_ion for formula in ranking.formulas), None)
-    if likeliest and likeliest not in read:
-        read.append(likeliest)
-        described.append(_peak_formulas_and_tree(likeliest, shown))
+    of_hits = [hit.formula_ion for hit in (*hits[:1], *in_full)]
+    read = list(dict.fromkeys([*of_hits, *filter(None, [likeliest])]))
+    # The page shows the tree of the chosen hit or, without any, that of the likeliest formula.
+    described = [_peak_formulas(own, shown) | _tree(own, own in of_hits or not hits) for own in read]
+    for hit, own in explained.items():
+        own |= {"reading": read.index(hit.formula_ion)} if hit.formula_ion in read else {}
+        own |= {} if hit.is_shortlisted else {"is_estimated": True}
     references = list(map(_described, matches))
     mirrors = [
         *(own["peaks"] for own in references),
@@ -71,10 +70,42 @@ def explain(feature: Feature, query: Query, ranking: Ranking, settings: SearchSe
         ],
         "readings": described,
         "likeliest_reading": read.index(likeliest) if likeliest else None,
-        "hits": explained,
+        "hits": {hit.structure.smiles: explained[hit] for hit in hits},
         "matches": references,
         "left_out": _left_out(feature, peaks.mz[shown], [mz for mirror in mirrors for mz, _ in mirror]),
     }
+
+
+def _plain_parts(hit: Hit, ranking: Ranking) -> dict[str, Any]:
+    weights = ranking.rankers[hit.formula_ion.ion.adduct.sign].score_weights
+    return {"terms": _rounded(hit.weighted_terms(weights)), "is_plain": True}
+
+
+def _full_parts(
+    hits: list[Hit], ranking: Ranking, shown: Integers, matches: list[LibraryMatch]
+) -> dict[Hit, dict[str, Any]]:
+    """Each hit's terms with the kernel score taken apart, its fragments, and the place of its reference."""
+    baseline = next((hit.terms["kernel"] / 2 for hit in ranking.hits if "kernel" in hit.terms), 0.0)
+    parts = {}
+    for formula_ion in dict.fromkeys(hit.formula_ion for hit in hits):
+        ranker = ranking.rankers[formula_ion.ion.adduct.sign]
+        isomers = [hit for hit in hits if hit.formula_ion is formula_ion]
+        by_kernel = ranker.fingerprint.predict_by_kernel(formula_ion.annotation.fragments)
+        fragmented = fragment_evidence(isomers, ranker, shown, ranking.hits[0])
+        for hit, of_fragments in zip(isomers, fragmented, strict=True):
+            place = matches.index(match) if (match := deciding_match(hit)) else None
+            parts[hit] = {"match": place} | _score_parts(hit, by_kernel, ranker, baseline) | of_fragments
+    return parts
+
+
+def _is_of_interest(ranking: Ranking, place: int) -> bool:
+    """Whether a hit has a real probability or a reference, or is a name or its runner-up."""
+    hits = ranking.hits
+    if deciding_match(hits[place]):
+        return True
+    if (confidence := ranking.confidence(place)) is None:
+        return math.exp(hits[place].score - hits[0].score) >= _REAL_PROBABILITY
+    return confidence >= _REAL_PROBABILITY or (place <= 1 and (ranking.confidence_close(0) or 0) >= CREDIBLE)
 
 
 def _left_out(feature: Feature, shown: Floats, mirrored: list[float]) -> list[float]:
@@ -107,8 +138,8 @@ def _described(match: LibraryMatch) -> dict[str, Any]:
     }
 
 
-def _peak_formulas_and_tree(formula_ion: FormulaIon, shown: Integers) -> dict[str, Any]:
-    """Each shown peak's formula, mass error and loss, and the fragmentation tree."""
+def _peak_formulas(formula_ion: FormulaIon, shown: Integers) -> dict[str, Any]:
+    """Each shown peak's formula, mass error and loss."""
     annotation, adduct, peaks = formula_ion.annotation, formula_ion.ion.adduct, formula_ion.query.peaks
     ion = adduct.ion_formula(formula_ion.formula)
     sign = "+" if adduct.sign > 0 else "-"
@@ -118,15 +149,24 @@ def _peak_formulas_and_tree(formula_ion: FormulaIon, shown: Integers) -> dict[st
             formulas.append(None)
         else:
             part = Formula.from_row(annotation.peak_elements, annotation.peak_counts[peak])
-            formulas.append([f"{part}{sign}", round(1e6 * error / peaks.mz[peak], 1), _change(ion - part)])
-    tree = tree_of(annotation.fragments)
+            formulas.append(
+                [f"{part}{sign}", round(float(1e6 * error / peaks.mz[peak]), 1), _change(ion - part)]
+            )
+    return {"formulas": formulas}
+
+
+def _tree(formula_ion: FormulaIon, is_wanted: bool) -> dict[str, Any]:
+    """Each node's formula, m/z, height, parent and loss."""
+    if not is_wanted:
+        return {"tree": []}
+    tree, adduct = tree_of(formula_ion.annotation.fragments), formula_ion.ion.adduct
+    sign = "+" if adduct.sign > 0 else "-"
     mz = tree.counts @ atom_masses(tree.elements) - adduct.sign * ELECTRON_MASS
     losses = ["", *(str(Formula.from_row(tree.elements, row)) for row in tree.losses)]
     nodes = zip(
         tree.counts, mz.round(4).tolist(), tree.intensity.tolist(), tree.parents.tolist(), losses, strict=True
     )
     return {
-        "formulas": formulas,
         "tree": [
             [f"{Formula.from_row(tree.elements, counts)}{sign}", at, round(100 * height, 1), parent, loss]
             for counts, at, height, parent, loss in nodes

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from rdkit import Chem
 
+from mkl_sop.chem.structures import parse_standardised
 from mkl_sop.chem.substructures import form_and_atoms
 from mkl_sop.libraries.predicted import predicted_peaks
 from mkl_sop.network.network import FragmentedIon
@@ -61,14 +62,13 @@ def strongest_peaks(peaks: Peaks, most: int) -> list[list[float]]:
 
 def _fragment_structures(smiles: str, atoms_by_peak: list[list[int]], *, with_smiles: bool) -> dict[str, Any]:
     """For each peak, the atoms of its likeliest fragment structure, as the bits of a hexadecimal number."""
-    if not (atom_of := form_and_atoms(mol := Chem.MolFromSmiles(smiles))[1]):
+    if not (atom_of := form_and_atoms(mol := parse_standardised(smiles))[1]):
         return {}
-    by_peak = [[atom_of[atom] for atom in atoms] for atoms in atoms_by_peak]
+    by_peak = [tuple([atom_of[atom] for atom in atoms]) for atoms in atoms_by_peak]
     described: dict[str, Any] = {"pieces": [f"{sum(1 << atom for atom in atoms):x}" for atoms in by_peak]}
     if with_smiles:
         # Part of an aromatic ring is no valid SMILES unless its double bonds are written out.
         Chem.Kekulize(mol, clearAromaticFlags=True)
-        described["substructures"] = [
-            Chem.MolFragmentToSmiles(mol, atoms) if atoms else "" for atoms in by_peak
-        ]
+        texts = {atoms: Chem.MolFragmentToSmiles(mol, atoms) for atoms in set(by_peak) if atoms}
+        described["substructures"] = [texts.get(atoms, "") for atoms in by_peak]
     return described

@@ -1,8 +1,10 @@
 """What a spectrum says about the kind of ion that gave it. docs/method.md explains the signals."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -12,11 +14,20 @@ from mkl_sop.chem.valence import ADDUCT_METALS
 from mkl_sop.predictors.ions import IonModel
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
+from mkl_sop.spectra.peaks import Peaks
 
 _WATER, _AMMONIA = (parse_formula(text).mass for text in ("H2O", "NH3"))
 # A peak of this height against the base peak counts as half present.
 _HALF_PRESENT = 0.01
 _TYPICAL_MZ = 300.0
+
+
+# All of a query's formulas have the same peaks.
+@lru_cache(maxsize=2)
+def _prepared(peaks: Peaks) -> tuple[list[float], list[float], list[float]]:
+    """Their m/z, heights, and weights that add up to 1. For so few, lists are quicker than arrays."""
+    weights = np.sqrt(peaks.intensity)
+    return peaks.mz.tolist(), peaks.intensity.tolist(), (weights / weights.sum()).tolist()
 
 
 class _View:
@@ -25,7 +36,7 @@ class _View:
     def __init__(self, formula_ion: FormulaIon) -> None:
         self.formula, self.adduct, self.query = formula_ion.formula, formula_ion.ion.adduct, formula_ion.query
         self._annotation, self._peaks = formula_ion.annotation, formula_ion.query.peaks
-        self._weights = np.sqrt(self._peaks.intensity)
+        self._mz, self._heights, self._weights = _prepared(self._peaks)
         mass, sign = self.formula.mass, self.adduct.sign
         self.precursor_mz = self.adduct.mz(mass)
         self.protonated_mz = protonated(sign).mz(mass)
@@ -34,18 +45,18 @@ class _View:
 
     def height_at(self, mz: float) -> float:
         tolerance = self._annotation.fragments.ppm * 1e-6 * max(mz, TOLERANCE_FLOOR_MZ)
-        first, end = self._peaks.mz.searchsorted([mz - tolerance, mz + tolerance])
-        return float(self._peaks.intensity[first:end].max()) if end > first else 0.0
+        first, end = bisect_left(self._mz, mz - tolerance), bisect_left(self._mz, mz + tolerance)
+        return max(self._heights[first:end], default=0.0)
 
     def presence_at(self, mz: float) -> float:
         height = self.height_at(mz)
         return height / (height + _HALF_PRESENT)
 
     def share_above(self, mz: float) -> float:
-        return self.share_of(self._peaks.mz > mz + 0.5)
+        return sum(self._weights[bisect_right(self._mz, mz + 0.5) :])
 
     def share_of(self, peaks: np.ndarray) -> float:
-        return float(self._weights @ peaks / self._weights.sum()) if len(peaks) else 0.0
+        return sum(compress(self._weights, peaks.tolist()))
 
     @cached_property
     def is_explained(self) -> np.ndarray:

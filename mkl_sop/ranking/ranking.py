@@ -165,6 +165,6 @@ def _score_each(
                 gathered.append((gather_evidence(listed, ranker.fingerprint), ranker.score_weights))
                 places.append(place)
     scored: list[list[TermTable]] = [[] for _ in lists]
-    for place, table in zip(places, compute_tables(gathered), strict=True):
+    for place, table in zip(places, compute_tables(gathered, only_contenders=True), strict=True):
         scored[place].append(table)
     return scored

@@ -9,6 +9,7 @@ import numpy as np
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.predictors.fingerprint import CandidateFingerprints, FingerprintPredictor
+from mkl_sop.ranking.contenders import contenders, estimated_shares, leaders
 from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.terms import TERMS, Term, Weights, terms_of
 from mkl_sop.search.ions import CandidateIon
@@ -95,23 +96,28 @@ def gather_evidence(listed: CandidateList, predictor: FingerprintPredictor) -> E
 _encoded = lru_cache(maxsize=2)(CandidateFingerprints)
 
 
-def compute_terms(evidence: Evidence, weights: Weights) -> TermTable:
-    """Compute the terms that have a weight. The weights also choose the shortlist for the costly ones."""
-    return compute_tables([(evidence, weights)])[0]
+def compute_tables(
+    lists: Sequence[tuple[Evidence, Weights]], *, only_contenders: bool = False
+) -> list[TermTable]:
+    """For each list, compute the terms that have a weight.
 
-
-def compute_tables(lists: Sequence[tuple[Evidence, Weights]]) -> list[TermTable]:
-    """As `compute_terms` for each list."""
+    A costly term is computed for a shortlist by the other terms. With `only_contenders`, it is estimated for
+    those on the shortlist that cannot come first. Training does without that, as it fits the weights.
+    """
     tables = list(starmap(_cheap_terms, lists))
-    scores = [table.scores(weights) for table, (_, weights) in zip(tables, lists, strict=True)]
     for term in TERMS:
         if size_of := term.shortlist:
             shortlists = [
-                (table, own >= np.sort(own)[-size_of(evidence.listed) :][0])
-                for table, own, (evidence, weights) in zip(tables, scores, lists, strict=True)
+                _Shortlist(term, table, weights, size_of(evidence.listed), only_contenders)
+                for table, (evidence, weights) in zip(tables, lists, strict=True)
                 if term.name in weights
             ]
-            _add_costly_term(term, shortlists)
+            _compute_chosen(term, shortlists)
+            for shortlist in shortlists:
+                shortlist.add_contenders()
+            _compute_chosen(term, shortlists)
+            for shortlist in shortlists:
+                shortlist.fill_in()
     return tables
 
 
@@ -123,22 +129,46 @@ def _cheap_terms(evidence: Evidence, weights: Weights) -> TermTable:
     return TermTable(evidence, columns, np.ones(len(every_row), bool))
 
 
-def _add_costly_term(term: Term, shortlists: Sequence[tuple[TermTable, np.ndarray]]) -> None:
-    """The term for each list's best candidates and their ties. The others get the lowest of those values."""
-    wanted = []
-    for table, is_shortlisted in shortlists:
-        known = table.evidence.listed.costly_values.setdefault(
-            term.name, np.full(len(is_shortlisted), np.nan)
-        )
-        if len(missing := np.flatnonzero(is_shortlisted & np.isnan(known))):
-            wanted.append((table.evidence, missing))
+class _Shortlist:
+    """The candidates of one list that get a costly term, with their ties."""
+
+    def __init__(
+        self, term: Term, table: TermTable, weights: Weights, size: int, only_contenders: bool
+    ) -> None:
+        self._name, self._weight, self.table = term.name, weights[term.name], table
+        listed, self._scores = table.evidence.listed, table.scores(weights)
+        self.values = listed.costly_values.setdefault(term.name, np.full(len(listed), np.nan))
+        self.is_chosen = self._is_allowed = self._scores >= np.sort(self._scores)[-size:][0]
+        self._ceilings = term.ceilings(listed) if only_contenders and term.ceilings else None
+        if self._ceilings is not None:
+            scores = np.where(self._is_allowed, self._scores, -np.inf)
+            self.is_chosen = self._is_allowed & leaders(scores, self._weight * self._ceilings)
+
+    def add_contenders(self) -> None:
+        if (ceilings := self._ceilings) is not None:
+            can_win = contenders(self._scores, self._weight * ceilings, self._shares(ceilings))
+            self.is_chosen = self.is_chosen | (self._is_allowed & can_win)
+
+    def fill_in(self) -> None:
+        """Give the table the term. Those beyond the shortlist get the lowest value, as in training."""
+        others: Floats = self.values[self.is_chosen].min()
+        if (ceilings := self._ceilings) is not None:
+            shares = estimated_shares(self._shares(ceilings), self.table.evidence.listed.formula_of)
+            others = np.where(self._is_allowed, ceilings * shares, others)
+        self.table.columns[self._name] = np.where(self.is_chosen, self.values, others)
+        self.table.is_shortlisted[~self.is_chosen] = False
+
+    def _shares(self, ceilings: Floats) -> Floats:
+        return np.where(self.is_chosen, self.values / np.maximum(ceilings, 1e-9), np.nan)
+
+
+def _compute_chosen(term: Term, shortlists: Sequence[_Shortlist]) -> None:
+    missing = ((own, np.flatnonzero(own.is_chosen & np.isnan(own.values))) for own in shortlists)
+    lacking = [(own, rows) for own, rows in missing if len(rows)]
+    wanted = [(own.table.evidence, rows) for own, rows in lacking]
     computed = term.compute_together(wanted) if term.compute_together else starmap(term.compute, wanted)
-    for (evidence, missing), values in zip(wanted, computed, strict=True):
-        evidence.listed.costly_values[term.name][missing] = values
-    for table, is_shortlisted in shortlists:
-        known = table.evidence.listed.costly_values[term.name]
-        table.columns[term.name] = np.where(is_shortlisted, known, known[is_shortlisted].min())
-        table.is_shortlisted[~is_shortlisted] = False
+    for (own, rows), values in zip(lacking, computed, strict=True):
+        own.values[rows] = values
 
 
 def best_first(scores: Sequence[float], structures: Sequence[Structure]) -> list[int]:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
-from mkl_sop.network.network import Isomers
+from mkl_sop.network.network import Isomers, Network
 from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.fragmentation import FragmentationModel, peak_scale
 from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
@@ -52,6 +52,8 @@ class Term:
     """For a costly term: how many candidates get it, the best by the terms without a shortlist."""
     compute_together: Callable[[Sequence[tuple[Evidence, Integers]]], list[Floats]] | None = None
     """For a costly term that is quicker for many lists at once."""
+    ceilings: Callable[[CandidateList], Floats | None] | None = None
+    """For a costly term: about the most that each candidate could get, if that is known."""
     supports_formula: bool = False
     """Whether it counts towards the support that a structure lends its formula."""
 
@@ -83,6 +85,13 @@ def _fragment_scores(wanted: Sequence[tuple[Evidence, Integers]]) -> list[Floats
 def _fragmented_count(listed: CandidateList) -> int:
     model = listed.predictors.fragmentation
     return model.scoring.shortlist if model else len(listed)
+
+
+def _fragment_ceilings(listed: CandidateList) -> Floats | None:
+    if not (model := listed.predictors.fragmentation) or not isinstance(model.predictor, Network):
+        return None
+    scale = peak_scale(listed.query.peaks, listed.fragment_ppm)
+    return listed.by_formula(lambda own: model.ceiling(own.annotation.fragments) / scale)
 
 
 def _ion_odds(evidence: Evidence, rows: Integers) -> Floats:
@@ -151,6 +160,7 @@ TERMS = [
         is_in_fast=False,
         shortlist=_fragmented_count,
         compute_together=_fragment_scores,
+        ceilings=_fragment_ceilings,
         supports_formula=True,
     ),
     Term(

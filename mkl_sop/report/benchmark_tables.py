@@ -86,7 +86,7 @@ def list_table(lists: pd.DataFrame) -> Table:
         ["Subset", "Queries", "Answer listed", "Median size (quartiles)", "Largest", "Beyond the shortlist"],
         rows,
         1,
-        ["An answer beyond the shortlist is ranked, but gets no fragment evidence of its own."],
+        ["An answer beyond the shortlist is ranked, but its fragment score is only an estimate."],
     )
 
 

@@ -61,7 +61,7 @@ def _unpacked(detail: FeatureDetails, definition: FingerprintDefinition | None) 
         )
         effects = dict(zip(hit.pop("codes", ()), hit.pop("effects", ()), strict=True))
         hit.pop("substructures", None)
-        if shown := _depict(row["smiles"], definition):
+        if shown := _depict(row["smiles"], definition if effects else None):
             hit |= {"shapes": shown.drawing.shapes, "atoms": shown.drawing.atoms, "bonds": _bonds(shown.mol)}
         if shown and shown.places and effects:
             hit["marks"] = _marks(shown, effects)

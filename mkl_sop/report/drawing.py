@@ -40,6 +40,7 @@ def draw(mol: Mol) -> Drawing | None:
     options = drawer.drawOptions()
     options.clearBackground = False
     options.fixedBondLength = 26
+    options.prepareMolsBeforeDrawing = False
     options.padding = 0.07
     options.useBWAtomPalette()
     with rdBase.BlockLogs():

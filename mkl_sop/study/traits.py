@@ -20,6 +20,7 @@ from mkl_sop.ranking.ranker import Rankers, weights_of
 from mkl_sop.support.arrays import Floats, Integers, softmax
 
 HALOGENATED = "halogenated"
+_PATHWAY = "pathway"
 # The terms of `--prior` and `--preset`, from which the learned prior starts.
 _STARTING_TERMS = ("count", "biological")
 
@@ -82,11 +83,19 @@ def _candidate_profiles(table: HypothesisTable, rankers: Rankers) -> list[Profil
     candidates = [own.candidate for own in table.candidates]
     if not candidates:
         return []
+    places = with_pathways(table, rankers).terms[_PATHWAY][table.kinds == Kind.CANDIDATE].astype(int)
+    return list(map(_profile, candidates, bundled_classes().levels[0][0][places].tolist()))
+
+
+def with_pathways(table: HypothesisTable, rankers: Rankers) -> HypothesisTable:
+    """The table with a column for each candidate's likeliest pathway, so that it is predicted only once."""
+    if _PATHWAY in table.terms or not table.candidates:
+        return table
     model, definition = bundled_classes(), next(iter(rankers.values())).fingerprint.output.definition
     pathways, pathway_of = model.levels[0]
-    leaves = model.of_structures([own.structure for own in candidates], definition)
+    leaves = model.of_structures([own.candidate.structure for own in table.candidates], definition)
     likeliest = (leaves @ np.eye(len(pathways), dtype=leaves.dtype)[pathway_of]).argmax(axis=1)
-    return list(map(_profile, candidates, pathways[likeliest].tolist()))
+    return table.with_terms({_PATHWAY: np.append(likeliest, np.nan)[table.candidate_of]})
 
 
 def _profile(candidate: Candidate, pathway: str) -> Profile:

@@ -13,6 +13,7 @@ from mkl_sop.databases.sets import open_databases
 from mkl_sop.identification.search import Search
 from mkl_sop.identification.stored_ranking import restore, store
 from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features
+from mkl_sop.ranking import contenders
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ranker import ion_odds_of
@@ -121,9 +122,12 @@ def test_the_terms_of_unknown_structures_follow_from_the_hits(ranked):
             assert {name: terms[name] for name in slow} == pytest.approx(slow, abs=1e-3)
 
 
-def test_removing_candidates_from_a_table_is_like_ranking_without_them(ranked):
+def test_removing_candidates_from_a_table_is_like_ranking_without_them(ranked, monkeypatch):
+    # Otherwise the removed candidates would have had a say in which others are fragmented.
+    monkeypatch.setattr(contenders, "_MARGIN", np.inf)
     for result in ranked[1]:
-        whole, formula = result.ranking, result.ranking.hits[0].structure.formula
+        whole = rank(result.query, result.found.candidates, result.ranking.rankers, SETTINGS)
+        formula = whole.hits[0].structure.formula
         for is_removed in (
             whole.hits[0].structure.is_same_compound,
             lambda own, same=formula: own.formula == same,

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mkl_sop
+from mkl_sop.api import identification
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, CAFFEINE_PEAKS, HOSTILE, block
 from tests.report.pages import MARKUP, expect_open, ids, is_on_screen, mz_ticks, row
@@ -200,3 +201,16 @@ def test_every_feature_of_a_stored_folder_opens(visit, stored, cli, tmp_path):
         row(page, feature_id).click()
         expect_open(page, feature_id)
         assert not re.search("undefined|NaN|null", page.locator("body").inner_text())
+
+
+def test_an_improbable_candidate_has_its_drawing_and_its_terms(visit, model, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(identification, "_FEATURES_EXPLAINED_IN_FULL", 0)
+    spectra = write("a.mgf", composed.spectrum_block(composed.AMIDES[30], feature_id=1))
+    options = {"db": composed.AMIDES, "top_k": 0, "out": tmp_path / "out"}
+    mkl_sop.identify(spectra, model=with_confidence(model), **options)
+    page = visit(tmp_path / "out/report.html")
+    page.locator(".card").last.click()
+    expect(page.locator(".chosen .molecule")).to_be_visible()
+    expect(page.locator(".comparison")).to_contain_text("The peaks of an improbable candidate")
+    expect(page.locator("section", has_text="What the score of no. 20")).to_contain_text("Kernel score")
+    assert not re.search("undefined|NaN|null", page.locator("body").inner_text())

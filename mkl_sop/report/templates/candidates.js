@@ -3,6 +3,7 @@
 const TERMS = { prior: "Likeness to library compounds", ...data.terms };
 const FRAGMENTS_SHOWN = 5;
 const hitName = (hit) => hit.name || hit.database_id || hit.inchikey;
+const termLabel = (term, hit) => TERMS[term] + (term === "fragments" && hit.is_estimated ? " (estimated)" : "");
 const linkOf = (hit) => hit.link && html("a", { href: hit.link[1], title: hit.database_id, target: "_blank", rel: "noreferrer" }, hit.link[0]);
 
 function cardView(hit, isChosen, largest, choose) {
@@ -64,7 +65,7 @@ function termsView(hit) {
   const mu = data.mu[hit.adduct.endsWith("+") ? "positive" : "negative"];
   const parts = [
     ...Object.entries(hit.kernels ?? {}).filter(([name]) => mu[name]).map(([name, value]) => [[html("b", {}, name), ` ${data.kernels[name]}`], mu[name].toFixed(2), value]),
-    ...Object.entries(hit.terms).filter(([, value]) => value).map(([term, value]) => [TERMS[term], "", value]),
+    ...Object.entries(hit.terms).filter(([, value]) => value).map(([term, value]) => [termLabel(term, hit), "", value]),
   ];
   const largest = highest(parts.map((part) => Math.abs(part[2])), 0.05);
   return section(`What the score of no. ${hit.rank} is made of`, tableView(["Kernel or term", ["μ", html("sub", {}, "k")], "Share", ""], [

@@ -2,10 +2,11 @@
 const DIFFERING_PEAKS_SHOWN = 5;
 const LEAST_DIFFERENCE = 0.005;
 const LEAST_PEAK_DIFFERENCE = 0.03;
+const FAR_BEHIND = "The peaks of an improbable candidate are not worked out. To see them, list it as a suspect, or run this spectrum alone.";
 
 // The weighted terms, with the kernel score whole again.
-function wholeTerms({ kernels = {}, terms: { prior = 0, ...terms } }) {
-  return { ...terms, kernel: prior + sum(Object.values(kernels)) };
+function wholeTerms({ kernels = {}, terms: { prior = 0, kernel = 0, ...terms } }) {
+  return { ...terms, kernel: kernel + prior + sum(Object.values(kernels)) };
 }
 
 function termDifferences(first, other) {
@@ -57,11 +58,12 @@ function comparisonView(detail, other) {
   if (!first.terms || !other.terms) return quiet("These results hold no evidence by which to compare the candidates.");
   const [gap, differences] = [first.score - other.score, termDifferences(first, other)];
   const size = (term) => Math.abs(differences.find(([name]) => name === term)?.[1] ?? 0);
-  const views = [peaksView(detail, first, other), other.only_here && substructuresView(first, other)];
+  const views = [first, other].some((hit) => hit.is_plain) ? [quiet(FAR_BEHIND)]
+    : [peaksView(detail, first, other), other.only_here && substructuresView(first, other)];
   return [
     html("h3", {}, gap >= LEAST_DIFFERENCE ? `Why the first leads no. ${other.rank} by ${gap.toFixed(2)}` : `The first is level with ${hitName(other)}`),
     differences.length === 0 ? quiet("The model cannot tell them apart.") : tableView(["Term", "Favours", "By", ""], differences.map(([term, value], place) => [
-      place ? TERMS[term] : html("b", {}, TERMS[term]), placeName(value > 0 ? first : other, first),
+      html(place ? "span" : "b", {}, termLabel(term, other)), placeName(value > 0 ? first : other, first),
       Math.abs(value).toFixed(2), barView(value, Math.abs(differences[0][1])),
     ]), 2),
     size("kernel") > size("fragments") ? views.reverse() : views,
