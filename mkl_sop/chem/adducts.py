@@ -65,7 +65,7 @@ class Adduct:
         return self.change == Formula() and self.molecules == 1
 
     def ion_formula(self, molecule: Formula) -> Formula:
-        return molecule * self.molecules + (self.change or Formula())
+        return _ion_formula(molecule, self.molecules, self.change)
 
     def mz(self, mass: float) -> float:
         return (mass * self.molecules + self._added_mass) / abs(self.charge)
@@ -175,3 +175,8 @@ def _spell(change: Formula | None) -> str:
         elif part.atoms:
             spelling += f"{operator}{part}"
     return spelling
+
+
+@lru_cache(maxsize=1024)
+def _ion_formula(molecule: Formula, molecules: int, change: Formula | None) -> Formula:
+    return molecule * molecules + (change or Formula())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -141,17 +142,14 @@ def _described(match: LibraryMatch) -> dict[str, Any]:
 def _peak_formulas(formula_ion: FormulaIon, shown: Integers) -> dict[str, Any]:
     """Each shown peak's formula, mass error and loss."""
     annotation, adduct, peaks = formula_ion.annotation, formula_ion.ion.adduct, formula_ion.query.peaks
-    ion = adduct.ion_formula(formula_ion.formula)
-    sign = "+" if adduct.sign > 0 else "-"
-    formulas: list[list[Any] | None] = []
-    for peak in shown.tolist():
-        if np.isnan(error := annotation.peak_errors[peak]):
-            formulas.append(None)
-        else:
-            part = Formula.from_row(annotation.peak_elements, annotation.peak_counts[peak])
-            formulas.append(
-                [f"{part}{sign}", round(float(1e6 * error / peaks.mz[peak]), 1), _change(ion - part)]
-            )
+    ion, sign = adduct.ion_formula(formula_ion.formula), "+" if adduct.sign > 0 else "-"
+    elements, parts = annotation.peak_elements, annotation.peak_counts[shown]
+    losses = np.array([ion[symbol] for symbol in elements]) - parts
+    errors = (1e6 * annotation.peak_errors / peaks.mz)[shown].round(1)
+    formulas = [
+        None if math.isnan(error) else [_text(elements, *part) + sign, error, _text(elements, *loss)]
+        for part, error, loss in zip(parts.tolist(), errors.tolist(), losses.tolist(), strict=True)
+    ]
     return {"formulas": formulas}
 
 
@@ -162,22 +160,22 @@ def _tree(formula_ion: FormulaIon, is_wanted: bool) -> dict[str, Any]:
     tree, adduct = tree_of(formula_ion.annotation.fragments), formula_ion.ion.adduct
     sign = "+" if adduct.sign > 0 else "-"
     mz = tree.counts @ atom_masses(tree.elements) - adduct.sign * ELECTRON_MASS
-    losses = ["", *(str(Formula.from_row(tree.elements, row)) for row in tree.losses)]
-    nodes = zip(
-        tree.counts, mz.round(4).tolist(), tree.intensity.tolist(), tree.parents.tolist(), losses, strict=True
-    )
+    ions = (_text(tree.elements, *row) + sign for row in tree.counts.tolist())
+    losses = ["", *(_text(tree.elements, *row) for row in tree.losses.tolist())]
+    heights = (100 * tree.intensity).round(1).tolist()
     return {
-        "tree": [
-            [f"{Formula.from_row(tree.elements, counts)}{sign}", at, round(100 * height, 1), parent, loss]
-            for counts, at, height, parent, loss in nodes
-        ],
+        "tree": list(zip(ions, mz.round(4).tolist(), heights, tree.parents.tolist(), losses, strict=True))
     }
 
 
-def _change(loss: Formula) -> str:
-    """A fragment of [M+Na]+ may have lost Na and gained H, which is written Na-H."""
-    lost, gained = ({symbol: side * n for symbol, n in loss.atoms if side * n > 0} for side in (1, -1))
-    return str(Formula.of(lost)) + (f"-{Formula.of(gained)}" if gained else "")
+# The same small formulas occur in most spectra.
+@lru_cache(maxsize=2**15)
+def _text(elements: tuple[str, ...], *counts: int) -> str:
+    """A formula or a loss. A fragment of [M+Na]+ may have lost Na and gained H, which is written Na-H."""
+    lost = Formula.from_row(elements, [max(count, 0) for count in counts])
+    if min(counts) >= 0:
+        return str(lost)
+    return f"{lost}-{Formula.from_row(elements, [max(-count, 0) for count in counts])}"
 
 
 def _score_parts(hit: Hit, by_kernel: Floats, ranker: Ranker, baseline: float) -> dict[str, Any]:

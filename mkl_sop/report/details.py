@@ -47,7 +47,7 @@ def pack_details(definition: FingerprintDefinition | None, details: list[Feature
 def packed(value: Any) -> str:
     """As compressed JSON in base 64."""
     text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
 
 def _unpacked(detail: FeatureDetails, definition: FingerprintDefinition | None) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,11 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         )
     if samples and not has_areas:
         limits.append("To keep this page small, it has no areas. They are in annotated.tsv.")
-    packed = map_tasks(partial(pack_details, definition), batches(details, _FEATURES_PER_TASK), jobs)
+    # In order of mass, a feature's candidates have often just been drawn for another.
+    order = sorted(range(len(details)), key=lambda place: details[place].feature["precursor_mz"] or 0)
+    tasks = batches(map(details.__getitem__, order), _FEATURES_PER_TASK)
+    texts = chain.from_iterable(map_tasks(partial(pack_details, definition), tasks, jobs))
+    packed = dict(zip(order, texts, strict=True))
     info = completed_info(run["model_info"]) if "model_info" in run else None
     write_page(
         path,
@@ -109,7 +114,7 @@ def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | No
         data={
             "features": feature_list(results, details),
             "families": family_layout(results),
-            "details": [text for batch in packed for text in batch],
+            "details": [packed[place] for place in range(len(details))],
             "samples": [[own["name"], own["group"], own["is_blank"]] for own in samples if has_areas],
             "areas": packed_areas(results) if has_areas else [],
             "areas_per_block": AREAS_PER_BLOCK,
