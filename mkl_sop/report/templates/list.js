@@ -1,5 +1,6 @@
 // The list of features or compounds: its search, its filters, its order and its rows.
 const ROWS_AT_ONCE = 150;
+const LEAST_CONFIDENCE_LISTED = 0.01;
 const [table, filters] = [byId("features"), byId("filters")];
 const collator = new Intl.Collator("en", { numeric: true });
 
@@ -88,7 +89,8 @@ function rowView({ feature, note }, asCompound) {
   const [answer, first] = [answerOf(feature), feature.candidates[0]];
   const ions = asCompound && ionsOf(feature).length > 1 ? `${ionsOf(feature).length} ions: ${ionsOf(feature).map((ion) => ion.adduct || "?").join(", ")}` : feature.adduct;
   const reason = feature.warnings.find(([kind]) => kind === "not_ranked")?.[1];
-  const firstHit = first && `first hit: ${first[1]}${feature.first_confidence === null ? "" : ` (${feature.first_confidence.toFixed(2)})`}`;
+  const firstHit = first && (feature.first_confidence ?? 1) >= LEAST_CONFIDENCE_LISTED
+    && `first hit: ${first[1]}${feature.first_confidence === null ? "" : ` (${feature.first_confidence.toFixed(2)})`}`;
   return html("tr", { tabindex: -1 },
     html("td", { class: "id" }, feature.feature_id),
     html("td", { class: "name" },

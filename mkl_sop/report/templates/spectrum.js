@@ -55,7 +55,7 @@ function spectrumLegend(peaks, mirrored, width) {
   return legend([
     entry("explained", "with a formula"), entry("unexplained", "unexplained"), entry("isotope", "of isotopes"),
     [svg("path", { d: "M0 4l-4 -8h8z" }), "precursor"],
-    entry("shared", `${mirrored[0]?.source} and measured`), entry("shifted", "shifted as the precursor is"), entry("unshared", `${mirrored[0]?.source}, not among these`),
+    entry("shared", `${mirrored[0]?.source} and measured`), entry("shifted", "shifted as the precursor is"), entry("unshared", "only in the mirror"),
   ], 0, width);
 }
 
