@@ -1,5 +1,6 @@
 """The assumptions and doubts that a feature's result carries."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -57,6 +58,7 @@ _WITHOUT_NOTICE = {
     WarningKind.POSSIBLE_PARENT,
     WarningKind.DOUBTFUL_CHARGE,
 }
+_HINTED_ADDUCT = re.compile(r"(?<=adduct )\S+ (?=is only a hint)")
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,7 @@ class FeatureWarning:
         """The sentence that the run shows for it, if any."""
         if self.kind in _WITHOUT_NOTICE:
             return None
-        return (
-            f"For some features: {self.text}."
-            if self.kind in COMMON
-            else f"Feature {feature_id}: {self.text}."
-        )
+        if self.kind not in COMMON:
+            return f"Feature {feature_id}: {self.text}."
+        # One notice serves for all the adducts that are hints.
+        return f"For some features: {_HINTED_ADDUCT.sub('', self.text)}."

@@ -51,7 +51,7 @@ def time_factors(spectra: Timed, others: Sequence[Timed], monitor: Monitor) -> l
 
     factor = min([1.0, *_TRUE_UNITS], key=cost)
     if factor != 1:
-        witnesses = " and ".join(
+        witnesses = ", ".join(
             own.name for own, ratio in zip(others, ratios, strict=True) if ratio == 1 / factor
         )
         unit = _TRUE_UNITS[factor]

@@ -143,3 +143,13 @@ def test_an_empty_last_cell_of_a_workbook_is_no_missing_field(cli, tmp_path):
     workbook.save(tmp_path / "a.xlsx")
     seen = json.loads(cli("inspect", tmp_path / "a.xlsx", "--json").out)
     assert (seen["items"][0]["status"], seen["warnings"]) == ("ok", [])
+
+
+def test_hinted_adducts_share_one_notice(rank):
+    blocks = (
+        f"BEGIN IONS\nFEATURE_ID={name}\nPEPMASS={mz}\nADDUCT={adduct}\n138.0662 100\n110.0713 20\nEND IONS\n"
+        for name, mz, adduct in ((1, 195.0877, "[M+H]+"), (2, 217.0696, "[M+Na]+"))
+    )
+    results = rank("".join(blocks), [CAFFEINE], ignore_adduct=True)
+    assert sum("only a hint" in notice for notice in results.notices) == 1
+    assert "[M+Na]+ is only a hint" in results.features.reason[1]

@@ -31,6 +31,8 @@ TABLES = {
     "7,200.5,200.4,200.6,90,80,95,1,1,1000.5,NA,[1][M]+,,3\n",
     "asari": "id_number\tmz\trtime\trtime_left_base\tsnr\tdetection_counts\ts1\ts2\n"
     "7\t200.5\t90\t80\t12\t1\t1000.5\t\n",
+    "asari, reordered": "s1\tid_number\tmz\trtime\tdetection_counts\tcSelectivity\ts2\tgoodness_fitting\n"
+    "1000.5\t7\t200.5\t90\t1\t0.9\t\t0.8\n",
     "Compound Discoverer": "Name,Calc. MW,m/z,RT [min],Area (Max.),Area: s1 (F1),Area: s2 (F2)\n"
     "7,199.49,200.5,1.5,9,1000.5,\n",
     "mzTab-M": "MTD\tmzTab-version\t2.0.0-M\nMTD\tassay[1]\ts1\nMTD\tassay[2]-ms_run_ref\tms_run[2]\n"
@@ -53,6 +55,11 @@ def test_each_programs_table_gives_the_same_row(program, write):
     samples, (row,), _ = read(write("table.txt", TABLES[program]))
     assert (samples, row.id, row.mz, row.retention_time) == (["s1", "s2"], "7", 200.5, 90)
     np.testing.assert_equal(row.areas, [1000.5, np.nan])
+
+
+def test_a_line_of_no_known_section_is_an_error(write):
+    with pytest.raises(mkl_sop.MklSopError, match=r"8.*'SMFF', which names no section"):
+        read(write("table.mztab", TABLES["mzTab-M"] + "SMFF\t8\t300.5\t95\t7\t8\n"))
 
 
 def test_a_consensus_map_of_openms_has_its_rows_numbered(write):

@@ -27,7 +27,7 @@ NEUTRAL_MASS_KEYS = (
 # MetaboScape writes the neutral mass under this header, and other programs the m/z.
 MASS_OR_MZ_KEY = "pepmass"
 # The samples follow these, where their own headers do not mark them.
-LAST_BEFORE_SAMPLES = ("msmsspectrum", "maxintensity", "detectioncounts", "npeaks")
+LAST_BEFORE_SAMPLES = ("msmsspectrum", "maxintensity", "npeaks")
 # A table of one sample has its areas here.
 ONLY_AREA_KEYS = ("area", "peakarea", "into", "abundance", "height", "peakheight", "intensity")
 
@@ -41,6 +41,7 @@ _TIME = re.compile(
 _DESCRIPTIVE = re.compile(
     r"(?:mz|rt|rtime|retentiontime\w*?)(?:min|max|start|end|left\w*|right\w*|width|range\w*)"
     r"|(?:row)?(?:charge|z|ccs|mobility|ionmobility\w*|drifttime|quality|width|fwhm|snr|sn|score|ppm|mslevel)"
+    r"|parentmasstrackid|cselectivity|goodnessfitting|detectioncounts"
     r"|peakidx|isotopes|partners|identifiedbyn|neutralmmass|automs2verify|kegg|cas|hmdb|pubchem|comments?"
     r"|(?:molecular)?formula|molecularweight|sharedname|areamax|(?:max|min)(?:area|height)"
     r"|mean|average|median|total|sum|min|max|sd|stdev|cv|rsd|fold|(?:log2?)?(?:foldchange|fc)|tstat|anova"

@@ -8,9 +8,14 @@ from urllib.parse import unquote
 from mkl_sop.io.sources import Source
 from mkl_sop.io.tables.rows import Row, Table, rows_of
 from mkl_sop.io.tables.sample_columns import SampleColumn
-from mkl_sop.support.errors import InputError
+from mkl_sop.support.errors import InputError, quoted
 
 _START = re.compile(r"^(?:MTD(?P<of_mztab>[\t,;])mzTab-version|#CONSENSUS(?P<of_openms>[\t,; ]))", re.M)
+
+_MARKS = {
+    *("MTD", "COM", "SMH", "SML", "SFH", "SMF", "SEH", "SME", "PRH", "PRT", "PEH", "PEP", "PSH", "PSM"),
+    *("MAP", "CONSENSUS", "RUN", "PROTEIN", "PEPTIDE", "UNASSIGNEDPEPTIDE"),
+}
 
 
 def find_section(source: Source) -> tuple[Table, list[SampleColumn]] | None:
@@ -33,7 +38,7 @@ def find_section(source: Source) -> tuple[Table, list[SampleColumn]] | None:
 def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) -> Table:
     """Its rows `above` are the metadata before its first row."""
     header, above = None, []
-    for row in rows_of(source, delimiter):
+    for row in _marked_rows(source, delimiter):
         if row.cell(0) == row_mark:
             break
         header = row.cells if row.cell(0) == header_mark else header
@@ -43,10 +48,18 @@ def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) ->
             str(source), f"has no table of features, whose header would start with {header_mark}"
         )
     # Empty cells at the end of a row may be left out.
-    rows = (row for row in rows_of(source, delimiter) if row.cell(0) == row_mark)
+    rows = (row for row in _marked_rows(source, delimiter) if row.cell(0) == row_mark)
     return Table(
         header, (Row(row.line, row.cells + [""] * (len(header) - len(row.cells))) for row in rows), above
     )
+
+
+def _marked_rows(source: Source, delimiter: str) -> Iterator[Row]:
+    """All rows. One whose section is unknown may be a damaged feature, so it is an error."""
+    for row in rows_of(source, delimiter):
+        if (mark := row.cell(0)) not in _MARKS and not mark.startswith("#") and any(row.cells):
+            raise InputError(str(source), f"starts with {quoted(mark)}, which names no section", row.line)
+        yield row
 
 
 def _assays(table: Table) -> Iterator[SampleColumn]:
