@@ -17,8 +17,8 @@ import numpy as np
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.ions import protonated
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.analogues import LEAST_PEAKS, MOST_SHIFT
 from mkl_sop.libraries.cleaning import clean_library

@@ -12,9 +12,9 @@ import numpy as np
 
 import mkl_sop
 from mkl_sop.chem.cleavage import cleave
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOM_MASS, ATOMIC_NUMBER, ELECTRON_MASS
-from mkl_sop.chem.ions import protonated
 from mkl_sop.databases.store import Database
 
 _GROUPS = ("F", "Cl", "Br", "O", "N", "S", "CO", "CN", "CS", "N#C", "O=C", "OC", "NC", "FC", "C=C", "C#C")

@@ -17,16 +17,16 @@ from mkl_sop.databases.candidates import Candidate
 from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.evaluation.folders import BenchmarkFolder
 from mkl_sop.evaluation.queries import queries_from_folder
-from mkl_sop.identification.search import Search
 from mkl_sop.libraries.predicted import predicted_spectra
 from mkl_sop.libraries.similarity import entropy_similarity, weighted
 from mkl_sop.model.model import Model, read_model
 from mkl_sop.network.network import Network
 from mkl_sop.ranking.ranker import ion_odds_of
+from mkl_sop.search.retrieval import Search
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import DatabaseSource
 from mkl_sop.spectra.peaks import Peaks
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.monitor import SilentMonitor
 
 SETTINGS, MONITOR = SearchSettings(), SilentMonitor()

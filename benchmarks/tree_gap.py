@@ -14,13 +14,13 @@ from scipy import sparse
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.libraries.cleaning import clean_library
-from mkl_sop.spectra.trees import Graph, fragment_graph, tree_of
+from mkl_sop.spectra.trees import FragmentationGraph, fragment_graph, tree_of
 from mkl_sop.support import defaults
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.monitor import SilentMonitor
 
 
-def best_weight(graph: Graph) -> float:
+def best_weight(graph: FragmentationGraph) -> float:
     """The integer program: at most one edge into each colour, and an edge only from a node that has one."""
     parents, children = np.nonzero(np.isfinite(graph.weights))
     edges = np.arange(len(parents))

@@ -17,14 +17,14 @@ from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.libraries.cleaning import clean_library
 from mkl_sop.libraries.exclusion import skeletons_to_exclude
 from mkl_sop.model.model import read_network
-from mkl_sop.predictors.classes import BUNDLED_CLASSES, MORGAN
 from mkl_sop.predictors.spectrum_classes import BUNDLED_SPECTRUM_CLASSES
+from mkl_sop.predictors.structure_classes import BUNDLED_CLASSES, MORGAN
 from mkl_sop.support import defaults
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import batches
-from mkl_sop.training.classes import NO_LEAF, train_classes
 from mkl_sop.training.spectrum_classes import measured_sources, simulated_sources, train_spectrum_classes
+from mkl_sop.training.structure_classes import NO_LEAF, train_classes
 
 GENERAL_SOURCES = {"PubChem_chemicals", "Wikipedia"}
 NATURAL_SOURCES = {"NPClassifier", "LIPIDMAPS", "ModelSEED"}

@@ -4,8 +4,8 @@ Nothing here was measured. Each m/z is computed from a formula, and the intensit
 """
 
 from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.chem.common_adducts import bare
 from mkl_sop.chem.formula import parse_formula
-from mkl_sop.chem.ions import bare
 from mkl_sop.support.files import BUNDLED, write_text
 
 # Name, molecular formula, adduct, and each fragment ion's formula with an intensity.

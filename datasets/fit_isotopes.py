@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import scipy
 
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.decomposition import ELEMENTS, decompose
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
 from mkl_sop.model.model import read_model
 from mkl_sop.predictors.formula_prior import as_counts, starter_formula_prior
@@ -30,8 +30,7 @@ from mkl_sop.spectra.cleaning import clean_spectrum
 from mkl_sop.spectra.isotopes import Pattern, isotope_pattern, precursor_tolerance
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Spectrum, sign_of
-from mkl_sop.support.arrays import Floats, log_sum
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import Floats, log_sum, stable_hash
 from mkl_sop.support.monitor import SilentMonitor
 
 FOLDS = 5

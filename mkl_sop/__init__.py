@@ -10,9 +10,9 @@ from mkl_sop.support.errors import MklSopError
 
 if TYPE_CHECKING:
     from mkl_sop.api.functions import identify, load_model, load_results, predict, read_spectra, train
+    from mkl_sop.api.results import Results
     from mkl_sop.kernels.custom import KernelInput, SpectralKernel
     from mkl_sop.model.model import Model
-    from mkl_sop.report.results import Results
     from mkl_sop.spectra.spectrum import Spectrum
 
 __all__ = [

@@ -13,7 +13,7 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.sets import DatabaseSet, open_databases
 from mkl_sop.evaluation.benchmark import FoldResult, FoldRunner, evaluate
-from mkl_sop.evaluation.classes import ClassEvaluator
+from mkl_sop.evaluation.class_accuracy import ClassEvaluator
 from mkl_sop.evaluation.error_rates import describe_error_rates
 from mkl_sop.evaluation.evaluator import ExtraColumns, describe_ablations
 from mkl_sop.evaluation.folders import BenchmarkFolder
@@ -26,7 +26,6 @@ from mkl_sop.evaluation.queries import (
     query_from_record,
     read_keyed_lists,
 )
-from mkl_sop.identification.search import Search
 from mkl_sop.io.provenance import versions
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from, centroided
 from mkl_sop.libraries.cleaning import clean_library
@@ -36,14 +35,15 @@ from mkl_sop.model.model import Model, read_model
 from mkl_sop.ranking.ranker import ion_odds_of
 from mkl_sop.report.benchmark_results import BenchmarkResults
 from mkl_sop.search.ions import IonOdds
+from mkl_sop.search.retrieval import Search
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import DatabaseSource, ListSource
 from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import InputError, MklSopError, quoted
 from mkl_sop.support.files import check_readable
-from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor, SilentMonitor
-from mkl_sop.training.ions import learn_ion_odds
+from mkl_sop.training.ion_model import learn_ion_odds
 from mkl_sop.training.settings import TrainingSettings
 from mkl_sop.training.sufficiency import has_enough, trainable
 

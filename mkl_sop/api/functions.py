@@ -8,9 +8,11 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from mkl_sop.api.given_structures import as_table, holds_structures
-from mkl_sop.api.identification import Identification
+from mkl_sop.api.identification import identify_in_memory, identify_into_folder
 from mkl_sop.api.lab_knowledge import LabKnowledge
 from mkl_sop.api.reports import open_results
+from mkl_sop.api.results import Results
+from mkl_sop.api.run_options import RunOptions
 from mkl_sop.api.study_tables import StudyTables
 from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features, spectra_of
 from mkl_sop.io.structures.formats import read_structures
@@ -19,8 +21,6 @@ from mkl_sop.kernels.custom import KernelInput as KernelInput
 from mkl_sop.kernels.custom import SpectralKernel
 from mkl_sop.model.model import BUNDLED_MODEL, Model, read_model
 from mkl_sop.report.exports import choose_exports
-from mkl_sop.report.results import Results
-from mkl_sop.results.tables import ResultTables
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import Spectrum
 from mkl_sop.support import defaults
@@ -142,24 +142,25 @@ def identify(
     if resume and out is None:
         raise MklSopError("a run is resumed from the folder `out`, which is not given")
     chosen = model if isinstance(model, Model) else _optional_path(model)
-    run = Identification(
+    options = RunOptions(
         spectra,
         chosen,
         databases,
         _optional_path(candidates),
         filled_in,
         settings,
-        Monitor(),
         jobs,
         scheduler,
         knowledge,
         StudyTables(_paths(quant), _paths(metadata)),
     )
     if out is None:
-        return run.results()
-    parts: list[ResultTables] = []
-    run.write(_path(out), exports, force=bool(force), resume=bool(resume), keep=parts)
-    return run.results_of(parts)
+        return identify_in_memory(options, Monitor())
+    _, results = identify_into_folder(
+        options, Monitor(), _path(out), exports, force=bool(force), resume=bool(resume), keeps_results=True
+    )
+    assert results is not None
+    return results
 
 
 def predict(

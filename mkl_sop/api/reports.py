@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from mkl_sop.api.results import Results
 from mkl_sop.report.folder import DerivedFiles
-from mkl_sop.report.results import Results
 from mkl_sop.results.files import own_files
 from mkl_sop.results.reading import read_in_parts, read_results, read_suspects
 from mkl_sop.results.runs import RESULTS, read_run

@@ -8,7 +8,7 @@ from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
 from mkl_sop.chem.fingerprints import Part
 from mkl_sop.chem.tautomers import Mol
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 
 _TRIES_PER_ISOMER = 6
 _NEIGHBOURHOODS = Part("morgan", 1)

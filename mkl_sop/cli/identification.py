@@ -108,8 +108,9 @@ def identify(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Rank candidate structures for each feature."""
-    from mkl_sop.api.identification import Identification
+    from mkl_sop.api.identification import identify_into_folder
     from mkl_sop.api.lab_knowledge import LabKnowledge
+    from mkl_sop.api.run_options import RunOptions
     from mkl_sop.api.study_tables import StudyTables
     from mkl_sop.cli.summaries import show_results
     from mkl_sop.io.spectra.inputs import MetadataDefaults
@@ -135,19 +136,10 @@ def identify(
     )
     knowledge = LabKnowledge(library or [], standards or [], annotations, suspects, preset, prior)
     exports = choose_exports(export or [])
+    study = StudyTables(quant or [], metadata or [])
+    run = RunOptions(
+        spectra, model, db or [], candidates, filled_in, settings, jobs, scheduler, knowledge, study
+    )
     with terminal_monitor() as monitor, on_compiling(lambda: say(_COMPILING, stderr=True)):
-        run = Identification(
-            spectra,
-            model,
-            db or [],
-            candidates,
-            filled_in,
-            settings,
-            monitor,
-            jobs,
-            scheduler,
-            knowledge,
-            StudyTables(quant or [], metadata or []),
-        )
-        tally = run.write(out, exports, force=force, resume=resume)
+        tally, _ = identify_into_folder(run, monitor, out, exports, force=force, resume=resume)
     show_results(tally, out)

@@ -120,7 +120,7 @@ def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
     say(f"Tables: {folder / 'summary.tsv'}, {folder / 'ranks.tsv'}")
 
 
-def _show_tables(tables: Iterable[model_card.Table]) -> None:
+def _show_tables(tables: Iterable[model_card.ShownTable]) -> None:
     for table in tables:
         say(table.title, style="bold")
         if table.rows:

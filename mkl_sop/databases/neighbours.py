@@ -12,8 +12,8 @@ from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate, merge_duplicates
 from mkl_sop.databases.sets import DatabaseSet
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import MklSopError, quoted
-from mkl_sop.support.hashing import stable_hash
 
 _MASS_REACH = 60.0
 _HYDROGEN_DISTANCE = 0.5

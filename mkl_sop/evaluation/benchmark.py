@@ -20,15 +20,15 @@ from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.scoring import compute_tables, in_order
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import MklSopError, quoted
-from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.loop import PolarityTraining, train_model
+from mkl_sop.training.parallel_fragments import shared_out
 from mkl_sop.training.settings import TrainingSettings
-from mkl_sop.training.shared_out import shared_out
 
 _QUERIES_PER_TASK = 20
 

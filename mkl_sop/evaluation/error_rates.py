@@ -11,8 +11,8 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.evaluation.calibration import calibration_error
 from mkl_sop.evaluation.outcomes import Outcome, Removed, as_one_run
 from mkl_sop.study.error_rates import q_values
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import MklSopError, quoted
-from mkl_sop.support.hashing import stable_hash
 
 Q_VALUE = 0.1
 # One choice of the removed answers is noisy. With five, each answer stays once where one in five does.

@@ -19,7 +19,7 @@ from mkl_sop.ranking.tabulation import tabulate, without_candidates
 from mkl_sop.ranking.terms import Weights, fast_weights, terms_of
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.spectrum import polarity_of
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.training.queries import LabelledQuery
 
 ABLATION = "Ablation"

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mkl_sop.libraries.library import Record, drawn_spectrum
+from mkl_sop.libraries.library import LibraryRecord, drawn_spectrum
 from mkl_sop.support import defaults
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import InputError, MklSopError, quoted
-from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.options import check_choice, check_ranges
 
 _GIVEN_FOLDS = ("train", "val", "test")
@@ -28,11 +28,11 @@ class SplitSettings:
 @dataclass(frozen=True)
 class Fold:
     name: str
-    training: list[Record]
-    queries: list[Record]
+    training: list[LibraryRecord]
+    queries: list[LibraryRecord]
 
 
-def make_folds(records: Sequence[Record], settings: SplitSettings) -> list[Fold]:
+def make_folds(records: Sequence[LibraryRecord], settings: SplitSettings) -> list[Fold]:
     if settings.split == "given":
         parts = [_given_fold(record) for record in records]
         training, queries = (
@@ -59,7 +59,7 @@ def make_folds(records: Sequence[Record], settings: SplitSettings) -> list[Fold]
     return folds
 
 
-def _disjoint(name: str, training: Iterable[Record], queries: list[Record]) -> Fold:
+def _disjoint(name: str, training: Iterable[LibraryRecord], queries: list[LibraryRecord]) -> Fold:
     asked = {record.skeleton for record in queries}
     return Fold(name, [record for record in training if record.skeleton not in asked], queries)
 
@@ -79,22 +79,22 @@ def _deal(groups_and_skeletons: set[tuple[str, str]], settings: SplitSettings) -
     return fold_of
 
 
-def _one_spectrum_for_each_ion(records: Iterable[Record]) -> list[Record]:
-    by_ion: dict[tuple[str, str, str], list[Record]] = {}
+def _one_spectrum_for_each_ion(records: Iterable[LibraryRecord]) -> list[LibraryRecord]:
+    by_ion: dict[tuple[str, str, str], list[LibraryRecord]] = {}
     for record in records:
         key = record.structure.tautomer_key, record.structure.formula_text, str(record.measurement.adduct)
         by_ion.setdefault(key, []).append(record)
     return [drawn_spectrum(by_ion[key]) for key in sorted(by_ion)]
 
 
-def _contributor(record: Record) -> str:
+def _contributor(record: LibraryRecord) -> str:
     if record.contributor:
         return record.contributor
     cause = "a split by contributor needs a CONTRIBUTOR field or a MassBank accession"
     raise InputError(record.source, cause, record.line)
 
 
-def _given_fold(record: Record) -> str:
+def _given_fold(record: LibraryRecord) -> str:
     if record.fold.lower() not in _GIVEN_FOLDS:
         cause = f"the field fold must be train, val or test, not {quoted(record.fold)}"
         raise InputError(record.source, cause, record.line)

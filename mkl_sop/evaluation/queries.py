@@ -16,14 +16,15 @@ from mkl_sop.databases.candidates import (
 )
 from mkl_sop.databases.sets import DatabaseSet
 from mkl_sop.evaluation.folders import BenchmarkFolder, Solution
-from mkl_sop.identification.search import Search
 from mkl_sop.io.sources import Source
 from mkl_sop.io.structures.formats import keyed_lists
 from mkl_sop.io.structures.tables import StructureRow
 from mkl_sop.libraries.compounds import contributor_of
-from mkl_sop.libraries.library import Record
+from mkl_sop.libraries.library import LibraryRecord
+from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.search.ions import match_listed, search_by_mass
 from mkl_sop.search.query import Query, first_known
+from mkl_sop.search.retrieval import Search
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.cleaning import CleanSpectrum
 from mkl_sop.spectra.spectrum import Feature, polarity_of
@@ -64,7 +65,7 @@ def queries_from_folder(
 
 def _from_feature(search: Search, benchmark: str, solved: tuple[Feature, Solution]) -> BenchmarkQuery:
     feature, solution = solved
-    result = search.find(feature)
+    result = FeatureResult(feature, *search.find(feature))
     query = result.query or Query(0.0, search.settings.ppm, CleanSpectrum(), [])
     if not solution.has_measured_precursor:
         single = query.singly_charged and replace(query.singly_charged, precursor_is_measured=False)
@@ -83,7 +84,7 @@ def _from_feature(search: Search, benchmark: str, solved: tuple[Feature, Solutio
 
 
 def query_from_record(
-    record: Record,
+    record: LibraryRecord,
     source: DatabaseSet | dict[str, list[Candidate]],
     settings: SearchSettings,
     *,
@@ -112,7 +113,7 @@ def query_from_record(
 
 def read_keyed_lists(
     path: Path,
-    queries: Sequence[Record],
+    queries: Sequence[LibraryRecord],
     definition: FingerprintDefinition,
     monitor: Monitor,
     jobs: int | None,

@@ -21,12 +21,12 @@ from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.chem.lazy_structures import LazyStructure
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate, Rejection
-from mkl_sop.identification.search import Search
 from mkl_sop.ranking.evidence import FormulaIon, PeakFit
 from mkl_sop.ranking.hypotheses import HypothesisTable, Kind
 from mkl_sop.results.feature_result import FeatureResult
 from mkl_sop.search.ions import CandidateIon, Ion
 from mkl_sop.search.query import Query
+from mkl_sop.search.retrieval import Search
 from mkl_sop.search.sources import Found
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind

@@ -1,1 +1,1 @@
-"""How models of formats 1 to 3 judge formulas and hits. Only the package `model` imports it. Private."""
+"""Models of formats 1 to 3. Only the code that opens stored models and runs imports it. Private."""

@@ -8,7 +8,7 @@ from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
 from mkl_sop.libraries.compounds import StructureCache, Unusable, contributor_of, resolve_ion
-from mkl_sop.libraries.library import DroppedSpectrum, Library, Measurement, Record
+from mkl_sop.libraries.library import DroppedSpectrum, Library, LibraryRecord, Measurement
 from mkl_sop.libraries.predicted import PREDICTED_KEY
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.cleaning import clean_spectrum
@@ -74,14 +74,14 @@ def _clean(
     return library
 
 
-def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct: Adduct) -> Record:
+def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct: Adduct) -> LibraryRecord:
     if not adduct.ion_formula(structure.formula).is_physical:
         raise Unusable("precursor does not match the structure", f"{structure.formula} cannot form {adduct}")
     measured = Peaks(spectrum.mz, spectrum.intensity)
     precursor = adduct.mz(structure.formula.mass)
     clean = clean_spectrum(measured, precursor, adduct.charge)
     fields = spectrum.metadata
-    return Record(
+    return LibraryRecord(
         structure,
         its_skeleton,
         Measurement(clean, adduct, contributor_of(spectrum)),
@@ -94,7 +94,7 @@ def _record(spectrum: Spectrum, structure: Structure, its_skeleton: str, adduct:
     )
 
 
-def _annotated(record: Record, ppm: float) -> tuple[Record, Unusable | None]:
+def _annotated(record: LibraryRecord, ppm: float) -> tuple[LibraryRecord, Unusable | None]:
     """The record with its fragments, or with the reason why it is unfit to learn from."""
     structure, measurement = record.structure, record.measurement
     if not len(measurement.peaks):

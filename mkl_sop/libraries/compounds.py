@@ -3,8 +3,8 @@
 import re
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.common_adducts import bare, common_adducts, protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.chem.ions import bare, common_adducts, protonated
 from mkl_sop.chem.structures import Structure, skeleton, standardise
 from mkl_sop.spectra.spectrum import Spectrum, sign_of
 from mkl_sop.support.errors import ParseError

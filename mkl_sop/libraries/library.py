@@ -10,7 +10,7 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.spectra.annotation import Fragments, merge
 from mkl_sop.spectra.cleaning import CleanSpectrum
 from mkl_sop.spectra.peaks import Peaks
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 
 _SAMPLES = 2
 
@@ -29,7 +29,7 @@ class Measurement:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class LibraryRecord:
     """One spectrum whose structure and ion are known."""
 
     structure: Structure
@@ -75,7 +75,7 @@ class DroppedSpectrum:
 
 @dataclass
 class Library:
-    records: list[Record] = field(default_factory=list)
+    records: list[LibraryRecord] = field(default_factory=list)
     dropped: list[DroppedSpectrum] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
     removed_peaks: Counter[str] = field(default_factory=Counter)
@@ -84,7 +84,7 @@ class Library:
 
     @cached_property
     def examples(self) -> list[Example]:
-        groups: dict[tuple[str, str, int], list[Record]] = {}
+        groups: dict[tuple[str, str, int], list[LibraryRecord]] = {}
         for record in self.records:
             key = record.structure.tautomer_key, record.structure.formula_text, record.measurement.adduct.sign
             groups.setdefault(key, []).append(record)
@@ -112,16 +112,16 @@ class Library:
         return examples
 
 
-def in_drawn_order(records: Iterable[Record]) -> list[Record]:
+def in_drawn_order(records: Iterable[LibraryRecord]) -> list[LibraryRecord]:
     """In an order that follows from their content, and not from the library's."""
     return sorted(records, key=_content_hash)
 
 
-def drawn_spectrum(records: Iterable[Record]) -> Record:
+def drawn_spectrum(records: Iterable[LibraryRecord]) -> LibraryRecord:
     """One record, drawn by its content and not by its order."""
     return min(records, key=_content_hash)
 
 
-def _content_hash(record: Record) -> int:
+def _content_hash(record: LibraryRecord) -> int:
     """A hash of its fragment peaks or, where it has none, of its id."""
     return stable_hash(record.measurement.peaks.mz.data if len(record.measurement.peaks) else record.id)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
-from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.network.interpretation import fragments_by_energy

@@ -11,7 +11,7 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.io.spectra.titles import compound_in
 from mkl_sop.libraries.compounds import StructureCache, Unusable, contributor_of, resolve_ion
-from mkl_sop.libraries.library import Record
+from mkl_sop.libraries.library import LibraryRecord
 from mkl_sop.libraries.predicted import PREDICTED_KEY
 from mkl_sop.libraries.similarity import thinned
 from mkl_sop.spectra.cleaning import clean_spectrum
@@ -73,7 +73,7 @@ class References:
     """The structures, by SMILES and name."""
 
 
-def of_record(record: Record) -> tuple[Reference, Peaks]:
+def of_record(record: LibraryRecord) -> tuple[Reference, Peaks]:
     structure, adduct = record.structure, record.measurement.adduct
     reference = Reference(
         adduct.mz(structure.formula.mass), adduct.sign, str(adduct), record.id, contributor=record.contributor

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from mkl_sop.chem.adducts import parse_adduct
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import Fingerprint, FingerprintDefinition
 from mkl_sop.chem.formula import parse_formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.kernels.inputs import ExplicitInput, InputMap, LandmarkInput
 from mkl_sop.kernels.outputs import (
     EXPLICIT_KERNELS,
@@ -21,17 +21,15 @@ from mkl_sop.kernels.outputs import (
 )
 from mkl_sop.kernels.spectral import Kernel, kernel_named
 from mkl_sop.legacy.confidence import SIGNALS, Calibration
+from mkl_sop.legacy.log_linear import LogLinearModel
 from mkl_sop.network.network import Network
 from mkl_sop.network.vocabulary import ELEMENTS, Vocabulary
 from mkl_sop.network.weights import ENERGIES, shapes_of
 from mkl_sop.predictors.fingerprint import FingerprintPredictor
 from mkl_sop.predictors.formula_prior import FormulaPrior
-from mkl_sop.predictors.fragmentation import FragmentationModel
-from mkl_sop.predictors.ions import IonModel
+from mkl_sop.predictors.fragmentation import TABLE_SIZE, FragmentationModel
 from mkl_sop.predictors.isotopes import IsotopeModel
-from mkl_sop.predictors.log_linear import LogLinearModel
-from mkl_sop.predictors.log_linear_features import TABLE_SIZE
-from mkl_sop.predictors.shared import Predictors
+from mkl_sop.predictors.shared import IonModel, Predictors
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS

@@ -19,10 +19,10 @@ from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import standardise
 from mkl_sop.io.provenance import describe_files
 from mkl_sop.kernels.spectral import UnknownKernel
+from mkl_sop.legacy import model_formats
 from mkl_sop.legacy.formula_prior import TraitPrior
-from mkl_sop.model import formats
+from mkl_sop.legacy.model_formats import completed_info
 from mkl_sop.model.arrays import UnknownTerm, pack_network, pack_ranker, unpack_network, unpack_ranker
-from mkl_sop.model.formats import FORMAT_VERSION, completed_info
 from mkl_sop.network.network import Network
 from mkl_sop.predictors.formula_prior import FormulaPrior, MixturePrior
 from mkl_sop.ranking.ranker import Rankers
@@ -30,6 +30,7 @@ from mkl_sop.spectra.spectrum import polarity_of, sign_of
 from mkl_sop.support.errors import InputError, ParseError, first_line
 from mkl_sop.support.files import BUNDLED, atomic_path, check_replaceable, leading_bytes, path_from
 
+FORMAT_VERSION = 4
 BUNDLED_MODEL = BUNDLED / "default.model"
 _FORMAT_NAME = "mkl-sop-model"
 _HEADER = "model.json"
@@ -222,11 +223,11 @@ def _read_rankers(
         kind = TraitPrior if f"{_PRIOR_FOLDER}/log_frequencies.npy" in archive.namelist() else MixturePrior
         prior: FormulaPrior = kind(*(array(_PRIOR_FOLDER, field.name) for field in fields(kind)))
     else:
-        prior = formats.formula_prior_before_format_3()
+        prior = model_formats.formula_prior_before_format_3()
     network = _read_network(archive, header)
     return {
         sign_of(polarity) or 0: unpack_ranker(
-            formats.upgraded_ranker(described, polarity, version),
+            model_formats.upgraded_ranker(described, polarity, version),
             partial(array, _folder(group, polarity)),
             definition,
             prior,
@@ -249,4 +250,4 @@ def _read_array(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:
 
 
 def _read_array_before_format_3(archive: zipfile.ZipFile, folder: str, name: str) -> np.ndarray:
-    return _read_array(archive, folder, formats.array_name_before_format_3(name))
+    return _read_array(archive, folder, model_formats.array_name_before_format_3(name))

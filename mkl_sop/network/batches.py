@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from mkl_sop.chem.valence import atom_masses
-from mkl_sop.network.graphs import COARSE_CONTENT_ROWS, Graph
+from mkl_sop.network.graphs import COARSE_CONTENT_ROWS, MoleculeGraph
 from mkl_sop.network.outcomes import OUTCOMES, find_matches
 from mkl_sop.network.vocabulary import Vocabulary
 from mkl_sop.spectra.annotation import Fragments
@@ -37,7 +37,7 @@ class Targets:
 
 @dataclass(frozen=True, eq=False)
 class Molecule:
-    graph: Graph
+    graph: MoleculeGraph
     ion_rows: tuple[int, int]
     targets: Targets
 

@@ -43,7 +43,7 @@ FORMULA_HASHES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class MoleculeGraph:
     cleavage: Cleavage
     atoms: Integers
     """Atoms × features."""
@@ -65,14 +65,14 @@ class Graph:
 
 
 @lru_cache(maxsize=2048)
-def graph_of(smiles: str) -> Graph:
+def graph_of(smiles: str) -> MoleculeGraph:
     """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
     mol = scored_form(smiles)
     cleavage = cleave_molecule(mol)
     orders, cut_bonds, traits = cleavage.orders, cleavage.bonds, (cleavage.lost_traits, cleavage.traits)
     smallest_ring, rings_of_atom, rings_of_bond = _rings(mol)
     bonds, side_bonds = _bond_rows(orders, rings_of_bond, cut_bonds)
-    return Graph(
+    return MoleculeGraph(
         cleavage,
         _atom_rows(cleavage, smallest_ring, rings_of_atom),
         bonds,

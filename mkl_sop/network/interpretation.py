@@ -9,7 +9,7 @@ from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.cleavage import formula_codes
 from mkl_sop.chem.structures import Structure
 from mkl_sop.network.forward import ForwardPass
-from mkl_sop.network.graphs import Graph, graph_of
+from mkl_sop.network.graphs import MoleculeGraph, graph_of
 from mkl_sop.network.network import MOLECULES_PER_BATCH, FragmentedIon, Network, one_thread
 from mkl_sop.network.operations import scatter
 from mkl_sop.network.outcomes import OUTCOMES
@@ -71,7 +71,7 @@ def fragments_by_energy(
 
 
 def _likeliest_structures(
-    forward: ForwardPass, graphs: list[Graph], of_matches: Floats
+    forward: ForwardPass, graphs: list[MoleculeGraph], of_matches: Floats
 ) -> Iterator[dict[int, list[int]]]:
     batch, order = forward.batch, np.argsort(of_matches, kind="stable")
     pairs = batch.target_of_match[order, 0].tolist(), batch.structure_of_match[order, 0].tolist()
@@ -86,7 +86,7 @@ def _likeliest_structures(
 
 
 def _likeliest_fragments(
-    network: Network, forward: ForwardPass, molecule: int, graph: Graph, ion: FragmentedIon
+    network: Network, forward: ForwardPass, molecule: int, graph: MoleculeGraph, ion: FragmentedIon
 ) -> tuple[Integers, Floats]:
     """Formulas, which may repeat, and the probability of each at each energy."""
 

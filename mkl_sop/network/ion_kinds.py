@@ -3,7 +3,7 @@
 from functools import cache
 
 from mkl_sop.chem.adducts import Adduct
-from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.valence import ADDUCT_METALS
 
 _KINDS = ("protonated", "metal", "metal dimer", "dimer", "radical", "multiple charge", "loss", "adduct")

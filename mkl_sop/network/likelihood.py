@@ -8,7 +8,7 @@ import numpy as np
 from mkl_sop.chem.cleavage import formula_codes
 from mkl_sop.network.batches import Batch, Molecule, Targets, spectrum_shape
 from mkl_sop.network.forward import ForwardPass, energy_shares
-from mkl_sop.network.graphs import Graph
+from mkl_sop.network.graphs import MoleculeGraph
 from mkl_sop.network.operations import Array, Operations
 from mkl_sop.network.vocabulary import Vocabulary
 from mkl_sop.network.weights import NetworkWeights
@@ -35,7 +35,11 @@ class Case:
 
     @classmethod
     def of(
-        cls, graph: Graph, ion_rows: tuple[int, int], singles: Sequence[Fragments], vocabulary: Vocabulary
+        cls,
+        graph: MoleculeGraph,
+        ion_rows: tuple[int, int],
+        singles: Sequence[Fragments],
+        vocabulary: Vocabulary,
     ) -> "Case":
         merged = merge(singles)
         spectra = [merged, *singles[:_MOST_SINGLE_SPECTRA]] if len(singles) > 1 else [merged]

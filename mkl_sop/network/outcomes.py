@@ -6,7 +6,7 @@ Stored networks depend on their order.
 import numpy as np
 
 from mkl_sop.chem.cleavage import heavy_formula_codes
-from mkl_sop.network.graphs import Graph
+from mkl_sop.network.graphs import MoleculeGraph
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled
 
@@ -30,7 +30,7 @@ IS_SHIFT = ~OUTCOMES[:, [0, 2, 3]].any(axis=1)
 _CODES = OUTCOMES @ heavy_formula_codes(ELEMENTS)
 
 
-def find_matches(graph: Graph, counts: Integers, elements: tuple[str, ...]) -> Integers:
+def find_matches(graph: MoleculeGraph, counts: Integers, elements: tuple[str, ...]) -> Integers:
     """A row for each way to explain a row of `counts`: the structure, that row, and the outcome."""
     formulas = counts @ heavy_formula_codes(elements)
     return _match(

@@ -10,7 +10,7 @@ from mkl_sop.chem.formula import ATOMIC_NUMBER, ELECTRON_MASS
 from mkl_sop.chem.structures import Structure
 from mkl_sop.chem.valence import atom_masses, twice_unsaturation
 from mkl_sop.network import outcomes, vocabulary
-from mkl_sop.network.graphs import Graph, graph_of
+from mkl_sop.network.graphs import MoleculeGraph, graph_of
 from mkl_sop.network.network import FragmentedIon, Network
 from mkl_sop.spectra.annotation import Fragments, annotate
 from mkl_sop.spectra.peaks import NO_PEAKS
@@ -51,7 +51,7 @@ def as_spectrum(ion: FragmentedIon, probabilities: Floats, precursor_mz: float) 
     )
 
 
-def _possible_fragments(graph: Graph, common: vocabulary.Vocabulary, empty: Fragments) -> Integers:
+def _possible_fragments(graph: MoleculeGraph, common: vocabulary.Vocabulary, empty: Fragments) -> Integers:
     """Each distinct formula that the network gives a probability, and that is a part of the precursor."""
     distinct = np.unique(graph.formulas + graph.hydrogens, return_index=True)[1]
     entries = common.within(empty.precursor, empty.elements)
@@ -62,7 +62,7 @@ def _possible_fragments(graph: Graph, common: vocabulary.Vocabulary, empty: Frag
     return np.asarray(counts[np.unique(formula_codes(counts, empty.elements), return_index=True)[1]])
 
 
-def outcome_counts(graph: Graph, structures: Integers, elements: tuple[str, ...]) -> Integers:
+def outcome_counts(graph: MoleculeGraph, structures: Integers, elements: tuple[str, ...]) -> Integers:
     """For each of these fragment structures in turn, the formula of each outcome."""
     cleavage = graph.cleavage
     atoms = (cleavage.atoms[:, :1] == [ATOMIC_NUMBER[symbol] for symbol in elements]).astype(np.int64)

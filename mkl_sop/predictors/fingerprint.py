@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
@@ -28,7 +28,8 @@ class FingerprintScores:
     """⟨p, ψ(y)⟩."""
     prediction_norms: Floats
     """‖p‖."""
-    novel_substructures: Floats
+    novelty: Callable[[], Floats]
+    """Counts each candidate's substructures that the library lacks. Only models of format 2 ask for it."""
 
     @property
     def cosines(self) -> Floats:
@@ -39,7 +40,7 @@ class FingerprintScores:
         return np.asarray(1 - 2 * self.kernel + self.prediction_norms**2)
 
     def __getitem__(self, rows: slice) -> "FingerprintScores":
-        return FingerprintScores(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return FingerprintScores(self.kernel[rows], self.prediction_norms[rows], lambda: self.novelty()[rows])
 
 
 class CandidateFingerprints:
@@ -47,12 +48,12 @@ class CandidateFingerprints:
 
     def __init__(self, output: OutputMap, fingerprints: Sequence[Fingerprint]) -> None:
         self._output, self._encoded = output, output.encode(fingerprints)
-        self._novel = output.novelty(fingerprints, self._encoded)
+        self._novelty = partial(output.novelty, fingerprints, self._encoded)
 
     def compare(self, predictions: Floats, prediction_of: Integers) -> FingerprintScores:
         """`prediction_of` has each candidate's row of `predictions`."""
         kernel = self._output.scores(self._encoded, predictions, prediction_of)
-        return FingerprintScores(kernel, np.linalg.norm(predictions, axis=1)[prediction_of], self._novel)
+        return FingerprintScores(kernel, np.linalg.norm(predictions, axis=1)[prediction_of], self._novelty)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import starmap
+from typing import Protocol
 
 import numpy as np
 
 from mkl_sop.chem.cleavage import codes_with_hydrogen, formula_codes
 from mkl_sop.network.interpretation import Interpretation, interpret
 from mkl_sop.network.network import FragmentedIon, Isomers, Network
-from mkl_sop.predictors.log_linear import LogLinearModel
-from mkl_sop.predictors.log_linear_features import TABLE_SIZE
 from mkl_sop.spectra.annotation import Fragments, tolerances_at
 from mkl_sop.spectra.peaks import Peaks, distinct
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
 
 INTENSITY_POWER = 0.3
+# Formulas are hashed to so many places. Stored models depend on it.
+TABLE_SIZE = 2**18
 _RARE_SHARE = 1e-3
 
 
@@ -32,7 +32,21 @@ class Scoring:
 
 
 # A model's weights were fitted under these, so other values need a new model format.
-SCORINGS = {Network: Scoring(1e-4, 0.1, 400), LogLinearModel: Scoring(5e-4, 0.03, 128)}
+NETWORK_SCORING = Scoring(1e-4, 0.1, 400)
+
+
+class OlderPredictor(Protocol):
+    """What stands in the network's place in a model of an earlier format."""
+
+    @property
+    def scoring(self) -> Scoring:
+        """The floors and the shortlist under which its model was fitted."""
+
+    def probabilities_of_each(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """Return the probabilities for each spectrum, as isomers × fragments."""
+
+    def interpret(self, isomers: Sequence[str], ion: FragmentedIon) -> list[Interpretation]:
+        """Return each isomer's reading of the peaks."""
 
 
 def formula_places(counts: Integers, elements: tuple[str, ...]) -> Integers:
@@ -49,7 +63,7 @@ def peak_scale(peaks: Peaks, ppm: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class FragmentationModel:
-    predictor: Network | LogLinearModel
+    predictor: Network | OlderPredictor
     """It gives each fragment of a structure its probability."""
     ion_shares: Floats
     """The share of the library's compounds that gave a fragment, by its formula's place."""
@@ -57,7 +71,7 @@ class FragmentationModel:
 
     @property
     def scoring(self) -> Scoring:
-        return SCORINGS[type(self.predictor)]
+        return NETWORK_SCORING if isinstance(self.predictor, Network) else self.predictor.scoring
 
     def floors(self, fragments: Fragments) -> Floats:
         shares = self.ion_shares[formula_places(fragments.counts, fragments.elements)]
@@ -65,10 +79,7 @@ class FragmentationModel:
 
     def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:
         """For each structure of each spectrum, Σ_fragments intensity^0.3 × log(1 + probability / floor)."""
-        if isinstance(model := self.predictor, Network):
-            probabilities = model.probabilities_of_each(asked)
-        else:
-            probabilities = list(starmap(model.probabilities, asked))
+        probabilities = self.predictor.probabilities_of_each(asked)
         return [
             self.gains(own, ion.fragments).sum(axis=1)
             for own, (_, ion) in zip(probabilities, asked, strict=True)
@@ -88,15 +99,10 @@ class FragmentationModel:
     def interpret(
         self, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
     ) -> list[Interpretation]:
-        """A log-linear model predicts no spectra."""
-        if isinstance(model := self.predictor, Network):
-            return interpret(model, isomers, ion, precursor_mz)
-        if not len(ion.fragments.counts):
-            return [Interpretation(np.empty(0), {})] * len(isomers)
-        return [
-            Interpretation(own, model.likeliest_structures(smiles, ion))
-            for smiles, own in zip(isomers, model.probabilities(isomers, ion), strict=True)
-        ]
+        """Return each isomer's reading of the peaks, and its predicted spectrum."""
+        if isinstance(self.predictor, Network):
+            return interpret(self.predictor, isomers, ion, precursor_mz)
+        return self.predictor.interpret(isomers, ion)
 
     def commonness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
         """How often the library has seen these fragments, and these losses, whatever the structure."""

@@ -11,8 +11,8 @@ from scipy import sparse
 from mkl_sop.chem.formula import Formula
 from mkl_sop.kernels.formulas import fragment_formulas, pair_losses, precursor_losses
 from mkl_sop.kernels.vectors import SparseVector, as_matrix, key_of, unit
-from mkl_sop.predictors.classes import formula_features
 from mkl_sop.predictors.perceptron import Perceptron
+from mkl_sop.predictors.structure_classes import formula_features
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, Integers, SparseMatrix, softmax
 from mkl_sop.support.files import BUNDLED

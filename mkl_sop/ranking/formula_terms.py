@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.formula_prior import as_counts, formula_keys
 from mkl_sop.predictors.fragmentation import peak_scale
 from mkl_sop.predictors.shared import Predictors
+from mkl_sop.predictors.structure_classes import bundled_classes
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.formula_search import ion_log_odds
 from mkl_sop.ranking.ion_evidence import ion_evidence

@@ -8,10 +8,10 @@ from itertools import compress
 
 import numpy as np
 
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.formula import ELECTRON_MASS, HYDROGEN, parse_formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.valence import ADDUCT_METALS
-from mkl_sop.predictors.ions import IonModel
+from mkl_sop.predictors.shared import IonModel
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 from mkl_sop.spectra.peaks import Peaks

@@ -13,8 +13,8 @@ import numpy as np
 
 from mkl_sop.libraries.matches import LibraryMatch, elutes_in_time, matches_of
 from mkl_sop.network.network import Isomers, Network
-from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.fragmentation import FragmentationModel, peak_scale
+from mkl_sop.predictors.structure_classes import bundled_classes
 from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.ion_evidence import ion_evidence
 from mkl_sop.ranking.lipid_evidence import evidence_for_structure
@@ -190,7 +190,7 @@ TERMS = [
     ),
     Term(
         "novelty",
-        lambda evidence, rows: -evidence.fingerprints.novel_substructures[rows],
+        lambda evidence, rows: -evidence.fingerprints.novelty()[rows],
         default_weight=0.1,
         label="Substructures new to the library",
         short_name="novelty",

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from mkl_sop.evaluation import accuracy
 from mkl_sop.evaluation.calibration import LISTS, describe_calibration
-from mkl_sop.evaluation.classes import CLASS_COLUMNS, describe_classes
+from mkl_sop.evaluation.class_accuracy import CLASS_COLUMNS, describe_classes
 from mkl_sop.evaluation.library_matching import LIBRARY_COLUMNS, describe_library_matching
-from mkl_sop.model.formats import completed_info
+from mkl_sop.legacy.model_formats import completed_info
 from mkl_sop.model.model import Model
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.report.benchmark_figures import calibration_figure, comparison_figure, curves_figure
@@ -117,7 +117,7 @@ class BenchmarkResults:
         return describe_classes(self.ranks)
 
     @property
-    def extra_tables(self) -> list[model_card.Table]:
+    def extra_tables(self) -> list[model_card.ShownTable]:
         """Those that only a calibrated model, `--references` or `--classes` give."""
         tables = (
             benchmark_tables.error_rate_table(self.error_rates),

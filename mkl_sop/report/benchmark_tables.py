@@ -8,7 +8,7 @@ import pandas as pd
 from mkl_sop.evaluation.accuracy import FORMULA, ION, NO_PEAKS_CONTROL, TOP_KS
 from mkl_sop.evaluation.error_rates import DRAWS, Q_VALUE
 from mkl_sop.evaluation.evaluator import ABLATION
-from mkl_sop.report.model_card import Table
+from mkl_sop.report.model_card import ShownTable
 
 _ACCURACY_NOTE = (
     "Each cell has the number of queries, then their share with its 95% interval, bootstrapped by structure. "
@@ -33,7 +33,7 @@ def headline(of_subset: pd.DataFrame, method: str) -> str:
     )
 
 
-def accuracy_tables(summary: pd.DataFrame) -> list[Table]:
+def accuracy_tables(summary: pd.DataFrame) -> list[ShownTable]:
     """For each subset, a table of the structures' Top-k by method, and one of the formulas' and ions'."""
     tables, top_ks = [], [f"Top-{k}" for k in TOP_KS]
     for (subset, queries), of_subset in summary.groupby(["subset", "queries"], sort=False):
@@ -42,13 +42,15 @@ def accuracy_tables(summary: pd.DataFrame) -> list[Table]:
             for method, group in of_subset.groupby("method", sort=False)
         }
         methods = [[method, *own] for method, own in cells.items() if method not in _OTHER_ANSWERS]
-        tables.append(Table(f"Structures of {queries:,} queries: {subset}", ["Method", *top_ks], methods, 1))
+        tables.append(
+            ShownTable(f"Structures of {queries:,} queries: {subset}", ["Method", *top_ks], methods, 1)
+        )
         if others := [[label, *cells[name]] for name, label in _OTHER_ANSWERS.items() if name in cells]:
-            tables.append(Table(f"Their formulas: {subset}", ["In formulas.tsv", *top_ks], others, 1))
+            tables.append(ShownTable(f"Their formulas: {subset}", ["In formulas.tsv", *top_ks], others, 1))
     return [*tables[:-1], replace(tables[-1], notes=[_ACCURACY_NOTE])]
 
 
-def adduct_tables(adducts: pd.DataFrame) -> list[Table]:
+def adduct_tables(adducts: pd.DataFrame) -> list[ShownTable]:
     """A table for each benchmark, with a row for each true adduct."""
     headers = ["Adduct", "Queries", "Top-1", "Top-10", "No peaks", "Formula", "Ion"]
     note = (
@@ -65,11 +67,11 @@ def adduct_tables(adducts: pd.DataFrame) -> list[Table]:
             ]
             for row in own.to_dict("records")
         ]
-        tables.append(Table(f"By adduct: {name}", headers, rows, 1, [note]))
+        tables.append(ShownTable(f"By adduct: {name}", headers, rows, 1, [note]))
     return tables
 
 
-def list_table(lists: pd.DataFrame) -> Table:
+def list_table(lists: pd.DataFrame) -> ShownTable:
     rows = [
         [
             row["subset"],
@@ -81,7 +83,7 @@ def list_table(lists: pd.DataFrame) -> Table:
         ]
         for row in lists.to_dict("records")
     ]
-    return Table(
+    return ShownTable(
         "Candidate lists",
         ["Subset", "Queries", "Answer listed", "Median size (quartiles)", "Largest", "Beyond the shortlist"],
         rows,
@@ -90,7 +92,7 @@ def list_table(lists: pd.DataFrame) -> Table:
     )
 
 
-def calibration_table(calibration: pd.DataFrame) -> Table:
+def calibration_table(calibration: pd.DataFrame) -> ShownTable:
     shares = ("mean_confidence", "accuracy", "calibration_error")
     rows = [
         [row["subset"], row["lists"], f"{row['queries']:,}", *(f"{row[name]:.3f}" for name in shares)]
@@ -101,10 +103,10 @@ def calibration_table(calibration: pd.DataFrame) -> Table:
         "calibration error is over ten equally wide bins."
     )
     headers = ["Subset", "Lists", "Queries", "Confidence", "Right", "Error"]
-    return Table("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
+    return ShownTable("Confidence", headers, rows, 2, [note if rows else "The model was not calibrated."])
 
 
-def error_rate_table(error_rates: pd.DataFrame) -> Table:
+def error_rate_table(error_rates: pd.DataFrame) -> ShownTable:
     """For all benchmarks or folds together."""
 
     def wrong(count: float, names: float) -> str:
@@ -132,10 +134,10 @@ def error_rate_table(error_rates: pd.DataFrame) -> Table:
         "is the error of confidence and of confidence_close. "
         f"Figures are means over {DRAWS} choices of the removed answers."
     )
-    return Table("With answers removed", headers, rows, 1, [note])
+    return ShownTable("With answers removed", headers, rows, 1, [note])
 
 
-def library_table(matching: pd.DataFrame) -> Table:
+def library_table(matching: pd.DataFrame) -> ShownTable:
     counts = (
         "queries",
         "top_1_without_library",
@@ -153,10 +155,10 @@ def library_table(matching: pd.DataFrame) -> Table:
         "First hits without the library, by similarity alone, and with the library. Then how many first hits "
         "have level 2a, and how many of those are right. No reference is from a query's stated contributor."
     )
-    return Table("With a spectral library", headers, rows, 2, [note])
+    return ShownTable("With a spectral library", headers, rows, 2, [note])
 
 
-def class_table(classes: pd.DataFrame) -> Table:
+def class_table(classes: pd.DataFrame) -> ShownTable:
     rows = [
         [
             row["level"],
@@ -167,10 +169,12 @@ def class_table(classes: pd.DataFrame) -> Table:
         for row in classes.to_dict("records")
     ]
     headers = ["Level", "Ranked", "Queries", "Right", "Commonest", "Probability", "Error"]
-    return Table("Classes", headers, rows, 2, ["The control always names the answers' commonest class."])
+    return ShownTable("Classes", headers, rows, 2, ["The control always names the answers' commonest class."])
 
 
-def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any], run: dict[str, Any]) -> Table:
+def comparison_table(
+    title: str, compared: pd.DataFrame, info: dict[str, Any], run: dict[str, Any]
+) -> ShownTable:
     """The table of one comparison on one subset. `info` is the model's, and `run` is run.json."""
     has_refitted_weights = all("ablation_weights" in fit for fit in info["polarities"].values())
     rows: list[list[str]] = []
@@ -201,7 +205,7 @@ def comparison_table(title: str, compared: pd.DataFrame, info: dict[str, Any], r
             "silico. On long lists that flatters its row."
         )
     headers = ["Variant", "Top-1", "Difference", "Top-10", "Difference"]
-    return Table(f"{title}: {first['subset']}", headers, rows, 1, notes)
+    return ShownTable(f"{title}: {first['subset']}", headers, rows, 1, notes)
 
 
 def _hits(row: dict[Any, Any]) -> str:

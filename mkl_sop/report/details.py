@@ -12,8 +12,8 @@ from rdkit import Chem, rdBase
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.substructures import Places, in_surroundings, locate_substructures
 from mkl_sop.chem.tautomers import Mol
+from mkl_sop.report.database_links import link_to
 from mkl_sop.report.drawing import Drawing, draw
-from mkl_sop.report.links import link_to
 
 _LISTED_SUBSTRUCTURES = 3
 

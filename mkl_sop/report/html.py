@@ -10,7 +10,7 @@ from typing import Any
 from rdkit import Chem
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
-from mkl_sop.model.formats import completed_info
+from mkl_sop.legacy.model_formats import completed_info
 from mkl_sop.model.model import fingerprint_probe
 from mkl_sop.ranking.explanation import MOST_EXPLAINED
 from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT

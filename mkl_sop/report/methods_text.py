@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from mkl_sop.legacy.model_formats import completed_info
 from mkl_sop.libraries.analogues import LEAST_PEAKS, LEAST_SIMILARITY
-from mkl_sop.model.formats import completed_info
 from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT
 from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.ranking.terms import TERMS

@@ -9,7 +9,7 @@ Info = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Table:
+class ShownTable:
     title: str
     headers: list[str]
     rows: list[list[str]]
@@ -18,7 +18,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def model_card(info: Info) -> list[Table]:
+def model_card(info: Info) -> list[ShownTable]:
     return [
         settings_table(info),
         data_table(info),
@@ -28,7 +28,7 @@ def model_card(info: Info) -> list[Table]:
     ]
 
 
-def settings_table(info: Info) -> Table:
+def settings_table(info: Info) -> ShownTable:
     rows = [
         ["Predictor", info["method"]],
         ["Kernel weights", info["mkl"]],
@@ -45,7 +45,7 @@ def settings_table(info: Info) -> Table:
         note = f"The model holds each training compound's {stored}: {advice}."
     elif any(fit["least_compounds_per_feature"] == 1 for fit in info["polarities"].values()):
         note = f"The model keeps features of single compounds: {advice}."
-    return Table("Settings", ["Setting", "Value"], rows, notes=[note])
+    return ShownTable("Settings", ["Setting", "Value"], rows, notes=[note])
 
 
 def _about_network(network: Info) -> str:
@@ -53,7 +53,7 @@ def _about_network(network: Info) -> str:
     return f"{network['weights']:,} weights, trained from {start} on {network['ions']:,} ions"
 
 
-def data_table(info: Info) -> Table:
+def data_table(info: Info) -> ShownTable:
     rows = [["Spectra read", f"{info['spectra_read']:,}"]]
     for verb in ("dropped", "repaired"):
         rows += [
@@ -66,10 +66,10 @@ def data_table(info: Info) -> Table:
         if step in removed
     ]
     rows.append(["Structures in the training databases", f"{info['database_structures']:,}"])
-    return Table("Data", ["What", "Count"], rows, numbers_from=1)
+    return ShownTable("Data", ["What", "Count"], rows, numbers_from=1)
 
 
-def kernel_table(info: Info) -> Table:
+def kernel_table(info: Info) -> ShownTable:
     columns = [
         (f"{symbol} {polarity[:3]}", fit[key], style)
         for polarity, fit in info["polarities"].items()
@@ -80,10 +80,12 @@ def kernel_table(info: Info) -> Table:
         [name, description, *(format(values[name], style) for _, values, style in columns)]
         for name, description in info["kernels"].items()
     ]
-    return Table("Kernels", ["Kernel", "Compares", *(column[0] for column in columns)], rows, numbers_from=2)
+    return ShownTable(
+        "Kernels", ["Kernel", "Compares", *(column[0] for column in columns)], rows, numbers_from=2
+    )
 
 
-def accuracy_table(info: Info) -> Table:
+def accuracy_table(info: Info) -> ShownTable:
     def describe(fit: Info) -> dict[str, str]:
         cells = {"Compounds": f"{fit['compounds']:,}", "Spectra": f"{fit['spectra']:,}"}
         if "fitted_on_landmarks" in fit:
@@ -109,10 +111,10 @@ def accuracy_table(info: Info) -> Table:
     return _by_polarity("Fit", info, list(map(describe, fits)), notes)
 
 
-def risk_table(info: Info) -> Table:
+def risk_table(info: Info) -> ShownTable:
     fits = list(info["polarities"].values())
     if "risks" not in fits[0]:
-        return Table(
+        return ShownTable(
             "Risks", [], [], notes=["This model's format records no risks; train it again to get them."]
         )
 
@@ -142,7 +144,7 @@ def risk_table(info: Info) -> Table:
     return _by_polarity("Risks", info, list(map(describe, fits)), notes)
 
 
-def _by_polarity(title: str, info: Info, columns: list[dict[str, str]], notes: list[str]) -> Table:
+def _by_polarity(title: str, info: Info, columns: list[dict[str, str]], notes: list[str]) -> ShownTable:
     labels = dict.fromkeys(label for column in columns for label in column)
     rows = [[label, *(column.get(label, "–") for column in columns)] for label in labels]
-    return Table(title, ["", *map(str.capitalize, info["polarities"])], rows, 1, notes)
+    return ShownTable(title, ["", *map(str.capitalize, info["polarities"])], rows, 1, notes)

@@ -17,7 +17,7 @@ from rdkit import Chem, rdBase
 
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.formula import parse_formula
-from mkl_sop.report.links import link_to
+from mkl_sop.report.database_links import link_to
 from mkl_sop.report.mztab_metadata import (
     ANNOTATION_PREFIX,
     DATABASE_PREFIX,

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mkl_sop.chem.lipids import species_of
-from mkl_sop.predictors.classes import NO_CLASS
 from mkl_sop.predictors.isotopes import WRONG_ISOTOPES
+from mkl_sop.predictors.structure_classes import NO_CLASS
 from mkl_sop.ranking.distribution import DECIMALS
 from mkl_sop.ranking.levels import CREDIBLE, LIBRARY_MATCH, STANDARD, TENTATIVE, level_without_structure
 from mkl_sop.ranking.lipids import Lipid

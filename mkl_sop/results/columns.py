@@ -39,7 +39,7 @@ class Column(Generic[Item]):
 
 
 @dataclass(frozen=True, eq=False)
-class Table(Generic[Item]):
+class OutputTable(Generic[Item]):
     """A table with one row for each item."""
 
     name: str
@@ -60,7 +60,7 @@ class Table(Generic[Item]):
         """The names that every format has."""
         return [column.name for column in self.columns if column.since == 1]
 
-    def with_numbers(self, names: Iterable[str]) -> "Table[Item]":
+    def with_numbers(self, names: Iterable[str]) -> "OutputTable[Item]":
         return replace(self, columns=[*self.columns, *(Column[Item](name, float) for name in names)])
 
     def rows(self, items: Iterable[Item]) -> list[list[Any]]:
@@ -188,7 +188,7 @@ _CLASS_COLUMNS: list[Column[Any]] = [
     )
 ]
 
-IDENTIFICATIONS = Table[RankedHit](
+IDENTIFICATIONS = OutputTable[RankedHit](
     "identifications",
     [
         Column("feature_id", str),
@@ -212,7 +212,7 @@ IDENTIFICATIONS = Table[RankedHit](
         Column("suspect", str, since=3),
     ],
 )
-FEATURES = Table[FeatureResult](
+FEATURES = OutputTable[FeatureResult](
     "features",
     [
         Column("feature_id", str, lambda row: row.feature.id),
@@ -277,7 +277,7 @@ _COMPOUND_DTYPES = {
     "ions": str,
     **ANSWER_DTYPES,
 }
-COMPOUNDS = Table[dict[str, Any]](
+COMPOUNDS = OutputTable[dict[str, Any]](
     "compounds",
     [
         *(Column[dict[str, Any]](name, dtype, itemgetter(name)) for name, dtype in _COMPOUND_DTYPES.items()),
@@ -289,7 +289,7 @@ COMPOUNDS = Table[dict[str, Any]](
     ],
 )
 # A column of areas for each sample follows these.
-QUANTITIES = Table[Any]("quantities", [Column("feature_id", str)], is_optional=True)
+QUANTITIES = OutputTable[Any]("quantities", [Column("feature_id", str)], is_optional=True)
 ANNOTATED_FILE = "annotated.tsv"
 ANNOTATED_COLUMNS = [
     *("feature_id", "mz", "rt_min", "compound_id", "name", "formula", "adduct", "level", "confidence"),
@@ -305,7 +305,7 @@ ANNOTATED_AFTER_AREAS: dict[str, Any] = {
     "file": str,
     "id_in_file": str,
 }
-FORMULAS = Table[FormulaOfFeature](
+FORMULAS = OutputTable[FormulaOfFeature](
     "formulas",
     [
         Column("feature_id", str),
@@ -320,7 +320,7 @@ FORMULAS = Table[FormulaOfFeature](
         Column("n_candidates", int, lambda row: row.ranked.structures),
     ],
 )
-WARNINGS = Table[tuple[str, FeatureWarning]](
+WARNINGS = OutputTable[tuple[str, FeatureWarning]](
     "warnings",
     [
         Column("feature_id", str, lambda row: row[0]),
@@ -328,12 +328,12 @@ WARNINGS = Table[tuple[str, FeatureWarning]](
         Column("warning", str, lambda row: row[1].text),
     ],
 )
-LIBRARY_MATCHES = Table[tuple[str, LibraryMatch]](
+LIBRARY_MATCHES = OutputTable[tuple[str, LibraryMatch]](
     "library_matches",
     [*_SIMILARITY_COLUMNS, *_REFERENCE_COLUMNS, Column("rt_error", float, _of_pair("rt_error"))],
     is_optional=True,
 )
-ANALOGUES = Table[tuple[str, Analogue]](
+ANALOGUES = OutputTable[tuple[str, Analogue]](
     "analogues",
     [
         *_SIMILARITY_COLUMNS,
@@ -343,7 +343,7 @@ ANALOGUES = Table[tuple[str, Analogue]](
     ],
     is_optional=True,
 )
-FAMILY_LINKS = Table[Any](
+FAMILY_LINKS = OutputTable[Any](
     "family_links",
     [
         Column("feature_id", str),
@@ -363,7 +363,7 @@ SAMPLE_TABLE, SAMPLE_TABLE_FILE, SAMPLE_TABLE_HEADER = (
     ("sample", "group"),
 )
 # suspects.tsv has the best of these rows for each suspect, after the list's own columns.
-SUSPECT_HITS = Table[SuspectOfFeature](
+SUSPECT_HITS = OutputTable[SuspectOfFeature](
     "suspects",
     [
         Column("number", int, _reading("located.ion.suspect.number")),
@@ -384,7 +384,7 @@ SUSPECT_HITS = Table[SuspectOfFeature](
     ],
     is_optional=True,
 )
-REJECTED_STRUCTURES = Table[Rejection](
+REJECTED_STRUCTURES = OutputTable[Rejection](
     "rejected_structures",
     [
         Column("source", str),
@@ -394,7 +394,7 @@ REJECTED_STRUCTURES = Table[Rejection](
         Column("reason", str),
     ],
 )
-DROPPED_SPECTRA = Table[DroppedSpectrum](
+DROPPED_SPECTRA = OutputTable[DroppedSpectrum](
     "dropped",
     [
         Column("source", str),
@@ -405,7 +405,7 @@ DROPPED_SPECTRA = Table[DroppedSpectrum](
     ],
 )
 # Its rows are derived from the stored evidence.
-PEAKS = Table[Any](
+PEAKS = OutputTable[Any](
     "peaks",
     [
         Column("feature_id", str),
@@ -427,7 +427,7 @@ BEST_HITS_LAST_COLUMNS = list(FEATURES.dtypes)[
 ]
 BEST_HITS_OF_FORMULA = ["likeliest_formula", "likeliest_adduct", "likeliest_probability"]
 
-TABLES_BY_FEATURE: list[Table[Any]] = [
+TABLES_BY_FEATURE: list[OutputTable[Any]] = [
     IDENTIFICATIONS,
     FEATURES,
     FORMULAS,

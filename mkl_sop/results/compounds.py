@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.common_adducts import DEFAULT_ION_ODDS
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.chem.ions import DEFAULT_ION_ODDS
 from mkl_sop.results import columns
 from mkl_sop.results.answers import answer_of, with_lipid
-from mkl_sop.results.columns import Table
+from mkl_sop.results.columns import OutputTable
 from mkl_sop.results.feature_result import FeatureResult, Membership
 from mkl_sop.results.rows import kept_formulas, ranked_hits
 from mkl_sop.results.tables import by_feature, records
@@ -81,7 +81,7 @@ def _summed_areas(results: Sequence[FeatureResult]) -> list[float | None]:
     return [float(f"{math.fsum(areas):.15g}") if areas else None for areas in measured]
 
 
-def _named(table: Table[Any], items: Iterable[Any]) -> list[dict[str, Any]]:
+def _named(table: OutputTable[Any], items: Iterable[Any]) -> list[dict[str, Any]]:
     return [dict(zip(table.dtypes, row, strict=True)) for row in table.rows(items)]
 
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from mkl_sop.libraries.analogues import Analogue
 from mkl_sop.libraries.matches import LibraryMatch
-from mkl_sop.predictors.classes import NO_CLASS
-from mkl_sop.ranking.classes import FeatureClasses
+from mkl_sop.predictors.structure_classes import NO_CLASS
+from mkl_sop.ranking.classification import FeatureClasses
 from mkl_sop.ranking.levels import level_of_feature, reported_match
 from mkl_sop.ranking.lipids import Lipid
 from mkl_sop.ranking.ranking import Ranking

@@ -36,7 +36,7 @@ SHEETS = {
     "About": "",
 }
 ROWS_PER_SHEET = 1_000_000
-_DECLARED: list[columns.Table[Any]] = [
+_DECLARED: list[columns.OutputTable[Any]] = [
     *columns.TABLES_BY_FEATURE,
     *(columns.COMPOUNDS, columns.REJECTED_STRUCTURES, columns.PEAKS, columns.QUANTITIES),
 ]
@@ -219,7 +219,7 @@ def check_result_folder(
     check_writable(folder / RUN_FILE)
 
 
-def check_side_table(path: Path, table: columns.Table[Any]) -> None:
+def check_side_table(path: Path, table: columns.OutputTable[Any]) -> None:
     """Fail if the table that goes beside a model or database would replace a user's file."""
     check_replaceable(path, partial(has_columns, table.oldest_columns), "a table that mkl-sop wrote")
 

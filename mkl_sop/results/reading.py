@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.results import columns
-from mkl_sop.results.columns import Table
+from mkl_sop.results.columns import OutputTable
 from mkl_sop.results.compounds import compounds_of_single_features
 from mkl_sop.results.feature_result import NO_CANDIDATES, SKIPPED
 from mkl_sop.results.files import EVIDENCE_FILE, has_evidence
@@ -50,7 +50,7 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
 def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
     """As `read_results`, some features at a time, and without the rejected structures and the suspects."""
     with ExitStack() as scratch:
-        stored: dict[Table[Any], tuple[list[str], Shelf[str, Row]]] = {}
+        stored: dict[OutputTable[Any], tuple[list[str], Shelf[str, Row]]] = {}
         for table in _stored_tables(run):
             header, rows = read_rows(folder / table.file, table.oldest_columns)
             key = header.index(table.columns[0].name)
@@ -58,7 +58,7 @@ def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
             _check_count(folder, run, table, len(by_key))
             stored[table] = header, by_key
 
-        def frame(table: Table[Any], keys: Sequence[str]) -> pd.DataFrame:
+        def frame(table: OutputTable[Any], keys: Sequence[str]) -> pd.DataFrame:
             header, by_key = stored[table]
             return as_frame(header, by_key.of(keys), table.dtypes, folder / table.file)
 
@@ -81,18 +81,18 @@ def read_suspects(folder: Path, run: dict[str, Any]) -> pd.DataFrame:
     return read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
 
 
-def _tables(run: dict[str, Any]) -> list[Table[Any]]:
+def _tables(run: dict[str, Any]) -> list[OutputTable[Any]]:
     return [*columns.TABLES_BY_FEATURE, compounds_table(run), quantities_table(run)]
 
 
-def _stored_tables(run: dict[str, Any]) -> list[Table[Any]]:
+def _stored_tables(run: dict[str, Any]) -> list[OutputTable[Any]]:
     """Format 1 has only the first two, and does not count their rows."""
     return [
         table for place, table in enumerate(_tables(run)) if place < 2 or table.name in run.get("rows", {})
     ]
 
 
-def _check_count(folder: Path, run: dict[str, Any], table: Table[Any], count: int) -> None:
+def _check_count(folder: Path, run: dict[str, Any], table: OutputTable[Any], count: int) -> None:
     if count != (written := run.get("rows", {}).get(table.name, count)):
         raise InputError(folder / table.file, f"has {count:,} rows, but {written:,} were written")
 

@@ -25,7 +25,7 @@ def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
         SuspectOfFeature(result, suspect, next(ranked_hits(result, suspect.places), None))
         for suspect in result.suspects
     )
-    items: dict[columns.Table[Any], Iterable[Any]] = {
+    items: dict[columns.OutputTable[Any], Iterable[Any]] = {
         columns.IDENTIFICATIONS: ranked_hits(result, kept),
         columns.FEATURES: [result],
         columns.FORMULAS: kept_formulas(result),

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from mkl_sop.results import columns
-from mkl_sop.results.columns import TABLES_BY_FEATURE, Table
+from mkl_sop.results.columns import TABLES_BY_FEATURE, OutputTable
 from mkl_sop.results.feature_result import SKIPPED
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.spectra.warnings import WarningKind
@@ -19,7 +19,7 @@ FEATURES_PER_PART = 500
 _ANSWERS_SHOWN = 10
 
 
-def _empty(table: Table[Any]) -> Callable[[], pd.DataFrame]:
+def _empty(table: OutputTable[Any]) -> Callable[[], pd.DataFrame]:
     return lambda: table.frame([])
 
 
@@ -90,7 +90,7 @@ def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
     return replace(kept, _evidence={name: line for name in names if (line := results._evidence.get(name))})
 
 
-def quantities_table(run: dict[str, Any]) -> Table[Any]:
+def quantities_table(run: dict[str, Any]) -> OutputTable[Any]:
     return columns.QUANTITIES.with_numbers(sample["name"] for sample in run.get("samples", ()))
 
 
@@ -110,7 +110,7 @@ def compound_area_columns(samples: Sequence[dict[str, Any]]) -> dict[str, list[s
     return means
 
 
-def compounds_table(run: dict[str, Any]) -> Table[Any]:
+def compounds_table(run: dict[str, Any]) -> OutputTable[Any]:
     return columns.COMPOUNDS.with_numbers(run.get("compound_areas", ()))
 
 
@@ -247,7 +247,7 @@ class Tally:
                 self.removed_peaks[step] += int(part.features[f"n_{step}"].sum())
 
 
-def _own_columns(frame: pd.DataFrame, table: Table[Any]) -> pd.DataFrame:
+def _own_columns(frame: pd.DataFrame, table: OutputTable[Any]) -> pd.DataFrame:
     """Without what a user has added, and with text as text again."""
     kept = frame[[name for name in table.dtypes if name in frame]].reset_index(drop=True)
     texts = {name: kept[name] for name, dtype in table.dtypes.items() if dtype is str and name in kept}

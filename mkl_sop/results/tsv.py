@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from mkl_sop.results.columns import Item, Table
+from mkl_sop.results.columns import Item, OutputTable
 from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, first_line, quoted
 from mkl_sop.support.files import atomic_path, check_readable, write_text, writing
@@ -40,7 +40,7 @@ def append_table(table: pd.DataFrame, path: Path) -> None:
         file.write(_as_text(table, with_header=not file.tell()))
 
 
-def write_items(table: Table[Item], items: Iterable[Item], path: Path) -> None:
+def write_items(table: OutputTable[Item], items: Iterable[Item], path: Path) -> None:
     """Write a row for each item, in flat memory. There must be at least one."""
     with atomic_path(path) as partial:
         for some in batches(items, _ROWS_PER_WRITE):

@@ -1,6 +1,7 @@
 """From a feature to its query, or to the reason why it cannot be ranked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from mkl_sop.chem.adducts import Adduct
 from mkl_sop.chem.formula import Formula, parse_formula
 from mkl_sop.search.ion_choice import choose_ions
 from mkl_sop.search.ions import Ion, IonOdds
-from mkl_sop.search.precursors import Precursor, isotopologue_of_formula, settle_precursor
+from mkl_sop.search.precursors import Precursor, isotopologue_of_formula, settle_precursor, stated_precursor
 from mkl_sop.search.query import Query, Unrankable, first_known
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.spectra.cleaning import CleanSpectrum, clean_spectrum, pool_spectra
@@ -66,6 +67,19 @@ def build_query(
         return replace(
             query, singly_charged=replace(query, spectrum=_cleaned(feature, precursor, singles), ions=singles)
         )
+    return query
+
+
+def query_without_peaks(
+    feature: Feature, ion_odds: IonOdds, named_adducts: Sequence[Adduct], settings: SearchSettings
+) -> Query:
+    """Return a query for a feature that cannot be ranked, but may still be an ion of one that can."""
+    mz = stated_precursor(feature) or 1.0
+    query = Query(mz, settings.ppm_at(mz), CleanSpectrum(), [])
+    with suppress(Unrankable):
+        as_spectra = replace(feature, blocks=[replace(block, ms_level=2) for block in feature.blocks])
+        choice = choose_ions(as_spectra, ion_odds, named_adducts, settings)
+        query = replace(query, ions=choice.ions, adduct_is_known=choice.is_known)
     return query
 
 

@@ -7,8 +7,8 @@ from functools import partial
 from typing import TypeAlias
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.common_adducts import bare, protonated
 from mkl_sop.chem.formula import HYDROGEN, Formula
-from mkl_sop.chem.ions import bare, protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.databases.sets import DatabaseSet

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.common_adducts import bare, protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import ATOMIC_NUMBER, Formula
-from mkl_sop.chem.ions import bare, protonated
 from mkl_sop.databases.candidates import Candidate, Rejection, merge_duplicates, to_candidates
 from mkl_sop.io.structures.suspects import SuspectValues, read_suspect_rows, values_of
 from mkl_sop.io.structures.tables import StructureRow

@@ -203,7 +203,7 @@ def merge(parts: Sequence[Fragments]) -> Fragments:
 
 
 def tolerances_at(mz: Floats, ppm: float) -> Floats:
-    return ppm * 1e-6 * np.maximum(mz, TOLERANCE_FLOOR_MZ)
+    return np.asarray(ppm * 1e-6 * np.maximum(mz, TOLERANCE_FLOOR_MZ))
 
 
 def search_subformulas(

@@ -13,8 +13,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.formula import ELECTRON_MASS, parse_formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.lipids import Chain, Chains, Species, most_double_bonds
 from mkl_sop.spectra.annotation import tolerances_at
 from mkl_sop.spectra.peaks import Peaks

@@ -34,7 +34,7 @@ _COMMON_LOSSES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class FragmentationGraph:
     """Node 0 is the precursor. Nodes are in order of falling mass, so every edge leads to a later one."""
 
     counts: Integers
@@ -77,7 +77,7 @@ def tree_of(fragments: Fragments) -> Tree:
     return _trees[fragments]
 
 
-def fragment_graph(fragments: Fragments) -> Graph:
+def fragment_graph(fragments: Fragments) -> FragmentationGraph:
     elements, precursor = fragments.elements, fragments.precursor
     strongest = np.argsort(-fragments.intensity, kind="stable")[:MOST_PEAKS]
     masses = (fragments.counts @ atom_masses(elements) + fragments.errors)[strongest]
@@ -93,7 +93,7 @@ def fragment_graph(fragments: Fragments) -> Graph:
     colours, counts = strongest[peaks], np.vstack([precursor, options[peaks, places]])
     node_scores = _PEAK_REWARD + np.log1p(100 * fragments.intensity[colours]) - costs[peaks, places]
     loss_scores = _loss_scores(counts, atom_masses(elements), valences(elements), _common_losses(elements))
-    return Graph(counts, np.append(-1, colours), loss_scores + np.append(0.0, node_scores))
+    return FragmentationGraph(counts, np.append(-1, colours), loss_scores + np.append(0.0, node_scores))
 
 
 @cache
@@ -128,7 +128,7 @@ def _loss_scores(counts: Integers, masses: Floats, valence: Integers, common_mas
     return scores
 
 
-def _heavy_selection(graph: Graph) -> np.ndarray:
+def _heavy_selection(graph: FragmentationGraph) -> np.ndarray:
     """At most one node of each colour. Each takes its best chosen parent, so the nodes decide the tree.
 
     A local search from two starts: no peak, and every peak. In turn, each peak takes the formula, or

@@ -12,7 +12,7 @@ import scipy
 from mkl_sop.support.arrays import Floats, logistic
 
 
-class Evidence(IntEnum):
+class JoinEvidence(IntEnum):
     """The columns of a pair's terms. All but the first are natural-log odds before they are weighted."""
 
     CONSTANT = 0
@@ -36,7 +36,7 @@ _DECIMALS = 3
 def learn_weights(terms: Floats, offsets: Floats, co_elutes: np.ndarray, crowding: Floats) -> Floats:
     """The weights w under which a pair's odds of being one compound are exp(terms @ w + offsets).
 
-    `terms` is pairs × `Evidence`. `crowding` has the log odds that a chance pair like each is among those
+    `terms` is pairs × `JoinEvidence`. `crowding` has the log odds that a chance pair like each is among those
     that co-elute. True pairs multiply those odds by 1 + their own, and w maximises the likelihood of
     `co_elutes`. A common correction of the crowding is fitted too, as compounds of one kind elute together.
     """
@@ -53,6 +53,6 @@ def learn_weights(terms: Floats, offsets: Floats, co_elutes: np.ndarray, crowdin
         return float(value), gradient
 
     # No evidence for a join can become evidence against it.
-    bounds = [(None, None), *[(0, None)] * (len(Evidence) - 1), (None, None)]
+    bounds = [(None, None), *[(0, None)] * (len(JoinEvidence) - 1), (None, None)]
     found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return np.asarray(found[:-1].round(_DECIMALS))

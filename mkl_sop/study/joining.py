@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.io.tables.quantities import QuantityRow
 from mkl_sop.search.precursors import stated_precursor
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum, polarity_of, sign_of

@@ -13,7 +13,7 @@ from mkl_sop.spectra.annotation import tolerances_at
 from mkl_sop.spectra.isotopes import CARBON_STEP, HALOGEN_STEP, most_carbon_13
 from mkl_sop.spectra.isotopologues import STEPS_OF_TWO
 from mkl_sop.spectra.subformulas import SIGMAS_IN_TOLERANCE
-from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, Evidence, learn_weights
+from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, JoinEvidence, learn_weights
 from mkl_sop.study.observations import PEAKS
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.support.arrays import Floats, Integers
@@ -74,7 +74,7 @@ class Links:
     rows: Integers
     parents: Integers
     terms: Floats
-    """Links × `Evidence`."""
+    """Links × `JoinEvidence`."""
     shares: Floats
     """Of shared fragments."""
     kinds: Integers
@@ -86,7 +86,7 @@ class Links:
     def possible(cls, parts: Iterable[tuple[np.ndarray, ...]]) -> "Links":
         """From some links at a time, as the arrays of this class before `log_odds`."""
         none = np.zeros(0, int)
-        kept = [(none, none, np.zeros((0, len(Evidence))), np.zeros(0), none, none)]
+        kept = [(none, none, np.zeros((0, len(JoinEvidence))), np.zeros(0), none, none)]
         kept += (tuple(values[np.isfinite(part[2]).all(axis=1)] for values in part) for part in parts)
         rows, parents, terms, shares, kinds, parent_kinds = map(np.concatenate, zip(*kept, strict=True))
         return cls(rows, parents, terms, shares, kinds, parent_kinds, terms @ STARTING_WEIGHTS)
@@ -152,7 +152,7 @@ def isotope_links(evidence: PairEvidence) -> Links:
         errors, sigmas = light[places] - run.isolated_mz[parents], math.sqrt(2) * evidence.sigmas(rows)
         shares = evidence.shares(rows, parents, shifts * charges)
         terms = evidence.without_spectra(rows, parents, errors, sigmas)
-        terms[:, Evidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
+        terms[:, JoinEvidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
         most = np.select(
             [shifts < 0, shifts < 1.5],
             [_MOST_IRON_RATIO, 2 * most_carbon_13(run.mz[rows] * charges)],
@@ -161,7 +161,7 @@ def isotope_links(evidence: PairEvidence) -> Links:
         has_areas = np.minimum(totals[rows], totals[parents]) > 0
         # Without areas, 54Fe cannot be told from 34S the other way round.
         is_possible = np.where(has_areas, totals[rows] <= most * totals[parents], shifts > 0)
-        terms[:, Evidence.RATE] = np.where(is_possible & ~run.is_standard[rows], np.log(rates), -np.inf)
+        terms[:, JoinEvidence.RATE] = np.where(is_possible & ~run.is_standard[rows], np.log(rates), -np.inf)
         return rows, parents, terms, shares, steps, steps
 
     pairs = evidence.matching(of_row, light, every_row, run.isolated_mz, evidence.reach_ppm)
@@ -175,7 +175,7 @@ def adduct_links(evidence: PairEvidence) -> Links:
 
     def scored(ions: Integers, others: Integers, errors: Floats, sigmas: Floats) -> tuple[np.ndarray, ...]:
         terms = evidence.without_spectra(run.ion_rows[ions], run.ion_rows[others], errors, sigmas)
-        terms[:, Evidence.RATE] = math.log(_ADDUCTS_PER_COMPOUND) + run.ion_log_probabilities[ions]
+        terms[:, JoinEvidence.RATE] = math.log(_ADDUCTS_PER_COMPOUND) + run.ion_log_probabilities[ions]
         kept = terms @ STARTING_WEIGHTS > _HOPELESS
         ions, others, terms = ions[kept], others[kept], terms[kept]
         rows, parents = run.ion_rows[ions], run.ion_rows[others]
@@ -183,7 +183,7 @@ def adduct_links(evidence: PairEvidence) -> Links:
         of_fragments = evidence.of_fragments(rows, parents, shares)
         # A metal steers fragmentation, so such an ion need not share any peak.
         with_metal = keeps_metal[ions] | keeps_metal[others]
-        terms[:, Evidence.FRAGMENTS] = np.where(with_metal, of_fragments.clip(min=0), of_fragments)
+        terms[:, JoinEvidence.FRAGMENTS] = np.where(with_metal, of_fragments.clip(min=0), of_fragments)
         return rows, parents, terms, shares, ions, others
 
     return Links.possible(scored(*some) for some in _of_equal_mass(evidence, np.arange(len(run.ion_rows))))
@@ -202,9 +202,9 @@ def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
         )
         shares = evidence.shares(rows, parents)
         terms = evidence.without_spectra(rows, parents, run.mz[rows] - mz, sigmas)
-        terms[:, Evidence.RATE] = np.log(_FRAGMENT_RATE * run.peak_weights.ravel()[peaks[places]])
-        terms[:, Evidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
-        terms[:, Evidence.EXPORTER] += evidence.of_marked_fragments(rows, parents)
+        terms[:, JoinEvidence.RATE] = np.log(_FRAGMENT_RATE * run.peak_weights.ravel()[peaks[places]])
+        terms[:, JoinEvidence.FRAGMENTS] = evidence.of_fragments(rows, parents, shares)
+        terms[:, JoinEvidence.EXPORTER] += evidence.of_marked_fragments(rows, parents)
         is_alike = np.where(
             run.peak_weights[rows].any(axis=1),
             shares >= _LEAST_FRAGMENT_SHARE,
@@ -229,7 +229,7 @@ def against_a_part(evidence: PairEvidence, fragments: Links) -> Floats:
     So only the chromatography can tell the two apart.
     """
     of_time = np.log(evidence.time_density(fragments.rows, fragments.parents) * _SECONDS_AMONG_RELATIVES)
-    return np.asarray(of_time + fragments.terms[:, [Evidence.AREAS, Evidence.EXPORTER]].sum(axis=1))
+    return np.asarray(of_time + fragments.terms[:, [JoinEvidence.AREAS, JoinEvidence.EXPORTER]].sum(axis=1))
 
 
 def has_metal(adduct: Adduct) -> bool:

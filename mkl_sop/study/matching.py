@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
-from mkl_sop.chem.ions import common_adducts, protonated
+from mkl_sop.chem.common_adducts import common_adducts, protonated
 from mkl_sop.support.errors import ParseError
 from mkl_sop.support.text import composed, one_line
 

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, tolerances_at
-from mkl_sop.study.evidence_weights import Evidence
+from mkl_sop.study.evidence_weights import JoinEvidence
 from mkl_sop.study.mass_calibration import error_log_density
 from mkl_sop.study.observations import PEAKS, Run
 from mkl_sop.support.arrays import Floats, Integers
@@ -124,7 +124,7 @@ class PairEvidence:
         )
 
     def without_spectra(self, one: Integers, other: Integers, errors: Floats, sigmas: Floats) -> Floats:
-        """Pairs × `Evidence`, with the rate and the shared fragments still 0.
+        """Pairs × `JoinEvidence`, with the rate and the shared fragments still 0.
 
         `errors` are by how many daltons the masses disagree. Where that is too many, the term is -inf.
         """
@@ -137,13 +137,13 @@ class PairEvidence:
         shapes = self.run.shape_groups[one], self.run.shape_groups[other]
         of_shape = np.where(shapes[0] == shapes[1], _SAME_SHAPE, _OTHER_SHAPE) * (np.minimum(*shapes) > 0)
         of_areas = self._of_areas(one, other)
-        terms = np.zeros((len(one), len(Evidence)))
-        terms[:, Evidence.CONSTANT] = 1
-        terms[:, Evidence.MASS] = of_mass
-        terms[:, Evidence.TIME] = np.log(self.time_density(one, other) / crowding)
+        terms = np.zeros((len(one), len(JoinEvidence)))
+        terms[:, JoinEvidence.CONSTANT] = 1
+        terms[:, JoinEvidence.MASS] = of_mass
+        terms[:, JoinEvidence.TIME] = np.log(self.time_density(one, other) / crowding)
         # An exporter has seen the peak shapes. An added metal can even make areas run against each other.
-        terms[:, Evidence.AREAS] = np.where(is_named, of_areas.clip(min=0), of_areas)
-        terms[:, Evidence.EXPORTER] = np.where(is_named, _IDENTITY, of_shape)
+        terms[:, JoinEvidence.AREAS] = np.where(is_named, of_areas.clip(min=0), of_areas)
+        terms[:, JoinEvidence.EXPORTER] = np.where(is_named, _IDENTITY, of_shape)
         return terms
 
     def of_marked_fragments(self, fragments: Integers, parents: Integers) -> Floats:

@@ -10,7 +10,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from mkl_sop.chem.ions import DEFAULT_ION_ODDS
+from mkl_sop.chem.common_adducts import DEFAULT_ION_ODDS
 from mkl_sop.spectra.annotation import tolerances_at
 from mkl_sop.study.grouping import Join, Member, Relation
 from mkl_sop.study.links import LEAST_LOG_ODDS, Links, adduct_links, likely_links

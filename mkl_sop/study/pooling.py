@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
+from mkl_sop.chem.common_adducts import DEFAULT_ION_ODDS
 from mkl_sop.chem.formula import Formula
-from mkl_sop.chem.ions import DEFAULT_ION_ODDS
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.ranking.coverage import Shares
 from mkl_sop.ranking.evidence import FormulaIon

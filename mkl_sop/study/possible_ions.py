@@ -2,17 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct
-from mkl_sop.search.ion_choice import choose_ions
-from mkl_sop.search.ions import Ion, IonOdds
-from mkl_sop.search.precursors import stated_precursor
-from mkl_sop.search.query import Query, Unrankable
-from mkl_sop.search.settings import SearchSettings
-from mkl_sop.spectra.cleaning import CleanSpectrum
-from mkl_sop.spectra.spectrum import Feature
+from mkl_sop.search.ions import Ion
+from mkl_sop.search.query import Query
 
 # Too rare to try for every spectrum, but plain beside a compound's other ions. Odds by judgement.
 _RARER_IONS = [
@@ -35,19 +28,6 @@ _RARER_IONS = [
         "[M-3H]3-": 0.003,
     }.items()
 ]
-
-
-def query_without_peaks(
-    feature: Feature, ion_odds: IonOdds, named_adducts: Sequence[Adduct], settings: SearchSettings
-) -> Query:
-    """For a feature that cannot be ranked, but may still be an ion of one that can."""
-    mz = stated_precursor(feature) or 1.0
-    query = Query(mz, settings.ppm_at(mz), CleanSpectrum(), [])
-    with suppress(Unrankable):
-        as_spectra = replace(feature, blocks=[replace(block, ms_level=2) for block in feature.blocks])
-        choice = choose_ions(as_spectra, ion_odds, named_adducts, settings)
-        query = replace(query, ions=choice.ions, adduct_is_known=choice.is_known)
-    return query
 
 
 def possible_ions(query: Query, named_adducts: Sequence[Adduct]) -> list[Ion]:

@@ -13,7 +13,7 @@ from mkl_sop.ranking.coverage import PRIOR_SHARES, Coverage, Shares
 from mkl_sop.ranking.hypotheses import HypothesisTable
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.study.database_share import PRIOR_FEATURES, rounded_shares
-from mkl_sop.study.traits import Profile, ProfiledRows, Tally
+from mkl_sop.study.traits import Profile, ProfiledRows, TraitTally
 from mkl_sop.support.arrays import Floats, softmax
 
 TERM = "study_prior"
@@ -52,7 +52,7 @@ class StudyPrior:
         return round(math.log(_ATYPICAL + (1 - _ATYPICAL) * typical), _DECIMALS)
 
 
-def learn_prior(tallies: Iterable[Tally]) -> tuple[StudyPrior, Shares]:
+def learn_prior(tallies: Iterable[TraitTally]) -> tuple[StudyPrior, Shares]:
     """The prior and the databases' shares that together make the run's spectra likeliest.
 
     They maximise Σ log Σ p(h) · odds(h) · share(h) / prior share(h), over the features and their hypotheses
@@ -76,7 +76,7 @@ def learn_prior(tallies: Iterable[Tally]) -> tuple[StudyPrior, Shares]:
 class _Run:
     """The features' tallies as matrices."""
 
-    def __init__(self, tallies: Iterable[Tally]) -> None:
+    def __init__(self, tallies: Iterable[TraitTally]) -> None:
         number_of: dict[Profile, int] = {}
         numbers, sums = [np.empty(0, int)], [np.empty((0, len(Coverage) + 1))]
         for tally in tallies:

@@ -13,7 +13,7 @@ from mkl_sop.chem.formula import Formula
 from mkl_sop.chem.valence import HALOGENS
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.io.structures.counts import count_traits
-from mkl_sop.predictors.classes import NO_CLASS, bundled_classes
+from mkl_sop.predictors.structure_classes import NO_CLASS, bundled_classes
 from mkl_sop.ranking.coverage import Coverage, coverage_of
 from mkl_sop.ranking.hypotheses import NONE, HypothesisTable, Kind
 from mkl_sop.ranking.ranker import Rankers, weights_of
@@ -34,7 +34,7 @@ class Profile(NamedTuple):
     traits: tuple[str, ...]
 
 
-Tally: TypeAlias = list[tuple[str, list[str], list[float]]]
+TraitTally: TypeAlias = list[tuple[str, list[str], list[float]]]
 """A feature as the prior's fit needs it, in JSON types. For each profile: its two fields, and then its
 probability under each `Coverage`, followed by how many hypotheses have it."""
 
@@ -68,7 +68,7 @@ class ProfiledRows:
         profile_of = np.array([number_of[profile] for profile in each])[places]
         return cls(list(number_of), profile_of, coverage_of(table), counts)
 
-    def tally(self, scores: Floats) -> Tally | None:
+    def tally(self, scores: Floats) -> TraitTally | None:
         """From the rows' scores without the prior. `None` for a feature without candidates."""
         if Coverage.COMPOUND not in self.coverage:
             return None

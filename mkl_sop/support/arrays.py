@@ -1,5 +1,6 @@
-"""Names for array types, and the ways from log odds to probabilities."""
+"""Names for array types, the ways from log odds to probabilities, and a hash to sample by."""
 
+import hashlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,3 +32,9 @@ def log_sum(log_odds: Floats) -> float:
 
 def logistic(log_odds: float | Floats) -> Floats:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))
+
+
+def stable_hash(content: str | memoryview) -> int:
+    """Return a 64-bit hash that is the same in every process, so that a sample depends on content alone."""
+    data = content.encode() if isinstance(content, str) else content
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest())

@@ -60,6 +60,11 @@ class Shelf(Generic[K, T]):
             self._connection.execute("DELETE FROM items WHERE key = ?", (key,))
             self._connection.execute("INSERT INTO items VALUES (?, ?)", (key, pickle.dumps(item)))
 
+    def update(self, items: Iterable[tuple[K, T]]) -> None:
+        """Set each key's item."""
+        for key, item in items:
+            self[key] = item
+
     def __getitem__(self, key: K) -> T:
         (item,) = self.of([key])
         return item

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition, tanimoto
-from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.neighbours import CandidateRule
 from mkl_sop.kernels.inputs import InputMap, learn_input

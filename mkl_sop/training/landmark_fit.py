@@ -13,8 +13,7 @@ from mkl_sop.learn.nystrom import CandidateSets, NystromSystem, PrimalSystem, Sp
 from mkl_sop.learn.pruning import Pruner
 from mkl_sop.learn.weights import WEIGHT_RULES, alignments
 from mkl_sop.spectra.annotation import Fragments
-from mkl_sop.support.arrays import Floats, SparseMatrix
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import Floats, SparseMatrix, stable_hash
 from mkl_sop.training.fitting import LAMBDA_GRID, Fit
 from mkl_sop.training.kernel_cache import Inputs, KernelCache
 from mkl_sop.training.settings import TrainingSettings

@@ -6,7 +6,7 @@ import numpy as np
 
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.libraries.index import ReferenceIndex
-from mkl_sop.libraries.library import Record
+from mkl_sop.libraries.library import LibraryRecord
 from mkl_sop.libraries.matches import best_of_each, matches_of
 from mkl_sop.libraries.references import of_record
 from mkl_sop.ranking.scoring import TermTable
@@ -17,7 +17,7 @@ from mkl_sop.training.queries import LabelledQuery
 _LEAST_QUERIES = 50
 
 
-def index_of(records: Sequence[Record]) -> ReferenceIndex | None:
+def index_of(records: Sequence[LibraryRecord]) -> ReferenceIndex | None:
     """The records of known laboratories as references, if there are several laboratories."""
     known = [record for record in records if record.contributor and len(record.measurement.peaks)]
     has_several = len({record.contributor for record in known}) > 1

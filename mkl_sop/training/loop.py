@@ -9,27 +9,28 @@ from mkl_sop.libraries.library import Example, Library
 from mkl_sop.model.model import Model
 from mkl_sop.network.network import Network
 from mkl_sop.predictors.formula_prior import starter_formula_prior
-from mkl_sop.predictors.ions import IonModel
-from mkl_sop.predictors.shared import Predictors
+from mkl_sop.predictors.shared import IonModel, Predictors
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.ranker import Ranker
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.spectra.spectrum import polarity_of
+from mkl_sop.support.arrays import Floats
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.parallel import count_jobs
 from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.description import describe_model, describe_polarity
-from mkl_sop.training.fitting import Fit
-from mkl_sop.training.ions import fit_ion_model, learn_ion_odds
+from mkl_sop.training.fitting import ExactFit, Fit
+from mkl_sop.training.ion_model import fit_ion_model, learn_ion_odds
 from mkl_sop.training.kernel_cache import KernelCache
+from mkl_sop.training.landmark_fit import LandmarkFit
 from mkl_sop.training.library_weight import index_of
 from mkl_sop.training.memory import most_network_ions, within_memory
-from mkl_sop.training.methods import fit_method
 from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
+from mkl_sop.training.parallel_fragments import shared_out
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
-from mkl_sop.training.shared_out import shared_out
+from mkl_sop.training.simulated_fit import SimulatedFit
 from mkl_sop.training.start import Start, ValidationNetwork
 from mkl_sop.training.sufficiency import trainable
 from mkl_sop.training.tuning import LEAST_TO_CALIBRATE, tune
@@ -184,3 +185,11 @@ def _report_defaults(selection: Selection, polarity: str, monitor: Monitor) -> N
         monitor.notice(
             f"The library is too small to calibrate, so {polarity} ions will get no confidence: {cause}."
         )
+
+
+def fit_method(
+    cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
+) -> Fit:
+    """Return the kind of fit that serves the method: exact, on landmarks, or with simulated spectra."""
+    kind = SimulatedFit if settings.simulates else LandmarkFit if settings.landmark_share else ExactFit
+    return kind(cache, settings, gammas, threads)

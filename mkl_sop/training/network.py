@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mkl_sop.libraries.library import Example, Record, in_drawn_order
+from mkl_sop.libraries.library import Example, LibraryRecord, in_drawn_order
 from mkl_sop.network.batches import spectrum_shape
 from mkl_sop.network.forward import energy_shares
 from mkl_sop.network.ion_kinds import ion_rows
@@ -16,11 +16,9 @@ from mkl_sop.network.network import Network
 from mkl_sop.network.operations import Operations
 from mkl_sop.network.vocabulary import learn_vocabulary
 from mkl_sop.network.weights import initial_weights
-from mkl_sop.predictors.fragmentation import FragmentationModel, formula_places
-from mkl_sop.predictors.log_linear_features import TABLE_SIZE
+from mkl_sop.predictors.fragmentation import TABLE_SIZE, FragmentationModel, formula_places
 from mkl_sop.spectra.annotation import merge
-from mkl_sop.support.arrays import Floats, Integers
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import Floats, Integers, stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.kernel_cache import min_occurrences
 from mkl_sop.training.network_steps import IonSpectra, take_steps
@@ -56,9 +54,9 @@ _LEAST_STEPS_TO_SHARE = 200
 _WIDTHS = {0: 24, 500: 64, 4000: 96}
 
 
-def group_by_ion(records: Iterable[Record]) -> list[IonSpectra]:
+def group_by_ion(records: Iterable[LibraryRecord]) -> list[IonSpectra]:
     """In an order that is drawn by structure, so that the first ones are a fair sample."""
-    groups: dict[tuple[str, str, tuple[int, int]], list[Record]] = {}
+    groups: dict[tuple[str, str, tuple[int, int]], list[LibraryRecord]] = {}
     for record in records:
         if record.fragments:
             structure = record.structure

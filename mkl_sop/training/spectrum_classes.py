@@ -14,11 +14,11 @@ import numpy as np
 from mkl_sop.chem.adducts import parse_adduct
 from mkl_sop.chem.structures import Structure
 from mkl_sop.io.structures.class_labels import Leaf
-from mkl_sop.libraries.library import Record
+from mkl_sop.libraries.library import LibraryRecord
 from mkl_sop.network.interpretation import fragments_by_energy
 from mkl_sop.network.network import Network
-from mkl_sop.predictors.classes import FORMULA_FEATURES, MORGAN, ClassModel
 from mkl_sop.predictors.spectrum_classes import ReadSpectrum, SpectrumClassModel, fragment_features
+from mkl_sop.predictors.structure_classes import FORMULA_FEATURES, MORGAN, ClassModel
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Floats, SparseMatrix
 from mkl_sop.support.monitor import Monitor
@@ -34,7 +34,7 @@ _KEPT_FRAGMENTS = 120
 _ENERGY_CONCENTRATION, _LOG_ERROR, _FEWEST_PEAKS, _MOST_PEAKS, _LEAST_INTENSITY = 0.4, 1.0, 5, 80, 1e-3
 
 
-class Source(NamedTuple):
+class CompoundSpectra(NamedTuple):
     """One compound in one polarity."""
 
     draw: Callable[[np.random.Generator], ReadSpectrum]
@@ -45,7 +45,7 @@ class Source(NamedTuple):
 
 def simulated_sources(
     labelled: Sequence[tuple[Structure, Leaf]], network: Network, classes: ClassModel, monitor: Monitor
-) -> Iterator[Source]:
+) -> Iterator[CompoundSpectra]:
     """Each neutral structure as a positive and as a negative ion."""
     rng, asked, leaves = np.random.default_rng(0), [], []
     for structure, leaf in labelled:
@@ -59,7 +59,7 @@ def simulated_sources(
             kept = np.argsort(-relative.max(axis=1))[:_KEPT_FRAGMENTS]
             fragments = replace(ion.fragments, counts=ion.fragments.counts[kept])
             every = ReadSpectrum(fragments, structure.formula, adduct.sign)
-            yield Source(partial(_as_if_measured, every, by_energy[kept].astype(np.float32)), own)
+            yield CompoundSpectra(partial(_as_if_measured, every, by_energy[kept].astype(np.float32)), own)
 
 
 def _as_if_measured(every: ReadSpectrum, by_energy: Floats, rng: np.random.Generator) -> ReadSpectrum:
@@ -74,8 +74,8 @@ def _as_if_measured(every: ReadSpectrum, by_energy: Floats, rng: np.random.Gener
 
 
 def measured_sources(
-    records: Sequence[Record], labels: Mapping[str, Leaf], classes: ClassModel
-) -> list[Source]:
+    records: Sequence[LibraryRecord], labels: Mapping[str, Leaf], classes: ClassModel
+) -> list[CompoundSpectra]:
     """`labels` are by tautomer key. A compound that they lack is labelled by the model of structures."""
     spectra_of: dict[tuple[str, int], tuple[Structure, list[Fragments]]] = {}
     for record in records:
@@ -88,7 +88,9 @@ def measured_sources(
             classes.certainly(labels[key]) if key in labels else classes.of_structures([structure], MORGAN)[0]
         )
         sources.append(
-            Source(partial(_any_of, [ReadSpectrum(own, structure.formula, sign) for own in spectra]), leaves)
+            CompoundSpectra(
+                partial(_any_of, [ReadSpectrum(own, structure.formula, sign) for own in spectra]), leaves
+            )
         )
     return sources * _MEASURED_DRAWS
 
@@ -98,7 +100,7 @@ def _any_of(spectra: Sequence[ReadSpectrum], rng: np.random.Generator) -> ReadSp
 
 
 def train_spectrum_classes(
-    sources: Sequence[Source], monitor: Monitor, epochs: int = _EPOCHS
+    sources: Sequence[CompoundSpectra], monitor: Monitor, epochs: int = _EPOCHS
 ) -> SpectrumClassModel:
     """Minimise the cross-entropy of the leaves. Each epoch draws new spectra."""
     rng = np.random.default_rng(0)

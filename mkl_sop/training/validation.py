@@ -16,11 +16,11 @@ from mkl_sop.libraries.library import Example
 from mkl_sop.search.ions import IonOdds
 from mkl_sop.search.query import Query
 from mkl_sop.spectra.peaks import Peaks
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import ParseError
-from mkl_sop.support.hashing import stable_hash
 from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.candidate_sets import TrainingCandidates
-from mkl_sop.training.ions import draw_ion_samples
+from mkl_sop.training.ion_model import draw_ion_samples
 from mkl_sop.training.queries import LabelledQuery, labelled_query
 
 HELD_OUT_SHARE = 0.2

@@ -7,8 +7,7 @@ import pytest
 
 from mkl_sop.cli.main import app
 from mkl_sop.evaluation.accuracy import summarise
-from mkl_sop.network.network import Network
-from mkl_sop.predictors.fragmentation import SCORINGS
+from mkl_sop.predictors import fragmentation
 from mkl_sop.ranking.scoring import mean_rank
 from tests import composed
 
@@ -151,7 +150,7 @@ def test_a_model_that_may_have_seen_an_answer_is_refused(searched, world, model,
 def test_an_ablated_term_does_not_choose_the_shortlist(searched, cli, tmp_path, monkeypatch):
     """The kernel score picks a shortlist of one. Without that score, isomers tie and all are fragmented."""
     options = "--model", searched / "out/benchmark.model", "--db", searched / "db.tsv", "--jobs", 1
-    monkeypatch.setitem(SCORINGS, Network, replace(SCORINGS[Network], shortlist=1))
+    monkeypatch.setattr(fragmentation, "NETWORK_SCORING", replace(fragmentation.NETWORK_SCORING, shortlist=1))
     assert cli("benchmark", searched / "first", searched / "second", *options, "--out", tmp_path).code == 0
     short, whole = ranks_in(tmp_path), ranks_in(searched / "out")
     assert not short.shortlisted.all()

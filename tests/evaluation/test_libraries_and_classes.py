@@ -7,9 +7,8 @@ import pandas as pd
 
 import mkl_sop
 from mkl_sop.chem.structures import skeleton, standardise
-from mkl_sop.evaluation import classes
-from mkl_sop.predictors.classes import MORGAN, bundled_classes
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.predictors.structure_classes import MORGAN, bundled_classes
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.training import library_weight
 from tests import composed
 
@@ -58,7 +57,9 @@ def test_a_benchmark_judges_matches_from_other_contributors_and_unseen_classes(
     )
     excluded = [stable_hash(skeleton(standardise(smiles, MORGAN)[0])) for smiles in answers[1:]]
     monkeypatch.setattr(
-        classes, "bundled_classes", lambda: replace(bundled_classes(), excluded=np.array(excluded, np.uint64))
+        class_accuracy,
+        "bundled_classes",
+        lambda: replace(bundled_classes(), excluded=np.array(excluded, np.uint64)),
     )
     out, training = folder.parent / "out", write("library.mgf", measured_by("C", composed.SEEN[:40]))
     given = (

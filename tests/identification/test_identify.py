@@ -8,7 +8,7 @@ from rdkit import Chem
 
 import mkl_sop
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.identification import stages
+from mkl_sop.identification import task_runner
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, block, mass_of
 
@@ -69,7 +69,7 @@ def test_a_saved_model_scores_as_the_fitted_one(world, results):
 def test_worker_processes_change_nothing_and_other_tasks_only_the_rounding(
     world, model, results, monkeypatch
 ):
-    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
+    monkeypatch.setattr(task_runner, "_FEATURES_PER_TASK", 3)
     alone, spread = (
         mkl_sop.identify(world / "queries.mgf", model=model, db=world / "structures.tsv", top_k=0, jobs=jobs)
         for jobs in (1, 2)

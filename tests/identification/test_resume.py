@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import mkl_sop
-from mkl_sop.identification.identifier import Identifier
+from mkl_sop.identification.tasks import Tasks
 from mkl_sop.support.task_store import unfinished_run
 from tests.runs import build_command, files_of, identify_command
 
@@ -68,7 +68,7 @@ def test_a_stopped_run_leaves_earlier_results_and_resumes_to_the_same(command, s
 @pytest.fixture
 def tasks_done(monkeypatch):
     """Counts the tasks of `identify`, and fails at the fourth."""
-    rows, done = Identifier.identify, []
+    rows, done = Tasks.identify, []
 
     def counted(search, features):
         done.append(features[0].id)
@@ -76,7 +76,7 @@ def tasks_done(monkeypatch):
             raise mkl_sop.MklSopError("stopped")
         return rows(search, features)
 
-    monkeypatch.setattr(Identifier, "identify", counted)
+    monkeypatch.setattr(Tasks, "identify", counted)
     return done
 
 
@@ -122,7 +122,7 @@ def test_ctrl_c_in_a_compiled_loop_is_an_ordinary_one(cli, study, tmp_path, monk
         except KeyboardInterrupt as stop:
             raise SystemError("returned a result with an exception set") from stop
 
-    monkeypatch.setattr(Identifier, "identify", interrupted)
+    monkeypatch.setattr(Tasks, "identify", interrupted)
     assert cli(*identify_command(study, tmp_path), "--jobs", 1).code == 130
     with pytest.raises(KeyboardInterrupt):
         mkl_sop.identify(study / "one.mgf", db=study / "built.db", model=study / "a.model")

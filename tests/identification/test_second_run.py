@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import mkl_sop
-from mkl_sop.api import identification
-from mkl_sop.identification import stages
-from mkl_sop.identification.identifier import Identifier
+from mkl_sop.api import run_inputs
+from mkl_sop.identification import task_runner
+from mkl_sop.identification.tasks import Tasks
 from tests import composed
 from tests.runs import files_of, identify_command
 from tests.study import composed_study
@@ -18,13 +18,13 @@ from tests.study import composed_study
 @pytest.fixture
 def run(cli, write, world, model, tmp_path, empty_cache, monkeypatch):
     """Gives the stages that did any work, and the files."""
-    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
+    monkeypatch.setattr(task_runner, "_FEATURES_PER_TASK", 3)
     spectra = write("a.mgf", "".join(composed_study.SPECTRA))
     quant, worked = write("quant.csv", composed_study.mzmine_table(composed_study.ROWS)), set()
     table = shutil.copy(world / "structures.tsv", tmp_path)
-    for task in (Identifier.identify, Identifier.rank_alone, Identifier.conclude):
+    for task in (Tasks.identify, Tasks.rank_alone, Tasks.conclude):
         monkeypatch.setattr(
-            Identifier, task.__name__, lambda *given, task=task: worked.add(task.__name__) or task(*given)
+            Tasks, task.__name__, lambda *given, task=task: worked.add(task.__name__) or task(*given)
         )
 
     def run(*options, megabytes="10"):
@@ -58,7 +58,7 @@ def test_rankings_serve_other_metadata_and_outputs_but_no_other_search(run, writ
 
 
 def test_spectra_that_are_saved_again_during_a_run_never_get_the_old_results(run, tmp_path, monkeypatch):
-    spectra, open_databases = tmp_path / "a.mgf", identification.open_databases
+    spectra, open_databases = tmp_path / "a.mgf", run_inputs.open_databases
     shorter = "".join(composed_study.SPECTRA[:-1])
 
     def saving_again(*given):
@@ -66,16 +66,16 @@ def test_spectra_that_are_saved_again_during_a_run_never_get_the_old_results(run
         return open_databases(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(identification, "open_databases", saving_again)
+        patch.setattr(run_inputs, "open_databases", saving_again)
         _, of_old_file = run()
     assert run()[1] == run(megabytes="0")[1] != of_old_file
 
 
 def test_a_file_that_changes_while_it_is_read_is_refused(world, model, write, monkeypatch):
     spectra = write("a.mgf", composed_study.SPECTRA[0])
-    table, open_databases = write("b.tsv", composed.table_text(["CCO"])), identification.open_databases
+    table, open_databases = write("b.tsv", composed.table_text(["CCO"])), run_inputs.open_databases
     monkeypatch.setattr(
-        identification,
+        run_inputs,
         "open_databases",
         lambda *given: write("b.tsv", composed.table_text(["CCN"])) and open_databases(*given),
     )
@@ -85,8 +85,8 @@ def test_a_file_that_changes_while_it_is_read_is_refused(world, model, write, mo
 
 @pytest.mark.parametrize("task", ["rank_alone", "conclude"])
 def test_a_cache_that_is_cleared_during_a_run_spoils_no_later_one(run, task, empty_cache, monkeypatch):
-    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 1)
-    expected, work, calls = run(megabytes="0")[1], getattr(Identifier, task), []
+    monkeypatch.setattr(task_runner, "_FEATURES_PER_TASK", 1)
+    expected, work, calls = run(megabytes="0")[1], getattr(Tasks, task), []
 
     def clearing(*given):
         if len(calls) == 1:
@@ -95,7 +95,7 @@ def test_a_cache_that_is_cleared_during_a_run_spoils_no_later_one(run, task, emp
         return work(*given)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Identifier, task, clearing)
+        patch.setattr(Tasks, task, clearing)
         assert run()[1] == expected
         assert len(calls) > 2
         assert run()[1] == expected
@@ -105,7 +105,7 @@ def test_a_cache_that_is_cleared_during_a_run_spoils_no_later_one(run, task, emp
 def test_a_resumed_run_fills_the_cache_with_all_of_its_tasks(run, cli, monkeypatch):
     expected = run(megabytes="0")[1]
     with monkeypatch.context() as patch:
-        patch.setattr(Identifier, "conclude", lambda *_: pytest.fail("stopped"))
+        patch.setattr(Tasks, "conclude", lambda *_: pytest.fail("stopped"))
         with pytest.raises(pytest.fail.Exception, match="stopped"):
             run(megabytes="0")
     assert run("--resume") == ({"conclude"}, expected)

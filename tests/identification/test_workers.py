@@ -20,7 +20,7 @@ import mkl_sop
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.databases.lists import CandidateLists
 from mkl_sop.databases.store import Database
-from mkl_sop.identification import stages
+from mkl_sop.identification import task_runner
 from mkl_sop.support import cluster
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.monitor import SilentMonitor
@@ -222,7 +222,7 @@ def test_a_cluster_annotates_a_study_with_every_input_as_one_process_does(
     cli, dask, world, model, write, tmp_path, empty_cache, monkeypatch
 ):
     dask.add_worker()
-    monkeypatch.setattr(stages, "_FEATURES_PER_TASK", 3)
+    monkeypatch.setattr(task_runner, "_FEATURES_PER_TASK", 3)
     inputs = {
         "--quant": write("quant.csv", composed_study.mzmine_table(composed_study.ROWS)),
         "--metadata": write("samples.tsv", composed_study.METADATA),

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from mkl_sop import MklSopError
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.formula import Formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.structures import standardise
 from mkl_sop.kernels.formulas import _ELEMENT_STEPS
 from mkl_sop.kernels.inputs import learn_input

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from rdkit import Chem
 
-from mkl_sop.predictors.log_linear import _probabilities
-from mkl_sop.predictors.log_linear_features import SHIFT_COUNT, TABLE_SIZE, features_of
+from mkl_sop.legacy.log_linear import _probabilities
+from mkl_sop.legacy.log_linear_features import SHIFT_COUNT, TABLE_SIZE, features_of
 from tests import composed
 from tests.composed import fragments_of
 

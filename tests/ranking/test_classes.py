@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import mkl_sop
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.fingerprints import FingerprintDefinition, Part
-from mkl_sop.chem.ions import protonated
 from mkl_sop.chem.structures import standardise
 from mkl_sop.model.model import BUNDLED_MODEL, read_network
-from mkl_sop.predictors.classes import MORGAN, ClassModel, bundled_classes
 from mkl_sop.predictors.spectrum_classes import ReadSpectrum, SpectrumClassModel, bundled_spectrum_classes
+from mkl_sop.predictors.structure_classes import MORGAN, ClassModel, bundled_classes
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.support.monitor import Monitor
-from mkl_sop.training.classes import NO_LEAF, train_classes
 from mkl_sop.training.spectrum_classes import simulated_sources, train_spectrum_classes
+from mkl_sop.training.structure_classes import NO_LEAF, train_classes
 from tests import composed
 from tests.composed import CAFFEINE, CAFFEINE_MZ, block
 

@@ -13,8 +13,7 @@ from mkl_sop.chem.close_isomers import CountFingerprints, are_close
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import standardise
 from mkl_sop.evaluation.calibration import describe_calibration
-from mkl_sop.network.network import Network
-from mkl_sop.predictors.fragmentation import SCORINGS
+from mkl_sop.predictors import fragmentation
 from mkl_sop.ranking.levels import is_tentative
 from mkl_sop.training import tuning
 from tests import composed
@@ -145,7 +144,7 @@ def test_an_isotope_pattern_enters_the_scores_of_structures_and_formulas(model, 
 def test_only_leading_candidates_are_fragmented_and_the_rest_stay_behind(rank, monkeypatch):
     spectrum = spectrum_block(composed.UNSEEN[3])
     whole = rank(spectrum, composed.MOLECULES, ppm=1000, top_k=0).identifications
-    monkeypatch.setitem(SCORINGS, Network, replace(SCORINGS[Network], shortlist=2))
+    monkeypatch.setattr(fragmentation, "NETWORK_SCORING", replace(fragmentation.NETWORK_SCORING, shortlist=2))
     cut = rank(spectrum, composed.MOLECULES[::-1], ppm=1000, top_k=0).identifications
     assert len(cut) == len(whole) > 3
     assert (cut.fragment_score[2:] == cut.fragment_score[:2].min()).all()

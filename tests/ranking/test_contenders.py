@@ -8,7 +8,6 @@ import pytest
 
 import mkl_sop
 from mkl_sop.api import identification
-from mkl_sop.identification import stages
 from mkl_sop.ranking import contenders
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.study.prior import StudyPrior
@@ -60,7 +59,9 @@ def test_a_candidate_that_the_prior_brings_forward_is_fragmented_after_all(ident
     def favouring_the_last(_, table, __):
         return table.with_terms({"study_prior": 60.0 * (table.candidate_of == len(table.candidates) - 1)})
 
-    monkeypatch.setattr(stages, "learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES))
+    monkeypatch.setattr(
+        "mkl_sop.identification.run.learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES)
+    )
     monkeypatch.setattr(StudyPrior, "applied", favouring_the_last)
     first = identify(tables_only=True).best_hits
     monkeypatch.setattr(contenders, "_MARGIN", np.inf)

@@ -10,7 +10,6 @@ import pytest
 import mkl_sop
 from mkl_sop.chem.close_isomers import are_close
 from mkl_sop.databases.sets import open_databases
-from mkl_sop.identification.search import Search
 from mkl_sop.identification.stored_ranking import restore, store
 from mkl_sop.io.spectra.inputs import MetadataDefaults, read_features
 from mkl_sop.ranking import contenders
@@ -20,6 +19,7 @@ from mkl_sop.ranking.ranker import ion_odds_of
 from mkl_sop.ranking.ranking import Ranking, rank
 from mkl_sop.ranking.tabulation import without_candidates
 from mkl_sop.results.feature_result import FeatureResult
+from mkl_sop.search.retrieval import Search
 from mkl_sop.search.settings import SearchSettings
 from mkl_sop.search.sources import DatabaseSource
 from mkl_sop.support.monitor import SilentMonitor
@@ -46,9 +46,9 @@ def ranked(model, world):
         spectrum_block(smiles, adduct=None, ionmode="positive") for smiles in (*composed.UNSEEN[::6], PARA)
     )
     (path := world / "without_adducts.mgf").write_text("".join(blocks))
-    for result in map(search.find, read_features(path, MetadataDefaults(), 20, monitor)[1]):
-        ranking = rank(result.query, result.found.candidates, rankers, SETTINGS)
-        results.append(FeatureResult(result.feature, result.query, result.found, ranking))
+    for feature in read_features(path, MetadataDefaults(), 20, monitor)[1]:
+        query, found = search.find(feature)
+        results.append(FeatureResult(feature, query, found, rank(query, found.candidates, rankers, SETTINGS)))
     return search, results
 
 

@@ -9,7 +9,7 @@ from rdkit import Chem
 
 import mkl_sop
 from mkl_sop.report import workbook
-from mkl_sop.report.links import link_to
+from mkl_sop.report.database_links import link_to
 from tests.composed import CAFFEINE, CAFFEINE_MZ, HOSTILE, ISOMER, block
 
 NAMES = ['=HYPERLINK("x")|a\tb', "$$$$", "#REF!", "M  END"]

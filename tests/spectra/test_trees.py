@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.tree_gap import best_weight
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.chem.formula import Formula, parse_formula
-from mkl_sop.chem.ions import protonated
 from mkl_sop.spectra.annotation import annotate
 from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.trees import fragment_graph, tree_of

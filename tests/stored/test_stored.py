@@ -11,7 +11,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.databases import store
-from mkl_sop.model import formats
+from mkl_sop.model import model as model_file
 from mkl_sop.predictors import formula_prior
 from mkl_sop.ranking import terms, unlisted_weights
 from mkl_sop.results import runs
@@ -22,7 +22,7 @@ MODEL = FOLDERS[0] / "tiny.model"
 
 
 def test_each_current_format_has_a_stored_sample():
-    newest = max(module.FORMAT_VERSION for module in (store, formats, runs))
+    newest = max(module.FORMAT_VERSION for module in (store, model_file, runs))
     assert [folder.name for folder in FOLDERS] == [f"format_{n}" for n in range(1, newest + 1)]
 
 

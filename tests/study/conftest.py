@@ -1,7 +1,6 @@
 import pytest
 
 import mkl_sop
-from mkl_sop.identification import stages
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.study.prior import StudyPrior
 from tests import composed
@@ -20,5 +19,7 @@ def annotate(model, write):
 @pytest.fixture
 def prior_share(monkeypatch):
     """Keeps the learned prior and the databases' share, which move every confidence, out of a comparison."""
-    monkeypatch.setattr(stages, "learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES))
+    monkeypatch.setattr(
+        "mkl_sop.identification.run.learn_prior", lambda _: (StudyPrior({}, {}, 0), PRIOR_SHARES)
+    )
     monkeypatch.setattr(StudyPrior, "applied", lambda _, table, __: table)

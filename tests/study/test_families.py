@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import mkl_sop
-from mkl_sop.identification import kinship
+from mkl_sop.identification.run_families import RunFamilies
 from mkl_sop.libraries.similarity import entropy_similarity
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.study import families, spectral_links
@@ -163,5 +163,5 @@ def test_a_relatives_formula_supports_the_one_that_differs_little_from_it(model,
         return probability / (1 - probability)
 
     supported = odds()
-    monkeypatch.setattr(kinship.Kinship, "sure_relatives", lambda _: {})
+    monkeypatch.setattr(RunFamilies, "sure_relatives", lambda _: {})
     assert 5 < supported / odds() < 25

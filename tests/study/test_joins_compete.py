@@ -7,7 +7,7 @@ import mkl_sop
 from mkl_sop.io.tables.ion_identities import ion_identity
 from mkl_sop.spectra.isotopes import CARBON_STEP
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
-from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, Evidence, learn_weights
+from mkl_sop.study.evidence_weights import STARTING_WEIGHTS, JoinEvidence, learn_weights
 from mkl_sop.study.grouping import group_ions
 from mkl_sop.study.observations import Observation, Observations
 from mkl_sop.study.pair_evidence import PairEvidence
@@ -29,14 +29,16 @@ SMALL, LARGE = "CCCC(=O)Nc1ccccc1", "CCCC(=O)Nc1ccc(OCCO)cc1"
 
 def test_evidence_that_chance_pairs_have_as_often_loses_its_weight():
     rng = np.random.default_rng(0)
-    terms = np.zeros((115_000, len(Evidence)))
-    terms[:, Evidence.CONSTANT] = 1
-    terms[:, [Evidence.MASS, Evidence.FRAGMENTS]] = rng.normal(size=(len(terms), 2))
+    terms = np.zeros((115_000, len(JoinEvidence)))
+    terms[:, JoinEvidence.CONSTANT] = 1
+    terms[:, [JoinEvidence.MASS, JoinEvidence.FRAGMENTS]] = rng.normal(size=(len(terms), 2))
     # 15,000 true pairs beside 50,000 by chance. Their density over that of chance is 0.3 exp(2 mass - 2).
-    terms[:15_000, Evidence.MASS] += 2
+    terms[:15_000, JoinEvidence.MASS] += 2
     weights = learn_weights(terms, np.zeros(len(terms)), np.arange(len(terms)) < 65_000, np.zeros(len(terms)))
     expected = [np.log(0.3) - 2, 2, 0]
-    assert weights[[Evidence.CONSTANT, Evidence.MASS, Evidence.FRAGMENTS]] == pytest.approx(expected, abs=0.3)
+    assert weights[[JoinEvidence.CONSTANT, JoinEvidence.MASS, JoinEvidence.FRAGMENTS]] == pytest.approx(
+        expected, abs=0.3
+    )
     assert (learn_weights(terms[:5], np.zeros(5), np.ones(5, bool), np.zeros(5)) == STARTING_WEIGHTS).all()
 
 

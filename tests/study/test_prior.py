@@ -9,7 +9,6 @@ import pytest
 import scipy
 
 import mkl_sop
-from mkl_sop.identification import stages
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.study.database_share import PRIOR_FEATURES, estimate_shares
 from mkl_sop.study.prior import StudyPrior, _Run, describe_prior, learn_prior
@@ -154,7 +153,9 @@ def test_being_a_suspect_is_no_trait(identify, write):
 
 def test_the_prior_counts_once_for_a_compound_of_several_ions(annotate, monkeypatch):
     def run(weights):
-        monkeypatch.setattr(stages, "learn_prior", lambda _: (StudyPrior(weights, {}, 7), PRIOR_SHARES))
+        monkeypatch.setattr(
+            "mkl_sop.identification.run.learn_prior", lambda _: (StudyPrior(weights, {}, 7), PRIOR_SHARES)
+        )
         monkeypatch.setattr("mkl_sop.study.traits._profile", by_ring)
         results = annotate(SPECTRA[:3], top_k=0)
         assert results.compounds.n_features.tolist() == [3]

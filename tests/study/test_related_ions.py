@@ -6,7 +6,7 @@ import pytest
 
 import mkl_sop
 from mkl_sop.chem.adducts import parse_adduct
-from mkl_sop.identification.identifier import Identifier
+from mkl_sop.identification.tasks import Tasks
 from mkl_sop.results.columns import FAMILY_DTYPES
 from mkl_sop.spectra.spectrum import Block, Feature, Spectrum
 from mkl_sop.study import pair_evidence
@@ -189,7 +189,7 @@ def test_neither_workers_nor_resuming_change_the_files(study, write, tmp_path, m
     assert len(mkl_sop.identify(spectra, out=tmp_path / "two", jobs=2, **options).compounds) < 0.6 * len(
         blocks
     )
-    conclude, done = Identifier.conclude, []
+    conclude, done = Tasks.conclude, []
 
     def failing_once(identifier, some):
         done.append(some)
@@ -197,10 +197,10 @@ def test_neither_workers_nor_resuming_change_the_files(study, write, tmp_path, m
             raise mkl_sop.MklSopError("stopped")
         return conclude(identifier, some)
 
-    monkeypatch.setattr(Identifier, "conclude", failing_once)
+    monkeypatch.setattr(Tasks, "conclude", failing_once)
     with pytest.raises(mkl_sop.MklSopError, match="stopped"):
         mkl_sop.identify(spectra, out=tmp_path / "one", jobs=1, **options)
-    monkeypatch.setattr(Identifier, "rank_alone", lambda *_: pytest.fail("a finished task was repeated"))
+    monkeypatch.setattr(Tasks, "rank_alone", lambda *_: pytest.fail("a finished task was repeated"))
     mkl_sop.identify(spectra, out=tmp_path / "one", jobs=1, resume=True, **options)
     assert files_of(tmp_path / "one") == files_of(tmp_path / "two")
 

@@ -12,8 +12,7 @@ import mkl_sop
 from mkl_sop.learn import IOKR, MPIOKR, SOSC, pac_bayes_bound
 from mkl_sop.learn.features import dense
 from mkl_sop.predictors.formula_prior import MixturePrior
-from mkl_sop.predictors.ions import IonModel
-from mkl_sop.predictors.shared import Predictors
+from mkl_sop.predictors.shared import IonModel, Predictors
 from mkl_sop.ranking.evidence import CandidateList
 from mkl_sop.ranking.scoring import gather_evidence
 from mkl_sop.training import batches

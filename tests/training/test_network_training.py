@@ -11,9 +11,9 @@ import mkl_sop
 from mkl_sop.learn.mp_iokr import ExactSystem, modified_examples
 from mkl_sop.learn.nystrom import ModifiedSystem
 from mkl_sop.libraries import cleaning
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.parallel import resident_worker
-from mkl_sop.training import ions, shared_out, validation
+from mkl_sop.training import ion_model, parallel_fragments, validation
 from mkl_sop.training import network as training
 from mkl_sop.training.start import bundled_start
 from mkl_sop.training.validation import held_out_skeletons
@@ -105,7 +105,7 @@ def test_a_method_with_simulated_spectra_ranks_unseen_compounds(method, world, w
 
 def test_two_jobs_train_the_very_model_that_one_does(world, library, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_LEAST_STEPS_TO_SHARE", 1)
-    for module in (cleaning, ions, shared_out):
+    for module in (cleaning, ion_model, parallel_fragments):
         monkeypatch.setattr(module, "_SPECTRA_PER_TASK", 3)
     monkeypatch.setattr(validation, "_COMPOUNDS_PER_TASK", 1)
     for jobs in (1, 2):

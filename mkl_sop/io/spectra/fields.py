@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct, parse_adduct, split_isotopes
-from mkl_sop.chem.ions import protonated
+from mkl_sop.chem.common_adducts import protonated
 from mkl_sop.io.spectra.peaks import PeakLines, report_decimal_comma, report_skipped
 from mkl_sop.io.spectra.titles import adduct_ending, raw_scan_in
 from mkl_sop.io.tables.headers import time_columns
@@ -53,7 +53,7 @@ _ION_SOURCE_KEYS = ("ionization", "ionisation", "ionizationmode", "ionsource", "
 _PLACEHOLDER_IDS = ("-1",)
 
 
-class Record:
+class SpectrumRecord:
     """The fields and peaks of one spectrum, while it is being read."""
 
     def __init__(self, source: str, line: int | None, monitor: Monitor, *, several_a_line: bool = False):

@@ -7,7 +7,7 @@ from typing import Any
 
 from mkl_sop.io.json_values import objects, opens_json
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import report_skipped
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
@@ -26,7 +26,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
         if not isinstance(item, dict):
             report_skipped(monitor, str(source), line, "this item is not a spectrum; it is skipped")
             continue
-        record = Record(str(source), line, monitor)
+        record = SpectrumRecord(str(source), line, monitor)
         # GNPS's page of one spectrum keeps the peaks and the annotation in parts of their own.
         parts = _dicts([item.get("spectruminfo")])
         parts = [*parts, *_dicts(item.get("annotations"))[:1]] if parts else [item]
@@ -44,7 +44,7 @@ def _dicts(value: Any) -> list[dict[str, Any]]:
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
-def _set_fields(record: Record, fields: dict[str, Any]) -> None:
+def _set_fields(record: SpectrumRecord, fields: dict[str, Any]) -> None:
     for key, value in fields.items():
         first = value[0] if isinstance(value, list) and value and key == "pepmass" else value
         if isinstance(first, str | int | float):
@@ -55,7 +55,7 @@ def _set_fields(record: Record, fields: dict[str, Any]) -> None:
         record.set(key, f"{value} {entry.get('unit') or ''}" if is_time else value)
 
 
-def _add_peaks(record: Record, peaks: Any) -> None:
+def _add_peaks(record: SpectrumRecord, peaks: Any) -> None:
     if isinstance(peaks, str) and peaks.lstrip().startswith("["):
         try:
             peaks = json.loads(peaks)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.monitor import Monitor
@@ -15,7 +15,7 @@ def is_matchms_spectrum(item: Any) -> bool:
 
 
 def to_block(item: Any, monitor: Monitor) -> Block:
-    record = Record("matchms spectra", None, monitor)
+    record = SpectrumRecord("matchms spectra", None, monitor)
     for key, value in item.metadata.items():
         first = value[0] if isinstance(value, tuple | list) and len(value) else value
         record.set(key, f"{first:+d}" if key == "charge" and isinstance(first, int) else str(first))

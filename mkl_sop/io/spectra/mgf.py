@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import ADDUCT_KEYS, CHARGE_KEYS, POLARITY_KEYS, Record
+from mkl_sop.io.spectra.fields import ADDUCT_KEYS, CHARGE_KEYS, POLARITY_KEYS, SpectrumRecord
 from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
@@ -23,10 +23,10 @@ def recognises(head: str) -> bool:
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     name = str(source)
     defaults: dict[str, str] = {}
-    record: Record | None = None
+    record: SpectrumRecord | None = None
     seen_a_block = False
 
-    def finish(finished: Record) -> Block:
+    def finish(finished: SpectrumRecord) -> Block:
         for key, value in defaults.items():
             finished.set(key, value)
         return finished.to_block()
@@ -41,7 +41,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             if record:
                 report_skipped(monitor, name, number, "the block before this one has no END IONS")
                 yield finish(record)
-            record, seen_a_block = Record(name, number, monitor), True
+            record, seen_a_block = SpectrumRecord(name, number, monitor), True
         elif _END.match(line):
             if record:
                 yield finish(record)
@@ -54,7 +54,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             if record and plain == "pepmass" and record.peaks.mz and plain in record.fields:
                 report_skipped(monitor, name, number, "a second PEPMASS after peaks starts a new spectrum")
                 yield finish(record)
-                record = Record(name, number, monitor)
+                record = SpectrumRecord(name, number, monitor)
             elif record and plain == "pepmass" and record.fields.get(plain, value.strip()) != value.strip():
                 record.note_further_precursors()
             elif record is None and (seen_a_block or plain in ("pepmass", "title", "featureid")):
@@ -64,7 +64,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
                     )
                     continue
                 report_skipped(monitor, name, number, "this block has no BEGIN IONS")
-                record, seen_a_block = Record(name, number, monitor), True
+                record, seen_a_block = SpectrumRecord(name, number, monitor), True
             if record:
                 record.set(key, value, number)
             # A search engine's list of charges to try says nothing about any one spectrum.

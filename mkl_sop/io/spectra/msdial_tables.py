@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import report_skipped
 from mkl_sop.io.tables.headers import ADDUCT_KEYS, ID_KEYS, MINUTE, mz_columns, time_columns
 from mkl_sop.io.tables.ion_identities import IDENTITY_KEYS
@@ -44,7 +44,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
         for level, column in spectrum_columns.items():
             peaks = "" if row.problem or is_blank(row.cell(column)) else row.cell(column)
             if peaks or level == 1:
-                record = Record(str(source), row.line, monitor)
+                record = SpectrumRecord(str(source), row.line, monitor)
                 for field, own in columns.items():
                     record.set(field, row.cell(own))
                 record.set("ms_level", str(level))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import MATCHMS_TIME_KEY, NAME_KEYS, PRECURSOR_KEYS, Record
+from mkl_sop.io.spectra.fields import MATCHMS_TIME_KEY, NAME_KEYS, PRECURSOR_KEYS, SpectrumRecord
 from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
@@ -42,7 +42,7 @@ def recognises(head: str) -> bool:
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     name = str(source)
-    record: Record | None = None
+    record: SpectrumRecord | None = None
     seen: set[str] = set()
     group: int | None = None
     after_gap = in_annotations = False
@@ -73,7 +73,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             elif record is None or repeats or (is_complete and (after_gap or is_opening or key in seen)):
                 if record:
                     yield _finish(record, group)
-                record, seen, group = Record(name, number, monitor, several_a_line=True), set(), None
+                record, seen, group = SpectrumRecord(name, number, monitor, several_a_line=True), set(), None
             elif has_peaks:
                 report_skipped(monitor, name, number, f"{quoted(line)} stands among the peaks; it is skipped")
                 continue
@@ -108,15 +108,15 @@ def _split_field(line: str) -> tuple[str, str] | None:
     return plain_key(_MASSBANK_KEYS.get(key.lower(), key)), value
 
 
-def _with_header_of(earlier: Record) -> Record:
-    record = Record(earlier.source, earlier.line, earlier.monitor, several_a_line=True)
+def _with_header_of(earlier: SpectrumRecord) -> SpectrumRecord:
+    record = SpectrumRecord(earlier.source, earlier.line, earlier.monitor, several_a_line=True)
     for key, value in earlier.fields.items():
         if key not in ("mstype", *_COUNT_KEYS):
             record.set(key, value)
     return record
 
 
-def _finish(record: Record, group: int | None) -> Block:
+def _finish(record: SpectrumRecord, group: int | None) -> Block:
     stated, found = record.first(_COUNT_KEYS), len(record.peaks.mz)
     if stated is not None and stated.lstrip("0") != str(found).lstrip("0"):
         text = f"the peak count is given as {quoted(stated)}, but {found} were read; those are used"

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.spectra.peaks import Peaks
 from mkl_sop.spectra.spectrum import Block
@@ -56,7 +56,7 @@ def _scans(source: Source, monitor: Monitor) -> Iterator[Scan]:
             groups[element.get("id")] = _parameters(element, groups)
         elif element.tag in ("spectrum", "chromatogram", "offset"):
             if element.tag == "spectrum" and (
-                scan := _scan(element, groups, Record(str(source), first_line, monitor))
+                scan := _scan(element, groups, SpectrumRecord(str(source), first_line, monitor))
             ):
                 yield scan
             if container is not None:
@@ -73,7 +73,7 @@ def _parameters(element: Element | None, groups: dict[str | None, Parameters]) -
     return found
 
 
-def _scan(element: Element, groups: dict[str | None, Parameters], record: Record) -> Scan | None:
+def _scan(element: Element, groups: dict[str | None, Parameters], record: SpectrumRecord) -> Scan | None:
     own = _parameters(element, groups)
     level = own.get(_MS_LEVEL, {}).get("value", "1" if _MS1_SPECTRUM in own else "")
     precursor = element.find("precursorList/precursor")
@@ -105,7 +105,7 @@ def _scan(element: Element, groups: dict[str | None, Parameters], record: Record
     return Scan(record, int(level[:3]), _PROFILE in own, scan_number, decode, isolation_offsets(*offsets))
 
 
-def _decode(arrays: list[tuple[Parameters, str | None]], record: Record) -> Peaks:
+def _decode(arrays: list[tuple[Parameters, str | None]], record: SpectrumRecord) -> Peaks:
     decoded = {_MZ_ARRAY: np.empty(0), _INTENSITY_ARRAY: np.empty(0)}
     for parameters, text in arrays:
         for kind in decoded.keys() & parameters.keys():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import report_skipped
 from mkl_sop.spectra.spectrum import Block
 from mkl_sop.support.errors import quoted
@@ -52,7 +52,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             if is_set:
                 attributes = sets.setdefault((kind, label), [])
             elif kind == "Spectrum":
-                record, sections = Record(name, number, monitor), []
+                record, sections = SpectrumRecord(name, number, monitor), []
                 record.set("id", label or "")
             if not is_set and attributes is not None:
                 sections.append((kind, attributes))
@@ -67,7 +67,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
 
 
 def _finished(
-    record: Record,
+    record: SpectrumRecord,
     sections: list[tuple[str, list[_Attribute]]],
     sets: dict[tuple[str, str], list[_Attribute]],
 ) -> Block:

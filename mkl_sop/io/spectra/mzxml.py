@@ -6,7 +6,7 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.scans import Scan, decode_array, events, isolation_offsets, to_blocks
 from mkl_sop.spectra.peaks import NO_PEAKS, Peaks
 from mkl_sop.spectra.spectrum import Block
@@ -33,7 +33,7 @@ def _scans(source: Source, monitor: Monitor) -> Iterator[Scan]:
         if element.tag == "scan":
             # A scan's own parts come before those that it holds, so it is complete when the next starts.
             if pending:
-                yield _scan(pending[0], is_profile_run, Record(str(source), pending[1], monitor))
+                yield _scan(pending[0], is_profile_run, SpectrumRecord(str(source), pending[1], monitor))
             pending = (element, line) if event == "start" else None
         elif event == "start" and element.tag in ("msRun", "index"):
             container = element
@@ -43,7 +43,7 @@ def _scans(source: Source, monitor: Monitor) -> Iterator[Scan]:
             container.clear()
 
 
-def _scan(element: Element, is_profile_run: bool, record: Record) -> Scan:
+def _scan(element: Element, is_profile_run: bool, record: SpectrumRecord) -> Scan:
     number = element.get("num")
     record.set("id", f"scan={number}" if number else "")
     record.set("polarity", element.get("polarity", ""))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import looks_like_peak, report_skipped
 from mkl_sop.io.tables.rows import find_table
 from mkl_sop.io.values import plain_key
@@ -34,7 +34,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
-    record = Record(str(source), None, monitor)
+    record = SpectrumRecord(str(source), None, monitor)
     record.set("id", source.stem)
     if not _read_named_columns(source, record):
         for number, line in source.lines():
@@ -59,7 +59,7 @@ def _is_header(keys: Sequence[str]) -> bool:
     return len(_columns(keys)) == 2 and not any(map(_OTHER_TABLES_KEY.fullmatch, keys))
 
 
-def _read_named_columns(source: Source, record: Record) -> bool:
+def _read_named_columns(source: Source, record: SpectrumRecord) -> bool:
     """False if no header lines up with the rows. The first two columns are then the peak."""
     table = find_table(source, _is_header)
     first = next(table.rows, None) if table else None

@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import report_skipped, too_many_peaks
 from mkl_sop.io.values import parse_number
 from mkl_sop.spectra.centroids import centroid
@@ -37,7 +37,7 @@ _NARROWEST_DIA_WINDOW, _WIDEST_DDA_WINDOW = 5.0, 16.0
 
 @dataclass(frozen=True)
 class Scan:
-    record: Record
+    record: SpectrumRecord
     level: int
     is_profile: bool
     number: str | None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rdkit import Chem, rdBase
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.structures import sdf
 from mkl_sop.io.values import plain_key
 from mkl_sop.spectra.spectrum import Block
@@ -19,7 +19,7 @@ def recognises(head: str) -> bool:
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     for first, lines in sdf.records(source):
-        record, key = Record(str(source), first, monitor, several_a_line=True), None
+        record, key = SpectrumRecord(str(source), first, monitor, several_a_line=True), None
         for number, line in enumerate(lines, first):
             if tag := sdf.TAG.match(line):
                 key = tag[1]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import PeakLines, looks_like_peak, report_skipped
 from mkl_sop.io.values import first_word, plain_key
 from mkl_sop.spectra.spectrum import Block
@@ -21,7 +21,7 @@ def recognises(head: str) -> bool:
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
     name = str(source)
-    record: Record | None = None
+    record: SpectrumRecord | None = None
     lists: list[tuple[int, PeakLines]] = []
     for number, line in source.lines():
         line = line.strip()
@@ -36,7 +36,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
             if record is None or key == "compound":
                 if record:
                     yield from _blocks(record, lists)
-                record, lists = Record(name, number, monitor), []
+                record, lists = SpectrumRecord(name, number, monitor), []
             if key not in _LEVELS:
                 record.set(_RENAMED.get(key, key), value, number)
             elif lists and not lists[-1][1].mz:
@@ -51,7 +51,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
         yield from _blocks(record, lists)
 
 
-def _blocks(record: Record, lists: list[tuple[int, PeakLines]]) -> Iterator[Block]:
+def _blocks(record: SpectrumRecord, lists: list[tuple[int, PeakLines]]) -> Iterator[Block]:
     for level, peaks in lists or [(2, record.peaks)]:
         block = record.to_block(peaks.mz, peaks.intensity)
         block.ms_level, block.states_level, block.group = level, True, record.line

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.spectra.fields import Record
+from mkl_sop.io.spectra.fields import SpectrumRecord
 from mkl_sop.io.spectra.peaks import report_skipped
 from mkl_sop.io.tables.rows import find_table
 from mkl_sop.spectra.spectrum import Block
@@ -26,7 +26,7 @@ def read(source: Source, monitor: Monitor) -> Iterator[Block]:
         raise InputError(str(source), "has no columns named mzs and intensities")
     peak_columns = table.columns(_PEAK_KEYS)
     for row in table.rows:
-        record = Record(str(source), row.line, monitor)
+        record = SpectrumRecord(str(source), row.line, monitor)
         for column, (key, value) in enumerate(zip(table.header, row.cells, strict=False)):
             if column not in peak_columns:
                 record.set(key, value)

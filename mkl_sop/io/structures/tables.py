@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from mkl_sop.chem.structures import is_structure
 from mkl_sop.io.sources import Source
 from mkl_sop.io.tables.rows import (
+    InputTable,
     Row,
-    Table,
     find_table,
     layouts,
     report_other_sheets,
@@ -61,7 +61,7 @@ class StructureRow:
     origins: tuple[str, ...] = ()
 
 
-def structure_columns(table: Table) -> list[int]:
+def structure_columns(table: InputTable) -> list[int]:
     keys = [plain_key(name) for name in table.header]
     return table.columns(STRUCTURE_KEYS) or table.columns(filter(_STRUCTURE_LIKE_KEY.fullmatch, keys))
 
@@ -75,12 +75,12 @@ def opens_with_header(head: str) -> bool:
     return len(cells) > 1 and names_a_structure_column([plain_key(cell) for cell in cells])
 
 
-def find_structure_table(source: Source) -> Table | None:
+def find_structure_table(source: Source) -> InputTable | None:
     return find_table(source, names_a_structure_column) or _table_by_content(source)
 
 
 def read_structure_table(
-    source: Source, table: Table, monitor: Monitor, with_fields: bool = False
+    source: Source, table: InputTable, monitor: Monitor, with_fields: bool = False
 ) -> Iterator[StructureRow]:
     report_other_sheets(source, table, monitor)
     headers = table.distinct_header
@@ -104,7 +104,7 @@ def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:
     return (cell for cell in map(row.cell, columns) if not is_blank(cell))
 
 
-def _table_by_content(source: Source) -> Table | None:
+def _table_by_content(source: Source) -> InputTable | None:
     """A table without a known header: the structures are in the column that reads as molecules."""
     best: tuple[tuple[int, int], str, list[Row], int] | None = None
     for layout in layouts(source):

@@ -15,7 +15,7 @@ from mkl_sop.io.tables import headers
 from mkl_sop.io.tables.headers import ADDUCT_KEYS, MASS_OR_MZ_KEY, NEUTRAL_MASS_KEYS, TimeColumn
 from mkl_sop.io.tables.ion_identities import IDENTITY_KEYS
 from mkl_sop.io.tables.numbers import DecimalSigns
-from mkl_sop.io.tables.rows import Row, Table, find_table, report_other_sheets
+from mkl_sop.io.tables.rows import InputTable, Row, find_table, report_other_sheets
 from mkl_sop.io.tables.sample_columns import ColumnContents, SampleColumn, marked_samples, unmarked_samples
 from mkl_sop.io.tables.sections import find_section
 from mkl_sop.io.values import is_blank, parse_number
@@ -93,7 +93,7 @@ def read_quantities(path: Path, monitor: Monitor) -> QuantityTable:
     return QuantityTable(str(source), samples, reader.rows(_opened(source)[0], samples), reader.times)
 
 
-def _opened(source: Source) -> tuple[Table, list[SampleColumn]]:
+def _opened(source: Source) -> tuple[InputTable, list[SampleColumn]]:
     """The table, and its samples if it marks them."""
     if section := find_section(source):
         table, samples = section
@@ -106,7 +106,7 @@ def _opened(source: Source) -> tuple[Table, list[SampleColumn]]:
     return table, samples
 
 
-def _with_row_names(table: Table) -> Table:
+def _with_row_names(table: InputTable) -> InputTable:
     """R's write.table gives the column of row names no header."""
     first = list(islice(table.rows, _FIRST_ROWS))
     rows: Iterator[Row] = chain(first, table.rows)
@@ -122,7 +122,7 @@ def _with_row_names(table: Table) -> Table:
 class _RowReader:
     """Give it every row with `observe`, before it reads any."""
 
-    def __init__(self, source: Source, table: Table) -> None:
+    def __init__(self, source: Source, table: InputTable) -> None:
         self._source, keys = source, table.keys
         of_mz = headers.mz_columns(keys)
         self._is_mz = bool(of_mz)
@@ -145,7 +145,7 @@ class _RowReader:
                 del self._possible_ids[column]
             seen.add(row.cell(column))
 
-    def rows(self, table: Table, samples: Sequence[SampleColumn]) -> Iterator[QuantityRow]:
+    def rows(self, table: InputTable, samples: Sequence[SampleColumn]) -> Iterator[QuantityRow]:
         id_column, lines = next(iter(self._possible_ids), self._id), dict[str, int]()
         signs = self._decimal_signs(samples)
         for row in (row for row in table.rows if not self.summary_label(row)):

@@ -33,7 +33,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     header: list[str]
     rows: Iterator[Row]
     above: Sequence[Row] = ()
@@ -62,7 +62,7 @@ class Table:
         return next(iter(self.columns(keys)), None)
 
 
-def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> Table | None:
+def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> InputTable | None:
     """The table under the first row whose plain keys satisfy `is_header`. Rows above it are a title."""
     best: tuple[tuple[float, int], Row, str, list[Row]] | None = None
     for layout in layouts(source):
@@ -94,14 +94,14 @@ def sample_rows(source: Source, layout: str) -> list[Row]:
     return list(islice(rows_of(source, layout), _SNIFFED_ROWS))
 
 
-def table_from(source: Source, layout: str, header: list[str], first_line_number: int) -> Table:
+def table_from(source: Source, layout: str, header: list[str], first_line_number: int) -> InputTable:
     rows = (row for row in rows_of(source, layout, len(header)) if row.line >= first_line_number)
     # Joined files repeat their header.
     fitted = (_fitted(row, len(header), layout) for row in rows if row.cells != header)
-    return Table(header, fitted, sheet=layout if source.is_workbook else None)
+    return InputTable(header, fitted, sheet=layout if source.is_workbook else None)
 
 
-def report_other_sheets(source: Source, table: Table, monitor: Monitor) -> None:
+def report_other_sheets(source: Source, table: InputTable, monitor: Monitor) -> None:
     """Name a workbook's sheets that hold anything, and are not read."""
     others = [
         name for name in layouts(source) if table.sheet not in (None, name) and sample_rows(source, name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mkl_sop.io.tables.headers import LAST_BEFORE_SAMPLES, ONLY_AREA_KEYS, is_descriptive
 from mkl_sop.io.tables.numbers import is_number
-from mkl_sop.io.tables.rows import Row, Table
+from mkl_sop.io.tables.rows import InputTable, Row
 from mkl_sop.io.values import is_blank, plain_key
 
 # Headers that mark a sample, whose name is the group. The first that any column has counts.
@@ -34,7 +34,7 @@ class SampleColumn:
 class ColumnContents:
     """What all of a table's rows show about its columns. Give it each with `observe`."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: InputTable) -> None:
         self._peaks = table.column(["npeaks"])
         width = len(table.header)
         self._numbers_less_texts, self._is_zero = [0] * width, [True] * width
@@ -59,7 +59,7 @@ class ColumnContents:
         return self._numbers_less_texts[column] >= 0 and not is_count
 
 
-def marked_samples(table: Table) -> list[SampleColumn]:
+def marked_samples(table: InputTable) -> list[SampleColumn]:
     """The columns that their headers, or the headings above those, mark as samples."""
     for pattern in _MARKED:
         matches = map(pattern.fullmatch, table.header)
@@ -68,7 +68,7 @@ def marked_samples(table: Table) -> list[SampleColumn]:
     return _under_a_heading(table) if len(table.above) > 1 else []
 
 
-def unmarked_samples(table: Table, contents: ColumnContents) -> list[SampleColumn]:
+def unmarked_samples(table: InputTable, contents: ColumnContents) -> list[SampleColumn]:
     """The columns of numbers whose headers are not in the vocabulary, or else the one column of areas.
 
     Rows above the header may give each sample's class and type, and mark the classes' statistics.
@@ -89,7 +89,7 @@ def unmarked_samples(table: Table, contents: ColumnContents) -> list[SampleColum
     return found or [SampleColumn(column, "area") for column in table.columns(ONLY_AREA_KEYS)[:1]]
 
 
-def _under_a_heading(table: Table) -> list[SampleColumn]:
+def _under_a_heading(table: InputTable) -> list[SampleColumn]:
     """As Progenesis writes them. Each condition also stands over the first of its columns."""
     blocks: dict[str, list[SampleColumn]] = {}
     heading = group = ""

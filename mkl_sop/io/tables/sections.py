@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from urllib.parse import unquote
 
 from mkl_sop.io.sources import Source
-from mkl_sop.io.tables.rows import Row, Table, rows_of
+from mkl_sop.io.tables.rows import InputTable, Row, rows_of
 from mkl_sop.io.tables.sample_columns import SampleColumn
 from mkl_sop.support.errors import InputError, quoted
 
@@ -18,7 +18,7 @@ _MARKS = {
 }
 
 
-def find_section(source: Source) -> tuple[Table, list[SampleColumn]] | None:
+def find_section(source: Source) -> tuple[InputTable, list[SampleColumn]] | None:
     """The features' table and its samples, if the file is of one of these formats."""
     if source.is_workbook or not (start := _START.search(source.head())):
         return None
@@ -35,7 +35,7 @@ def find_section(source: Source) -> tuple[Table, list[SampleColumn]] | None:
     return table, list(samples)
 
 
-def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) -> Table:
+def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) -> InputTable:
     """Its rows `above` are the metadata before its first row."""
     header, above = None, []
     for row in _marked_rows(source, delimiter):
@@ -49,7 +49,7 @@ def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) ->
         )
     # Empty cells at the end of a row may be left out.
     rows = (row for row in _marked_rows(source, delimiter) if row.cell(0) == row_mark)
-    return Table(
+    return InputTable(
         header, (Row(row.line, row.cells + [""] * (len(header) - len(row.cells))) for row in rows), above
     )
 
@@ -62,7 +62,7 @@ def _marked_rows(source: Source, delimiter: str) -> Iterator[Row]:
         yield row
 
 
-def _assays(table: Table) -> Iterator[SampleColumn]:
+def _assays(table: InputTable) -> Iterator[SampleColumn]:
     """Each with its study variable as its group."""
     metadata = {row.cell(1): row.cell(2) for row in table.above}
     group_of = {

@@ -9,13 +9,12 @@ from itertools import chain
 import numpy as np
 
 from mkl_sop.chem.adducts import Adduct
-from mkl_sop.chem.ions import DEFAULT_ION_ODDS, common_adducts, protonated
+from mkl_sop.chem.common_adducts import DEFAULT_ION_ODDS, common_adducts, protonated
 from mkl_sop.chem.structures import Structure
 from mkl_sop.chem.valence import ALKALI_METALS
 from mkl_sop.learn.listwise import fit_listwise
 from mkl_sop.libraries.library import Example, Measurement
-from mkl_sop.predictors.ions import IonModel
-from mkl_sop.predictors.shared import Predictors
+from mkl_sop.predictors.shared import IonModel, Predictors
 from mkl_sop.ranking.evidence import FormulaIon
 from mkl_sop.ranking.formula_search import plausible_formulas
 from mkl_sop.ranking.formula_terms import FORMULA_TERMS, compute_formula_terms
@@ -23,8 +22,7 @@ from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ion_evidence import ION_SIGNALS, ion_signals
 from mkl_sop.ranking.unlisted_weights import DEFAULT_UNLISTED_WEIGHTS, FIXED_TERMS
 from mkl_sop.search.ions import IonOdds
-from mkl_sop.support.arrays import Floats
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import Floats, stable_hash
 from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.queries import library_query
 

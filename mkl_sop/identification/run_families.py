@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mkl_sop.identification.identifier import FeatureRows
+from mkl_sop.identification.feature_rows import FeatureRows
 from mkl_sop.results.columns import COMPOUNDS, FAMILY_LINKS
 from mkl_sop.study.families import Compound, Families
 from mkl_sop.study.spectral_links import LinkedSpectra
@@ -10,7 +10,7 @@ from mkl_sop.study.spectral_links import LinkedSpectra
 _COLUMNS = list(COMPOUNDS.dtypes)
 
 
-class Kinship:
+class RunFamilies:
     """`finished` has each feature's position and rows. Its order settles ties."""
 
     def __init__(self, finished: Iterable[tuple[int, FeatureRows]]) -> None:

@@ -7,12 +7,15 @@ probability among the hydrogen shifts.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from mkl_sop.chem.cleavage import MOST_CUTS
-from mkl_sop.network.network import FragmentedIon
-from mkl_sop.predictors.log_linear_features import SHIFT_COUNT, features_of
+from mkl_sop.legacy.log_linear_features import SHIFT_COUNT, features_of
+from mkl_sop.network.interpretation import Interpretation
+from mkl_sop.network.network import FragmentedIon, Isomers
+from mkl_sop.predictors.fragmentation import Scoring
 from mkl_sop.support.arrays import Floats, Integers
 from mkl_sop.support.compiled import compiled
 
@@ -23,6 +26,24 @@ Arrays = tuple[Integers, ...]
 class LogLinearModel:
     weights: Floats
     """θ."""
+
+    @property
+    def scoring(self) -> Scoring:
+        """The floors and the shortlist under which these models were fitted."""
+        return Scoring(5e-4, 0.03, 128)
+
+    def probabilities_of_each(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """Return the probabilities for each spectrum, as isomers × fragments."""
+        return list(starmap(self.probabilities, asked))
+
+    def interpret(self, isomers: Sequence[str], ion: FragmentedIon) -> list[Interpretation]:
+        """Return each isomer's reading of the peaks. This model predicts no spectra."""
+        if not len(ion.fragments.counts):
+            return [Interpretation(np.empty(0), {})] * len(isomers)
+        return [
+            Interpretation(probabilities, self.likeliest_structures(smiles, ion))
+            for smiles, probabilities in zip(isomers, self.probabilities(isomers, ion), strict=True)
+        ]
 
     def probabilities(self, isomers: Sequence[str], ion: FragmentedIon) -> Floats:
         """Isomers × fragments."""

@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 
 from mkl_sop.chem.cleavage import Cleavage, cleave, heavy_formula_codes
+from mkl_sop.predictors.fragmentation import TABLE_SIZE
 from mkl_sop.spectra.annotation import Fragments
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled
 
-TABLE_SIZE = 2**18
 # A shift is the ion's hydrogens less those that its atoms have in the molecule: from −5 to 4.
 SHIFT_COUNT = 10
 _LEAST_SHIFT = -5

@@ -11,12 +11,12 @@ from mkl_sop.chem.structures import Structure, skeleton
 from mkl_sop.databases.candidates import Candidate, to_candidates
 from mkl_sop.evaluation.calibration import calibration_error
 from mkl_sop.io.structures.class_labels import LEVELS, Leaf, read_classes
-from mkl_sop.predictors.classes import MORGAN, bundled_classes
-from mkl_sop.ranking.classes import classify
+from mkl_sop.predictors.structure_classes import MORGAN, bundled_classes
+from mkl_sop.ranking.classification import classify
 from mkl_sop.ranking.ranker import Rankers
 from mkl_sop.ranking.ranking import Ranking, rank
 from mkl_sop.search.settings import SearchSettings
-from mkl_sop.support.hashing import stable_hash
+from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.queries import LabelledQuery
 

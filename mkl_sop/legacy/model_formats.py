@@ -11,8 +11,6 @@ import numpy as np
 from mkl_sop.legacy.formula_prior import TraitPrior
 from mkl_sop.support.files import BUNDLED
 
-FORMAT_VERSION = 4
-
 _FORMAT_1_INFO = {
     "mkl": "alignf",
     "kernels": {

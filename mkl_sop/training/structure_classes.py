@@ -8,7 +8,13 @@ import scipy
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.io.structures.class_labels import Leaf
-from mkl_sop.predictors.classes import FORMULA_FEATURES, MORGAN, NO_CLASS, ClassModel, formula_features
+from mkl_sop.predictors.structure_classes import (
+    FORMULA_FEATURES,
+    MORGAN,
+    NO_CLASS,
+    ClassModel,
+    formula_features,
+)
 from mkl_sop.support.arrays import Floats, Integers, logistic
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.training.perceptron import EXAMPLES_PER_STEP, fit_perceptron, random_weights

@@ -8,8 +8,8 @@ import numpy as np
 
 from mkl_sop.chem.fingerprints import FingerprintDefinition
 from mkl_sop.chem.structures import Structure
-from mkl_sop.predictors.classes import bundled_classes
 from mkl_sop.predictors.spectrum_classes import ReadSpectrum, bundled_spectrum_classes
+from mkl_sop.predictors.structure_classes import bundled_classes
 from mkl_sop.ranking.ranking import Ranking
 from mkl_sop.ranking.scoring import softmax_of
 from mkl_sop.support.arrays import Floats
