@@ -5,6 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
+
+from mkl_sop.cli.main import app
 
 
 def test_the_help_loads_no_heavy_library():
@@ -52,3 +55,10 @@ def test_a_first_run_says_that_it_compiles_and_a_later_one_does_not(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "compiled")}
     said = [subprocess.run(command, env=environment, capture_output=True, text=True).stderr for _ in range(2)]
     assert ["Compiling loops" in text for text in said] == [True, False]
+
+
+@pytest.mark.parametrize("command", ["identify", "train", "benchmark"])
+def test_a_long_help_has_every_option_in_a_group(command, cli):
+    text, options = cli(command, "--help").out, get_command(app).commands[command].params
+    assert all(f"\n  {option.opts[0]} " in text for option in options if option.param_type_name == "option")
+    assert text.index("\nOptions:\n  --out") < text.index("\nTime and memory:") < text.index("--jobs")

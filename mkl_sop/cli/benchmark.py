@@ -23,11 +23,16 @@ def benchmark(
         ),
     ] = None,
     library: Annotated[
-        list[Path] | None, Option(parser=options.path, help="Spectra to train on. May be repeated.")
+        list[Path] | None,
+        Option(parser=options.path, metavar="PATH", help="Spectra to train on. May be repeated."),
     ] = None,
     model: Annotated[
         Path | None,
-        Option(parser=options.path, help="The benchmark.model of an earlier call, in place of --library."),
+        Option(
+            parser=options.path,
+            metavar="FILE",
+            help="The benchmark.model of an earlier call, in place of --library.",
+        ),
     ] = None,
     known_adduct: Annotated[
         bool, Option("--known-adduct", help="Give each query the adduct of its solution.")
@@ -39,7 +44,7 @@ def benchmark(
         ),
     ] = None,
     folds: Annotated[
-        int | None, Option(help="Into how many folds.", show_default=str(defaults.FOLDS))
+        int | None, Option(metavar="N", help="Into how many folds.", show_default=str(defaults.FOLDS))
     ] = None,
     match: Annotated[
         str | None,

@@ -13,7 +13,9 @@ _COMPILING = "Compiling loops for this machine. They are kept, so later runs sta
 
 
 def identify(
-    spectra: Annotated[list[Path], Argument(parser=options.path, help="Spectrum files or folders.")],
+    spectra: Annotated[
+        list[Path], Argument(parser=options.path, metavar="SPECTRA", help="Spectrum files or folders.")
+    ],
     out: Annotated[
         Path, Option(parser=options.path, metavar="DIR", help="The folder for the tables and the report.")
     ],
@@ -28,7 +30,10 @@ def identify(
         Option(parser=options.path, metavar="TABLE", help="The samples' groups, and which are blanks."),
     ] = None,
     model: Annotated[
-        Path | None, Option(parser=options.path, help="A model from `train`.", show_default="the bundled one")
+        Path | None,
+        Option(
+            parser=options.path, metavar="FILE", help="A model from `train`.", show_default="the bundled one"
+        ),
     ] = None,
     db: options.Databases = None,
     candidates: Annotated[
@@ -60,7 +65,10 @@ def identify(
         Option(parser=options.path, metavar="TABLE", help="Structures, formulas or masses to look for."),
     ] = None,
     rt_window: Annotated[
-        float, Option(help="Seconds by which a feature may miss the time of a standard or suspect.")
+        float,
+        Option(
+            metavar="SECONDS", help="For standards and suspects: how far a feature may be from their time."
+        ),
     ] = defaults.RT_WINDOW,
     preset: Annotated[
         str | None,
@@ -77,7 +85,9 @@ def identify(
     ppm: options.Ppm = None,
     fragment_ppm: options.FragmentPpm = None,
     elements: options.Elements = None,
-    top_k: Annotated[int, Option(help="Candidates to keep for each feature; 0 keeps all.")] = defaults.TOP_K,
+    top_k: Annotated[
+        int, Option(metavar="N", help="Candidates to keep for each feature; 0 keeps all.")
+    ] = defaults.TOP_K,
     adduct: options.Adducts = None,
     ion_mode: options.IonMode = None,
     precursor_mz: options.PrecursorMz = None,
@@ -107,7 +117,7 @@ def identify(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Rank candidate structures for each feature."""
+    """Annotate spectra or a whole study: formulas, structures, classes and confidences."""
     from mkl_sop.api.identification import identify_into_folder
     from mkl_sop.api.lab_knowledge import LabKnowledge
     from mkl_sop.api.run_options import RunOptions

@@ -10,9 +10,9 @@ from typer import Argument, Option
 
 from mkl_sop.cli import options, prediction, training
 from mkl_sop.cli.benchmark import benchmark
+from mkl_sop.cli.command import Command
 from mkl_sop.cli.console import say, terminal_monitor
 from mkl_sop.cli.identification import identify
-from mkl_sop.cli.options import OnceEach
 from mkl_sop.io.catalogue import DATA_SETS, data_set_named
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import InputError, MklSopError, causes, plain_interrupts
@@ -46,10 +46,10 @@ def _root(
     free_memory_rarely()
 
 
-app.command(cls=OnceEach)(identify)
+app.command(cls=Command)(identify)
 
 
-@app.command(cls=OnceEach)
+@app.command(cls=Command)
 def report(
     folder: Annotated[
         Path, Argument(parser=options.path, help="A folder that `identify` or `benchmark` wrote.")
@@ -76,13 +76,13 @@ def report(
         say(f"Not replaced, as mkl-sop did not write them: {', '.join(rebuilt.foreign)}.")
 
 
-app.command(cls=OnceEach)(training.train)
-app.command(cls=OnceEach)(prediction.predict)
-app.command(cls=OnceEach)(benchmark)
-model_app.command("info", cls=OnceEach)(training.model_info)
+app.command(cls=Command)(training.train)
+app.command(cls=Command)(prediction.predict)
+app.command(cls=Command)(benchmark)
+model_app.command("info", cls=Command)(training.model_info)
 
 
-@db_app.command("build", cls=OnceEach)
+@db_app.command("build", cls=Command)
 def build(
     tables: Annotated[
         list[Path], Argument(parser=options.path, help="Structure tables, or databases to merge.")
@@ -125,7 +125,7 @@ def build(
         say(f"Rejected rows, with reasons: {rejected}")
 
 
-@app.command(cls=OnceEach)
+@app.command(cls=Command)
 def fetch(
     name: Annotated[str, Argument(help=f"One of {', '.join(DATA_SETS)}.")],
     url: Annotated[str | None, Option(help="Get the same file from this address, such as a mirror.")] = None,
@@ -149,7 +149,7 @@ def fetch(
         say(f"Use it with --db {name.lower()}. The first use standardises it, which takes some minutes.")
 
 
-@app.command(cls=OnceEach)
+@app.command(cls=Command)
 def inspect(
     file: Annotated[
         Path,
@@ -177,7 +177,7 @@ def inspect(
     show_inspection(kind, items, monitor, as_json)
 
 
-@app.command(cls=OnceEach)
+@app.command(cls=Command)
 def example(
     out: Annotated[Path, Option(parser=options.path, metavar="FILE", help="Where to write them.")] = Path(
         "example.mgf"

@@ -1,27 +1,13 @@
 """Options that several commands share."""
 
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import BadParameter, Option
-from typer.core import TyperCommand
 
 from mkl_sop.support import defaults
 from mkl_sop.support.errors import MklSopError
 from mkl_sop.support.files import path_from
-
-
-class OnceEach(TyperCommand):
-    """Refuses a repeated option that takes one value, as all but the last would be dropped."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        *_, given = self.make_parser(ctx).parse_args(list(args))
-        for option, count in Counter(given).items():
-            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
-                cause = f"it takes one value, but is given {count} times"
-                raise BadParameter(cause, ctx, param_hint=repr(option.opts[0]))
-        return super().parse_args(ctx, args)
 
 
 def path(text: str) -> Path:
@@ -77,15 +63,16 @@ Instrument = Annotated[
 Ppm = Annotated[
     float | None,
     Option(
+        metavar="PPM",
         help="Precursor mass tolerance.",
         show_default=f"{defaults.PPM:g}, but at least {defaults.LEAST_MDA:g} mDa",
     ),
 ]
 _FRAGMENT_PPM_HELP = "Fragment mass tolerance. Below m/z 200 it stays as wide as there."
 FragmentPpm = Annotated[
-    float | None, Option(help=_FRAGMENT_PPM_HELP, show_default=f"{defaults.FRAGMENT_PPM:g}")
+    float | None, Option(metavar="PPM", help=_FRAGMENT_PPM_HELP, show_default=f"{defaults.FRAGMENT_PPM:g}")
 ]
-TrainingFragmentPpm = Annotated[float, Option(help=_FRAGMENT_PPM_HELP)]
+TrainingFragmentPpm = Annotated[float, Option(metavar="PPM", help=_FRAGMENT_PPM_HELP)]
 Elements = Annotated[
     str | None,
     Option(metavar="SYMBOLS", help="Only candidates and formulas of these elements, such as CHNOPS."),
@@ -100,12 +87,15 @@ Adducts = Annotated[
         help="The adduct of spectra that state none, such as '[M+H]+'. Repeat it to name the ions to try.",
     ),
 ]
-IonMode = Annotated[str | None, Option(metavar="positive|negative", help="For spectra that state none.")]
-PrecursorMz = Annotated[float | None, Option(help="The precursor of spectra that state none.")]
-RtTolerance = Annotated[
-    float, Option(help="Seconds within which raw scans of one precursor are one feature.")
+IonMode = Annotated[
+    str | None, Option(metavar="positive|negative", help="The polarity of spectra that state none.")
 ]
-Jobs = Annotated[int | None, Option(help="Worker processes.", show_default="all cores")]
+PrecursorMz = Annotated[float | None, Option(metavar="MZ", help="The precursor of spectra that state none.")]
+RtTolerance = Annotated[
+    float,
+    Option(metavar="SECONDS", help="For raw scans: those of one precursor within this time are one feature."),
+]
+Jobs = Annotated[int | None, Option(metavar="N", help="Worker processes.", show_default="all cores")]
 Force = Annotated[bool, Option("--force", help="Replace earlier results in the folder.")]
 Exports = Annotated[
     list[str] | None, Option(metavar="xlsx|sdf|mztab|all", help="Also write the results in these formats.")

@@ -7,6 +7,7 @@ import pandas as pd
 
 import mkl_sop
 from mkl_sop.chem.structures import skeleton, standardise
+from mkl_sop.evaluation import class_accuracy
 from mkl_sop.predictors.structure_classes import MORGAN, bundled_classes
 from mkl_sop.support.arrays import stable_hash
 from mkl_sop.training import library_weight
