@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -44,6 +45,18 @@ def test_the_example_kernel_trains(write, tmp_path, monkeypatch):
     write("library.mgf", composed.library_text(composed.SEEN[:3], ["[M+H]+"]))
     run_example("method.md")
     assert "NOM" in (tmp_path / "lab.model.report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", mkl_sop.__all__)
+def test_each_public_name_has_an_example_that_holds(name, cli, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("example")
+    write("library.mgf", composed.library_text(composed.SEEN[:3], ["[M+H]+"]))
+    example = doctest.DocTestParser().get_doctest(
+        getattr(mkl_sop, name).__doc__, {"mkl_sop": mkl_sop}, name, None, 0
+    )
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -43,9 +43,14 @@ def read_spectra(
     precursor_mz: float | None = None,
     rt_tolerance: float = defaults.RT_TOLERANCE,
 ) -> list[Spectrum]:
-    """The MS2 spectra that have peaks, feature by feature. Those of one feature share a `feature_id`.
+    """Return the files' MS2 spectra that have peaks. Those of one feature share a `feature_id`.
 
     `adduct`, `ion_mode` and `precursor_mz` fill in what the files leave out.
+    `mkl-sop example` writes the file that is read here:
+
+    >>> first = mkl_sop.read_spectra("example.mgf")[0]
+    >>> first.feature_id, first.precursor_mz, first.adduct
+    ('example-1', 195.0877, '[M+H]+')
     """
     check_ranges(rt_tolerance=rt_tolerance)
     metadata = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz).with_one_adduct()
@@ -54,16 +59,24 @@ def read_spectra(
 
 
 def load_model(path: FilePath | None = None, *, kernels: Iterable[SpectralKernel] = ()) -> Model:
-    """Open a model that `train` saved or, without a path, the bundled one.
+    """Return a model that `train` saved or, without a path, the bundled one.
 
     `kernels` are any of your own that it was trained with.
+
+    >>> mkl_sop.load_model().polarities
+    ('positive', 'negative')
     """
     own = list(kernels) if isinstance(kernels, Iterable) else [kernels]
     return read_model(BUNDLED_MODEL if path is None else _path(path), own)
 
 
 def load_results(folder: FilePath) -> Results:
-    """Open a folder that `identify` wrote."""
+    """Return the results in a folder that `identify` wrote, in this release or an earlier one.
+
+    >>> _ = mkl_sop.identify("example.mgf", out="results", tables_only=True)
+    >>> len(mkl_sop.load_results("results").annotated)
+    6
+    """
     return open_results(_path(folder))
 
 
@@ -104,11 +117,16 @@ def identify(
     study: bool = True,
     learn_prior: bool = True,
 ) -> Results:
-    """Rank candidate structures for each feature, as `mkl-sop identify` does with the same options.
+    """Annotate each feature and return the `Results`, as `mkl-sop identify` does with the same options.
 
     `spectra` are paths, `Spectrum` objects or matchms spectra.
     `db` and `suspects` also take a DataFrame, or a list of SMILES.
     With `out`, the results are also saved in that folder.
+    `study=False` is `--no-study`, and `learn_prior=False` is `--no-prior`.
+
+    >>> results = mkl_sop.identify("example.mgf")
+    >>> results.annotated.loc[0, ["name", "formula", "adduct"]].tolist()
+    ['caffeine', 'C8H10N4O2', '[M+H]+']
     """
     filled_in = MetadataDefaults.from_options(adduct, ion_mode, precursor_mz)
     settings = SearchSettings.from_options(
@@ -171,10 +189,14 @@ def predict(
     model: Model | FilePath | None = None,
     jobs: int | None = None,
 ) -> list[Spectrum]:
-    """Predict a spectrum for each structure and adduct, as `mkl-sop predict` does.
+    """Return a predicted spectrum for each structure and adduct, as `mkl-sop predict` writes them.
 
     `structures` is the path of a table, or a list of SMILES or InChI.
     With `out`, the spectra are also saved as an MSP library.
+
+    >>> (caffeine,) = mkl_sop.predict(["Cn1cnc2c1c(=O)n(C)c(=O)n2C"])
+    >>> print(caffeine.mz[caffeine.intensity.argmax()].round(3))
+    138.066
     """
     from mkl_sop.api.prediction import check_library_path, predict_spectra
     from mkl_sop.io.spectra.predicted_msp import write_predicted
@@ -222,9 +244,13 @@ def train(
     memory: float | str = defaults.MEMORY_GB,
     from_scratch: bool = False,
 ) -> Model:
-    """Train a model on spectra with known structures, as `mkl-sop train` does with the same options.
+    """Return a model trained on spectra with known structures, as by `mkl-sop train` with these options.
 
     With `out`, the model is also saved to that file, with its report and the dropped spectra beside it.
+
+    >>> model = mkl_sop.train("library.mgf", method="iokr", out="lab.model")
+    >>> model.info["method"]
+    'iokr'
     """
     from mkl_sop.api.training import check_training_files, run_train, save_training
 

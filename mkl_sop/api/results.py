@@ -27,7 +27,18 @@ _ROWS_IN_A_NOTEBOOK = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(ResultTables):
-    """The outcome of `identify`. The tables have the columns of the files of the same name."""
+    """What `identify` returns: DataFrames with the columns of the result files of the same name.
+
+    They are `annotated`, `compounds`, `quantities`, `identifications`, `features`, `best_hits`, `formulas`,
+    `peaks`, `warnings`, `library_matches`, `analogues`, `family_links`, `suspects` and `rejected_structures`.
+    `notices` lists what the command would print.
+
+    >>> results = mkl_sop.identify("example.mgf", top_k=3)
+    >>> results.identifications.query("feature_id == 'example-1'")["rank"].tolist()
+    [1, 2, 3]
+    >>> results.plot("example-1").savefig("caffeine.png")
+    >>> results.save("saved", export="xlsx")
+    """
 
     _jobs: int | None = None
 
@@ -41,14 +52,17 @@ class Results(ResultTables):
 
     @property
     def annotated(self) -> pd.DataFrame:
+        """Every feature with its compound's answer and its areas."""
         return annotated(tables.tidied(self))
 
     @property
     def best_hits(self) -> pd.DataFrame:
+        """Every feature with its first hit, credible or not."""
         return tables.best_hits(tables.tidied(self))
 
     @property
     def peaks(self) -> pd.DataFrame:
+        """The peaks that were scored, with their formulas and substructures."""
         return tables.peaks(tables.tidied(self))
 
     def save(
@@ -73,7 +87,7 @@ class Results(ResultTables):
             writer.finish(self.rejected_structures, self.suspects, self.notices, self._run, self._jobs)
 
     def plot(self, feature_id: str, top_k: int = 3) -> "Figure":
-        """A feature's spectrum, with the best hit's peak formulas, over its leading candidates."""
+        """Return a figure of the feature's spectrum, with its peak formulas and its leading candidates."""
         from mkl_sop.report.plotting import plot_feature
 
         feature = self.features[self.features["feature_id"].astype(str) == str(feature_id)]

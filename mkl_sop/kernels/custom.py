@@ -17,7 +17,18 @@ ENTRY_POINT_GROUP = "mkl_sop.kernels"
 
 @dataclass(frozen=True, eq=False)
 class KernelInput:
-    """A spectrum, read in the light of one molecular formula. The constructor is private."""
+    """A spectrum, read in the light of one molecular formula. The constructor is private.
+
+    A `SpectralKernel` gets one. This kernel compares the fragments' numbers of nitrogen atoms:
+
+    >>> class NitrogenCounts:
+    ...     name = "NC"
+    ...
+    ...     def features(self, spectrum: mkl_sop.KernelInput) -> dict[str, float]:
+    ...         return {f"N{counts.get('N', 0)}": 1.0 for counts, intensity in spectrum.fragments}
+    >>> isinstance(NitrogenCounts(), mkl_sop.SpectralKernel)
+    True
+    """
 
     mz: Floats
     """Of the fragment peaks, in order. Where spectra were merged, a peak may be there several times."""
@@ -31,11 +42,22 @@ class KernelInput:
 
 @runtime_checkable
 class SpectralKernel(Protocol):
-    """A kernel of your own: the cosine between the features that it gives two spectra."""
+    """A kernel of your own: the cosine between the features that it gives two spectra.
+
+    >>> class NominalMasses:
+    ...     name = "NOM"
+    ...
+    ...     def features(self, spectrum):
+    ...         return {f"{mz:.0f}": height**0.5 for mz, height in zip(spectrum.mz, spectrum.intensity)}
+    >>> model = mkl_sop.train("library.mgf", kernels=["NB", NominalMasses()])
+    >>> list(model.kernel_weights["positive"])
+    ['NB', 'NOM']
+    """
 
     name: str
 
-    def features(self, spectrum: KernelInput) -> Mapping[str, float]: ...
+    def features(self, spectrum: KernelInput) -> Mapping[str, float]:
+        """Return the value of each named feature of the spectrum."""
 
 
 def installed_kernel(name: str) -> SpectralKernel | None:

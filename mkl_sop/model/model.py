@@ -51,7 +51,12 @@ class BenchmarkParts:
 
 
 class Model:
-    """A trained model. Get one from `train` or `load_model`; the constructor is private."""
+    """A trained model. Get one from `train` or `load_model`; the constructor is private.
+
+    >>> mu = mkl_sop.load_model().kernel_weights["positive"]
+    >>> round(sum(mu.values()), 2)
+    1.0
+    """
 
     def __init__(self, rankers: Rankers, definition: FingerprintDefinition, info: dict[str, Any]):
         self._rankers, self._definition, self._info = rankers, definition, info
@@ -61,6 +66,7 @@ class Model:
 
     @property
     def polarities(self) -> tuple[str, ...]:
+        """Those of "positive" and "negative" that it was trained on."""
         return tuple(polarity_of(sign) for sign in self._rankers)
 
     @property

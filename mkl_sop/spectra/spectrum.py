@@ -22,7 +22,14 @@ def sign_of(polarity: str | None) -> int | None:
 
 @dataclass(eq=False)
 class Spectrum:
-    """Peaks in order of m/z, and what is known about them. What is unknown is `None`."""
+    """Peaks in order of m/z, and what is known about them. What is unknown is `None`.
+
+    >>> spectrum = mkl_sop.Spectrum([138.0662, 110.0713], [100, 25], precursor_mz=195.0877, adduct="[M+H]+")
+    >>> spectrum.mz.tolist()
+    [110.0713, 138.0662]
+    >>> mkl_sop.identify(spectrum).best_hits.loc[0, "formula"]
+    'C8H10N4O2'
+    """
 
     mz: Floats = field(repr=False)
     intensity: Floats = field(repr=False)

@@ -6,7 +6,14 @@ from os import PathLike
 
 
 class MklSopError(Exception):
-    """Something is wrong with an input, an option or a stored file. The message names the cause."""
+    """Something is wrong with an input, an option or a stored file. The message names the cause.
+
+    >>> try:
+    ...     mkl_sop.Spectrum([138.0662, 110.0713], [100])
+    ... except mkl_sop.MklSopError as error:
+    ...     print(error)
+    a spectrum needs one list of m/z values and one intensity for each
+    """
 
 
 class InputError(MklSopError):
