@@ -1,4 +1,15 @@
-"""The work of `benchmark`: on folders with solutions, or by cross-validation of a library."""
+"""The work of `benchmark`: on folders with solutions, or by cross-validation of a library.
+
+The protocol is the same for both:
+
+- No training spectrum has a query's skeleton. All selection happens inside the training data. Several folders
+  share one training, which leaves out the structures of them all.
+- A formula or structure that a query's spectrum states is not used.
+- Ties take their mean rank, rounded up. An answer that is not in its candidate list is a miss.
+- With `--with-prior`, each benchmark learns a prior from its queries. That counts in the ranks, confidences
+  and error rates, but not in the controls and comparisons. Which file holds a candidate is never a trait of
+  that prior, as it would give the answers away.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -50,6 +61,8 @@ from mkl_sop.training.sufficiency import has_enough, trainable
 
 @dataclass(frozen=True)
 class Benchmark:
+    """The inputs and settings of one call of `mkl-sop benchmark`."""
+
     library: Sequence[Path]
     db: Sequence[Path]
     training: TrainingSettings
@@ -124,6 +137,10 @@ class Benchmark:
         return queries
 
     def cross_validate(self, split: SplitSettings, lists: Path | None) -> BenchmarkResults:
+        """Split the library into folds, train a model for each, and return the ranks of all queries.
+
+        Candidates come from the databases or, with `lists`, from that file of MassSpecGym's lists.
+        """
         if lists:
             check_readable(lists)
         runner, library = self._runner(), self._library(set())
@@ -205,7 +222,7 @@ class Benchmark:
 
 
 def _check_is_unseen(model: Model, path: Path, answers: dict[str, tuple[BenchmarkFolder, Feature]]) -> None:
-    """A saved model is scored only on structures that its training is known to have left out."""
+    """Raise an `InputError` unless the saved model's training is known to have left out every answer."""
     if model._benchmark is None:
         raise InputError(path, "was not saved by this release's `benchmark`, so it may have seen the answers")
     for answer, (folder, feature) in answers.items():

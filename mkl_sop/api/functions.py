@@ -284,7 +284,7 @@ def _optional_path(path: FilePath | None) -> Path | None:
 
 
 def _tables(given: Structures | None) -> list[Path]:
-    """A path for each database, DataFrame and list of SMILES."""
+    """Return a path for each database. A DataFrame or a list of SMILES is first written to the cache."""
     is_one = isinstance(given, str | PathLike | pd.DataFrame) or not isinstance(given, Iterable)
     items: list[Any] = [] if given is None else [given] if is_one else list(given)  # type: ignore[arg-type]
     if not is_one and holds_structures(items):

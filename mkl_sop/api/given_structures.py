@@ -13,7 +13,7 @@ from mkl_sop.support.files import write_text
 
 
 def holds_structures(given: Any) -> bool:
-    """Whether it is a DataFrame, or a list of SMILES or InChI and not of paths."""
+    """Return whether the argument is a DataFrame, or a list of SMILES or InChI and not of paths."""
     if isinstance(given, pd.DataFrame):
         return True
     if not isinstance(given, list | tuple) or not all(isinstance(item, str) for item in given):
@@ -27,7 +27,10 @@ def _names_a_file(text: str) -> bool:
 
 
 def as_table(given: Any) -> Path:
-    """A file in the cache, so that workers and a resumed run find it too."""
+    """Write the structures as CSV to the cache, where workers and a resumed run find them.
+
+    Return the path.
+    """
     frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame({"smiles": given})
     has_labels_in_index = any(name is not None for name in frame.index.names)
     text = frame.to_csv(index=has_labels_in_index, lineterminator="\n")

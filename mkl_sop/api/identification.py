@@ -127,7 +127,7 @@ def _identity(inputs: RunInputs) -> dict[str, Any]:
 
 
 def _is_repeatable(inputs: RunInputs, options: RunOptions) -> bool:
-    """Whether the same files give the same results. PubChem and a user's own kernel may change unseen."""
+    """Return whether the same files give the same results. PubChem or a user's kernel may change unseen."""
     maps = (input_map for ranker in inputs.model._rankers.values() for input_map in ranker.fingerprint.inputs)
     has_own_kernels = any(input_map.kernel.is_custom for input_map in maps)
     return inputs.are_files and not options.asks_pubchem and not has_own_kernels

@@ -1,4 +1,4 @@
-"""What the reading layer makes of a file, before any merging or cleaning."""
+"""The work of `inspect`: what is read from a file, before any merging or cleaning."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +24,10 @@ Item = dict[str, Any]
 def inspect_file(
     path: Path, metadata: MetadataDefaults, rt_tolerance: float, with_peaks: bool, monitor: Monitor
 ) -> tuple[str, Iterator[Item]]:
+    """Return what the file holds, "spectra" or "structures", and a dict for each MS2 spectrum or row.
+
+    The dicts are made lazily. Problems, such as a missing precursor, become notices as they are read.
+    """
     path = locate(path)
     if not is_database_file(path):
         for source in find_sources(path):

@@ -18,13 +18,15 @@ PRESETS = ("biological",)
 
 @dataclass(frozen=True)
 class LabKnowledge:
+    """A run's options for spectral libraries, reference standards, suspects and priors."""
+
     libraries: Sequence[Path] = ()
     standards: Sequence[Path] = ()
     annotations: Path | None = None
     suspects: Path | None = None
     preset: str | None = None
     prior: str | None = None
-    """The name of a database's column."""
+    """The name of a database column whose high counts are favoured, such as PubMed_Count."""
 
     def __post_init__(self) -> None:
         if self.preset is not None:
@@ -42,6 +44,7 @@ class LabKnowledge:
 
     @property
     def paths_by_role(self) -> dict[str, list[Path]]:
+        """The paths of these inputs, by their role in run.json."""
         return {
             "library": list(self.libraries),
             "standards": list(self.standards),
@@ -51,7 +54,7 @@ class LabKnowledge:
 
     @property
     def terms(self) -> list[str]:
-        """The optional terms that join the score."""
+        """The names of the optional terms that these inputs add to the score."""
         asked = {
             "library": self._has_references,
             "standard_time": self.standards,
@@ -62,11 +65,12 @@ class LabKnowledge:
 
     @property
     def tables(self) -> list[str]:
-        """The optional tables that the run writes."""
+        """The names of the optional result tables that these inputs add."""
         of_references = [columns.LIBRARY_MATCHES.name, columns.ANALOGUES.name] if self._has_references else []
         return [*of_references, *([columns.SUSPECT_HITS.name] if self.suspects else [])]
 
     def described(self) -> dict[str, Any]:
+        """Return these options as the settings in run.json, with file names in place of paths."""
         return {
             "library": ", ".join(path.name for path in self.libraries) or None,
             "standards": ", ".join(path.name for path in self.standards) or None,
@@ -76,6 +80,7 @@ class LabKnowledge:
         }
 
     def open_libraries(self, definition: FingerprintDefinition, monitor: Monitor) -> list[SpectralLibrary]:
+        """Open the standards and then the other spectral libraries, and return them in that order."""
         return [
             open_library(path, self.annotations, definition, monitor, holds_standards=holds_standards)
             for paths, holds_standards in ((self.standards, True), (self.libraries, False))

@@ -26,6 +26,7 @@ _ROWS_PER_TASK = 100
 
 
 def check_library_path(out: Path) -> None:
+    """Fail if `out` does not end in .msp, or would replace a file other than a predicted library."""
     if out.suffix.lower() != ".msp":
         raise InputError(out, "must end in .msp, as predicted spectra are written in that format")
     check_replaceable(out, is_predicted_library, "a library that mkl-sop predicted")
@@ -40,7 +41,7 @@ def predict_spectra(
     jobs: int | None,
     rejections: list[Rejection],
 ) -> Iterator[Spectrum]:
-    """A spectrum for each row and adduct, in that order. What gives none is added to `rejections`."""
+    """Yield a predicted spectrum for each row and adduct. What gives none is added to `rejections`."""
     check_ranges(jobs=jobs)
     adducts = MetadataDefaults.from_options(adduct, None).parsed_adducts
     if not adducts or any(parsed.change is None for parsed in adducts):
@@ -70,7 +71,7 @@ def predict_spectra(
 def _predict(
     network: Network, adducts: Sequence[Adduct], rows: list[StructureRow]
 ) -> list[Spectrum | Rejection | str]:
-    """A text is a notice."""
+    """Return a spectrum or a rejection for each row and adduct, and as text the notices about salts."""
     outcomes: list[Spectrum | Rejection | str] = []
     asked: list[tuple[Candidate, Adduct]] = []
     places: list[int] = []
@@ -91,7 +92,7 @@ def _predict(
             if ion := next((ion for ion in stated_ions(adduct) if ion.fits(structure)), None):
                 asked.append((candidate, ion.adduct))
                 places.append(len(outcomes))
-            # A spectrum with peaks takes the place of this.
+            # This rejection is replaced below if the predicted spectrum has peaks.
             reason = f"{structure.formula_text} {'gives no fragments as' if ion else 'cannot form'} {adduct}"
             outcomes.append(Rejection(row.source, row.line, row.id, structure.smiles, reason))
     for own, spectrum in zip(places, predicted_spectra(network, asked), strict=True):

@@ -16,16 +16,17 @@ from mkl_sop.support.folders import staged_files
 
 @dataclass(frozen=True)
 class Rebuilt:
-    """File names."""
+    """The names of the derived files that `rebuild` wrote, and of those that it left alone."""
 
     written: list[str]
     kept: list[str]
-    """They exist, and `--force` would replace them."""
+    """Files that mkl-sop wrote earlier, which `--force` would replace."""
     foreign: list[str]
-    """They exist, and are the user's own."""
+    """The user's own files, which are never replaced."""
 
 
 def open_results(folder: Path) -> Results:
+    """Return the results in a folder that `identify` wrote. A benchmark's folder is an error."""
     kind, run = read_run(folder)
     if kind != RESULTS:
         raise InputError(folder, "holds a benchmark, not the results of identify")

@@ -125,7 +125,7 @@ def _candidate_sources(
     sources += [timed.suspects] if timed.suspects else []
     standards = [library.structures for library in timed.libraries if library.holds_standards]
     others = [library.structures for library in timed.libraries if not library.holds_standards]
-    # The starter database comes last unless the user has named it.
+    # Databases that the user names go before the spectral libraries; the default starter goes after them.
     ordered = [*databases.databases, *others] if options.db else [*others, *databases.databases]
     if len(databases.databases) + options.asks_pubchem > 1:
         databases = databases.as_origins()

@@ -22,20 +22,27 @@ from mkl_sop.support.scratch import Shelf
 
 @dataclass(frozen=True)
 class JoinedStudy:
+    """A run's features joined with its quantification tables, and the samples of those tables."""
+
     features: Iterable[Feature]
-    """With their areas, and with the tables' rows that have no spectrum."""
+    """The features with their areas, and one for each row of the tables that has no spectrum."""
     samples: list[Sample]
     time_factors: list[float]
-    """Those that correct the times of the run's further inputs."""
+    """For each further input, such as standards or suspects, the factor that corrects its unit of time."""
 
 
 @dataclass(frozen=True)
 class StudyTables:
+    """The paths of a run's quantification tables (`--quant`) and sample metadata (`--metadata`)."""
+
     quant: Sequence[Path] = ()
     metadata: Sequence[Path] = ()
 
     def for_spectra(self, spectra: Sequence[object]) -> "StudyTables":
-        """Tables of MS-DIAL that are the only inputs give their own areas."""
+        """Return the tables to use with these spectra. Metadata without any areas is an error.
+
+        If there is no `--quant` and all the spectra are in MS-DIAL tables, those also give the areas.
+        """
         own = [
             path for path in spectra if isinstance(path, Path) and not self.quant and _is_msdial_table(path)
         ]
@@ -46,19 +53,21 @@ class StudyTables:
 
     @property
     def paths_by_role(self) -> dict[str, list[Path]]:
+        """The paths of these tables, by their role in run.json."""
         return {"quantification": list(self.quant), "metadata": list(self.metadata)}
 
     @property
     def tables(self) -> list[str]:
-        """The optional tables that the run writes."""
+        """The names of the optional result tables that a run with areas writes."""
         return [columns.QUANTITIES.name, columns.SAMPLE_TABLE] if self.quant else []
 
     def join(
         self, features: Iterable[Feature], further: Sequence[Timed], scratch: ExitStack, monitor: Monitor
     ) -> JoinedStudy:
-        """Read the tables, and settle the units of time with them and the `further` inputs.
+        """Read the tables, and return the features joined with their areas.
 
-        What is read stays in temporary files until `scratch` is closed.
+        The retention times of the spectra, the tables and the `further` inputs are compared to settle their
+        units. What is read stays in temporary files until `scratch` is closed.
         """
         if not self.quant and not further:
             return JoinedStudy(features, [], [])

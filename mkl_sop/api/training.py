@@ -30,6 +30,8 @@ from mkl_sop.training.start import ValidationNetwork, bundled_start
 
 @dataclass(frozen=True)
 class Training:
+    """A trained model, with its validation network and the library spectra that were dropped."""
+
     model: Model
     validation_network: ValidationNetwork
     dropped: list[DroppedSpectrum]
@@ -48,6 +50,11 @@ def run_train(
     *,
     from_scratch: bool,
 ) -> Training:
+    """Read and clean a spectral library, and train a model on it. No result file is written.
+
+    The fragmentation network starts from the bundled one, unless `from_scratch` or `exclude` is given: the
+    bundled network may know the excluded structures.
+    """
     excluded = skeletons_to_exclude(exclude, monitor) if exclude else set()
     blocks = centroided(blocks_from(spectra, metadata, monitor))
     if annotations:
@@ -89,6 +96,7 @@ def save_training(training: Training, out: Path) -> tuple[Path, Path]:
 def open_training_candidates(
     db: Sequence[Path], definitions: Sequence[FingerprintDefinition], monitor: Monitor, jobs: int | None
 ) -> TrainingCandidates:
+    """Open the databases, by default the starter database, from which training draws its candidates."""
     check_ranges(jobs=jobs)
     databases = open_databases(db or [STARTER_DATABASE], definitions[0], monitor, jobs)
     report_rejections(databases.rejections, monitor)

@@ -26,25 +26,29 @@ def _console(*, stderr: bool) -> "Console":
 
 
 def printable(text: object) -> str:
-    """Without the control characters by which a file's text could steer the terminal."""
+    """Return the text with spaces for control characters, by which a file could steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
 
 
 def say(text: str, style: str | None = None, *, stderr: bool = False) -> None:
+    """Print one line in a Rich style such as "bold". Control characters become spaces, and markup is text."""
     _console(stderr=stderr).print(printable(text), style=style, soft_wrap=True)
 
 
 def shortened(text: str, most: int, *, keep_end: bool = False) -> str:
+    """Return the text cut to `most` characters, with "…" for its end or, with `keep_end`, for its start."""
     if len(text) <= most:
         return text
     return "…" + text[1 - most :] if keep_end else text[: most - 1] + "…"
 
 
 def terminal_width() -> int:
+    """Return the width of standard output, in characters."""
     return _console(stderr=False).width
 
 
 def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], numeric: Iterable[int] = ()) -> None:
+    """Print a table to standard output. The columns whose indices are in `numeric` are aligned right."""
     from rich import box
     from rich.table import Table
 
@@ -60,14 +64,18 @@ def show_table(headers: Iterable[str], rows: Iterable[Iterable[object]], numeric
 
 
 class TerminalMonitor(Monitor):
+    """A monitor that shows notices and progress on standard error: as bars, or as lines in a log."""
+
     def __init__(self, bars: "Progress") -> None:
         super().__init__()
         self._bars = bars
 
     def show(self, text: str) -> None:
+        """Print a notice in yellow on standard error."""
         say(f"Note: {text}", "yellow", stderr=True)
 
     def track(self, items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+        """Yield the items while a progress bar counts them."""
         with self._task(description, total) as task:
             shown = time.monotonic()
             for done, item in enumerate(items, 1):
@@ -81,6 +89,7 @@ class TerminalMonitor(Monitor):
 
     @contextmanager
     def step(self, description: str) -> Iterator[None]:
+        """Show the description while the block runs, for work whose progress cannot be counted."""
         with self._task(description, None):
             yield
 
@@ -97,6 +106,7 @@ class TerminalMonitor(Monitor):
 
 @contextmanager
 def terminal_monitor() -> Iterator[Monitor]:
+    """Yield a `TerminalMonitor`. When the block ends, say how many notices were not shown."""
     from rich import progress
 
     err = _console(stderr=True)

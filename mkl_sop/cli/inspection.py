@@ -26,6 +26,7 @@ _COLUMNS = {
 
 
 def show_inspection(kind: str, items: Iterator[dict[str, Any]], monitor: Monitor, as_json: bool) -> None:
+    """Print the first items as a table, with the total count and the notices, or print all as JSON."""
     if as_json:
         _print_json(kind, items, monitor)
         return

@@ -193,6 +193,7 @@ def example(
 
 
 def main() -> None:
+    """Run the command line. An expected error is one line and exit status 2; Ctrl-C is status 130."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A terminal that cannot show β must not end the run.

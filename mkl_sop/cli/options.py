@@ -11,7 +11,10 @@ from mkl_sop.support.files import path_from
 
 
 def path(text: str) -> Path:
-    """The parser of every path, whose name the help shows. Its error names the option."""
+    """Return an option's text as a path, or raise an error that names the option.
+
+    Typer's help shows this function's name as the type of a path.
+    """
     try:
         return path_from(text)
     except MklSopError as error:

@@ -25,6 +25,7 @@ _RELATIONS = {"adduct": "adduct", "isotopologue": "isotopologue", "fragment": "i
 
 
 def show_results(tally: Tally, folder: Path) -> None:
+    """Print the summary of `identify`: some answers, the run's counts, and where its files are."""
     counts, compounds = tally.statuses, tally.relations[""]
     if tally.answers:
         _show_answers(tally.answers)
@@ -66,7 +67,7 @@ def show_results(tally: Tally, folder: Path) -> None:
 
 
 def _show_answers(answers: list[dict[str, Any]]) -> None:
-    """A line for each row of annotated.tsv. The name gets the room that the other columns leave."""
+    """Print a line for each row of annotated.tsv. The name gets the room that the other columns leave."""
     headers = ["Feature", "Name", "Formula", "Adduct", "Conf.", "q", "Level"]
     rows = [
         [
@@ -88,12 +89,14 @@ def _show_answers(answers: list[dict[str, Any]]) -> None:
 
 
 def show_training(info: dict[str, Any]) -> None:
+    """Print a trained model's tables of data, kernel weights and held-out accuracy, from its `info`."""
     _show_tables(
         [model_card.data_table(info), model_card.kernel_table(info), model_card.accuracy_table(info)]
     )
 
 
 def show_model(info: dict[str, Any], as_json: bool) -> None:
+    """Print all the tables that describe a model, or its whole `info` as JSON."""
     if as_json:
         print(json.dumps(info, indent=1))
     else:
@@ -101,6 +104,7 @@ def show_model(info: dict[str, Any], as_json: bool) -> None:
 
 
 def show_benchmark(results: "BenchmarkResults", folder: Path) -> None:
+    """Print a benchmark's main tables, its results in words, and where its files are."""
     if not results.is_cross_validation:
         show_training(results.info)
     _show_tables([benchmark_tables.list_table(results.without_adducts(results.lists))])

@@ -1,4 +1,10 @@
-"""From the answers' ranks to accuracies, with intervals from a bootstrap over structures."""
+"""From the answers' ranks to accuracies, with intervals from a bootstrap over structures.
+
+`ranks` is the table of ranks.tsv, with a row for each query. An answer that is not in its candidate list has
+no rank, and counts as a miss. Two controls show what the lists alone give away. The no-peaks control is the
+same predictor trained on element counts alone, with the terms that need no peaks. The random control is the
+exact expectation of a shuffle of each list.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +23,11 @@ _ACCURACY_COLUMNS = ["k", "queries", "hits", "accuracy", "ci_low", "ci_high"]
 
 
 def subsets(ranks: pd.DataFrame, *, in_detail: bool) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The groups of queries that figures are given for, by name."""
+    """Yield the name and the rows of each group of queries for which results are given.
+
+    The groups are all queries, each benchmark and its adducts, and each polarity. `in_detail` adds those of a
+    cross-validation, such as the queries whose answer is listed.
+    """
     yield "all", ranks
     if "benchmark" in ranks:
         has_several = ranks["benchmark"].nunique() > 1
@@ -37,13 +47,13 @@ def subsets(ranks: pd.DataFrame, *, in_detail: bool) -> Iterator[tuple[str, pd.D
 
 
 def by_benchmark(ranks: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each folder's queries. A cross-validation and the older formats have none."""
+    """Yield each benchmark folder's name and queries. A cross-validation and older formats have none."""
     if "benchmark" in ranks:
         yield from ((str(name), queries) for name, queries in ranks.groupby("benchmark", sort=False))
 
 
 def _by_adduct(queries: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The commonest first."""
+    """Yield each true adduct with its queries, the commonest adduct first."""
     for adduct in (
         queries["adduct"].value_counts().sort_index().sort_values(ascending=False, kind="stable").index
     ):
@@ -51,7 +61,7 @@ def _by_adduct(queries: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def describe_adducts(ranks: pd.DataFrame) -> pd.DataFrame:
-    """For each benchmark and true adduct: how often structure, formula and ion come first."""
+    """Return adducts.tsv: by benchmark and true adduct, how often structure, formula and ion are right."""
     counted = {
         "top_1": ("rank", 1),
         "top_10": ("rank", 10),
@@ -73,17 +83,22 @@ def describe_adducts(ranks: pd.DataFrame) -> pd.DataFrame:
 
 
 def hits_at(queries: pd.DataFrame, column: str, k: int) -> Floats:
-    """Whether each query's answer is among the first k. For the random control, the exact expectation."""
+    """Return 1 for each query whose rank in `column` is at most k, and 0 for the others.
+
+    For the random control, return the exact probability of that after a shuffle.
+    """
     if column == RANDOM_CONTROL:
         return np.asarray(queries["rank"].notna() * np.minimum(1, k / queries["n_candidates"].clip(lower=1)))
     return (queries[column].to_numpy(float, na_value=np.inf) <= k).astype(float)
 
 
 def method_columns(method: str) -> dict[str, str]:
+    """Return the `column` that `hits_at` takes for the method and for each control, by their labels."""
     return {method: "rank", NO_PEAKS_CONTROL: "rank_no_peaks", RANDOM_CONTROL: RANDOM_CONTROL}
 
 
 def summarise(ranks: pd.DataFrame, method: str, *, in_detail: bool = False) -> pd.DataFrame:
+    """Return summary.tsv: for each subset, method and k, the Top-k accuracy with its 95% interval."""
     rows = []
     for subset, queries in subsets(ranks, in_detail=in_detail):
         resamples = _Resamples(queries)
@@ -95,6 +110,7 @@ def summarise(ranks: pd.DataFrame, method: str, *, in_detail: bool = False) -> p
 
 
 def describe_lists(ranks: pd.DataFrame, *, in_detail: bool) -> pd.DataFrame:
+    """Return lists.tsv: for each subset, how many candidate lists hold the answer, and their sizes."""
     rows = []
     for subset, queries in subsets(ranks, in_detail=in_detail):
         listed, sizes = queries["rank"].notna(), queries["n_candidates"].quantile([0.25, 0.5, 0.75, 1])
@@ -107,7 +123,7 @@ def describe_lists(ranks: pd.DataFrame, *, in_detail: bool) -> pd.DataFrame:
 
 
 def compare(ranks: pd.DataFrame, variants: Sequence[dict[str, str]], *, in_detail: bool) -> pd.DataFrame:
-    """Each variant's accuracy, and its paired difference from the first variant of its comparison."""
+    """Return comparison.tsv: each variant's accuracy, and its paired difference from the first variant."""
     rows = []
     for subset, queries in subsets(ranks, in_detail=in_detail):
         if subset in ("all", CONTESTED, *dict(by_benchmark(ranks))):
@@ -144,6 +160,6 @@ class _Resamples:
         self._totals = self._weights.sum(axis=1)
 
     def describe(self, hits: Floats) -> tuple[int, float, float, float, float]:
-        """The number of queries and of hits, the mean, and its 95% interval."""
+        """Return the number of queries, the number of hits, their mean, and the ends of its 95% interval."""
         low, high = np.quantile(self._weights @ hits / self._totals, [0.025, 0.975])
         return len(hits), round(float(hits.sum()), 1), float(hits.mean()), low, high

@@ -35,6 +35,8 @@ _QUERIES_PER_TASK = 20
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
+    """The model of one fold, with its queries' rows of ranks.tsv and their outcomes for the error rates."""
+
     model: Model
     ranks: pd.DataFrame
     judged: list[JudgedQuery]
@@ -44,7 +46,7 @@ class FoldResult:
 
 @dataclass(frozen=True)
 class FoldRunner:
-    """What all the folds of a benchmark share."""
+    """Trains and tests one fold at a time, with the settings that all folds of a benchmark share."""
 
     settings: TrainingSettings
     variants: Sequence[Variant]
@@ -94,9 +96,9 @@ def evaluate(
     fold: str = "",
     extras: Sequence[ExtraColumns] = (),
 ) -> tuple[pd.DataFrame, list[JudgedQuery]]:
-    """The table of ranks and the queries' outcomes, for a model that a benchmark trained.
+    """Rank the queries with a model that a benchmark trained, and return ranks.tsv and their outcomes.
 
-    The queries of each benchmark stand together.
+    The queries of each benchmark must be consecutive, as each benchmark is judged as one run.
     """
     control = model._benchmark.control if model._benchmark else {}
     evaluator = Evaluator(model._rankers, control, ablations_of(model), search, extras)
@@ -118,7 +120,11 @@ def evaluate(
 
 
 class _Comparison:
-    """The answers' ranks under each variant. Variants get the whole score, but are not pruned."""
+    """The answers' ranks under each variant of `--compare`.
+
+    A variant is fitted on kernel matrices that all variants share. It gets the whole score with weights of
+    its own, but is not pruned as a saved model is.
+    """
 
     def __init__(
         self, variants: Sequence[Variant], queries: Sequence[BenchmarkQuery], fragment_ppm: float
@@ -133,6 +139,7 @@ class _Comparison:
         self.fits: list[dict[str, Any]] = []
 
     def rank(self, training: PolarityTraining, monitor: Monitor) -> None:
+        """Fit each variant for the training's polarity, and record the ranks of that polarity's answers."""
         polarity = polarity_of(training.sign)
         own = {
             row: query.labelled

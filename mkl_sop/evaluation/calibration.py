@@ -9,7 +9,7 @@ from mkl_sop.evaluation.accuracy import by_benchmark
 from mkl_sop.support.arrays import Floats
 
 BINS = 10
-# The endings of their columns in ranks.tsv.
+# The ways in which first hits are judged, each with the ending of its columns in ranks.tsv.
 LISTS = {
     "as given": "",
     "answer removed from a third": "_third_removed",
@@ -20,14 +20,14 @@ _COMMON_ADDUCTS = ("[M+H]+", "[M-H]-")
 
 
 def first_hits(ranks: pd.DataFrame) -> Iterator[tuple[str, Floats, Floats]]:
-    """For each kind of list: the confidences, and whether each hit is right."""
+    """Yield, for each of `LISTS`, its name, the first hits' confidences, and whether each is right."""
     for name, ending in LISTS.items():
         if f"confidence{ending}" in ranks and len(rated := ranks[ranks[f"confidence{ending}"].notna()]):
             yield name, rated[f"confidence{ending}"].to_numpy(float), rated[f"right{ending}"].to_numpy(float)
 
 
 def reliability(confidence: Floats, right: Floats) -> tuple[Floats, Floats, Floats]:
-    """The size, mean confidence and accuracy of each of ten equally wide bins that holds any hit."""
+    """Return the size, mean confidence and accuracy of each of ten equally wide bins that holds any hit."""
     bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
     sizes = np.bincount(bins).astype(float)
     filled = sizes > 0
@@ -36,11 +36,13 @@ def reliability(confidence: Floats, right: Floats) -> tuple[Floats, Floats, Floa
 
 
 def calibration_error(confidence: Floats, right: Floats) -> float:
+    """Return the expected calibration error: the bins' mean |confidence − accuracy|, weighted by size."""
     sizes, stated, found = reliability(confidence, right)
     return float(sizes @ np.abs(stated - found) / sizes.sum())
 
 
 def describe_calibration(ranks: pd.DataFrame) -> pd.DataFrame:
+    """Return calibration.tsv: the first hits' mean confidence, accuracy and calibration error, by subset."""
     rows = []
     rare = ranks[~ranks["adduct"].isin(_COMMON_ADDUCTS)] if "adduct" in ranks else ranks[:0]
     benchmarks = list(by_benchmark(ranks))

@@ -31,8 +31,13 @@ CLASS_COLUMNS = [
 
 @dataclass(frozen=True)
 class ClassEvaluator:
+    """Adds columns to ranks.tsv that judge a query's predicted pathway, superclass and class.
+
+    Each query is classified twice: with its candidates, and without any.
+    """
+
     labels: dict[str, Leaf]
-    """By tautomer key."""
+    """The true classes of the answers, by tautomer key."""
     settings: SearchSettings
 
     @classmethod
@@ -44,7 +49,7 @@ class ClassEvaluator:
         monitor: Monitor,
         jobs: int | None,
     ) -> "ClassEvaluator":
-        """Keep the labels of those answers that the bundled class model was trained without."""
+        """Read a table of classes, and keep those of the answers that the class model was trained without."""
         excluded, rows = set(bundled_classes().excluded.tolist()), list(read_classes(path, monitor))
         is_unseen = {answer.tautomer_key: stable_hash(skeleton(answer)) in excluded for answer in answers}
         outcomes = monitor.track(
@@ -73,7 +78,7 @@ class ClassEvaluator:
 
 
 def describe_classes(ranks: pd.DataFrame) -> pd.DataFrame:
-    """For each level, the hits beside those of always naming the answers' commonest class."""
+    """Return class_accuracy.tsv: each level's hits, beside those of always naming the commonest class."""
     if "right_superclass" not in ranks:
         return pd.DataFrame()
     labelled = ranks[ranks["right_superclass"].notna()]

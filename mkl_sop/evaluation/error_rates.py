@@ -15,20 +15,23 @@ from mkl_sop.support.arrays import stable_hash
 from mkl_sop.support.errors import MklSopError, quoted
 
 Q_VALUE = 0.1
-# One choice of the removed answers is noisy. With five, each answer stays once where one in five does.
+# One choice of the removed answers is noisy, so the results are means over several. With five draws and 80%
+# removed, each answer is kept in one draw.
 DRAWS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class JudgedQuery:
+    """A query's answer, with its outcome for each way of removing candidates."""
+
     run: str
-    """Its benchmark or fold. Each estimates a share of its own."""
+    """Its benchmark or fold. Each estimates for itself what share of its answers the candidates hold."""
     answer: Structure
     outcomes: Mapping[Removed, Outcome]
 
 
 def parse_shares(text: str) -> list[float]:
-    """From the text of `--remove-answers`, such as "0.5,0.8"."""
+    """Return the sorted shares that the text of `--remove-answers` lists, such as "0.5,0.8"."""
     try:
         shares = sorted({float(part) for part in text.split(",")})
     except ValueError:
@@ -39,7 +42,11 @@ def parse_shares(text: str) -> list[float]:
 
 
 def describe_error_rates(queries: Sequence[JudgedQuery], shares: Sequence[float]) -> list[dict[str, Any]]:
-    """The rows of error_rates.tsv, as means over the draws. Only a calibrated model gives any."""
+    """Return the rows of error_rates.tsv, as means over the draws. Only a calibrated model gives any.
+
+    For each of the `shares`, that share of the answers is taken out of the candidates: once alone, and once
+    with all structures of the same formula.
+    """
     runs: dict[str, list[JudgedQuery]] = {}
     for query in queries:
         runs.setdefault(query.run, []).append(query)
@@ -63,7 +70,11 @@ def describe_error_rates(queries: Sequence[JudgedQuery], shares: Sequence[float]
 
 
 def _is_removed(queries: Sequence[JudgedQuery], share: float, draw: int) -> Iterator[bool]:
-    """This share of the structures, by their hashes. Each draw starts further on in that order."""
+    """Yield whether each query's answer is removed in this draw.
+
+    The structures are ordered by a hash, and `share` of them are taken. Each draw starts at another place in
+    that order.
+    """
     blocks = sorted(
         {query.answer.block for query in queries}, key=lambda block: stable_hash(f"removed {block}")
     )
@@ -74,7 +85,7 @@ def _is_removed(queries: Sequence[JudgedQuery], share: float, draw: int) -> Iter
 def _judged(
     name: str, queries: Sequence[JudgedQuery], share: float, removed: Removed, draw: int
 ) -> pd.DataFrame:
-    """A row for each query of one run."""
+    """Return a row for each query of one run, with its outcome and q-value once this share is removed."""
     cases = (removed if is_removed else Removed.NOTHING for is_removed in _is_removed(queries, share, draw))
     outcomes = as_one_run([query.outcomes[case] for query, case in zip(queries, cases, strict=True)])
     of_names = [own.confidence_close if own.is_named else None for own in outcomes]

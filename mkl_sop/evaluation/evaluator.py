@@ -1,4 +1,8 @@
-"""Ranks a benchmark's queries as `identify` does, and only then looks at their answers."""
+"""Ranks a benchmark's queries as `identify` does, and only then looks at their answers.
+
+Each query is also ranked by the no-peaks control, and under each ablation. An ablation leaves out one fitted
+term of the score, and uses the other weights as training fitted them again on its validation set.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +29,7 @@ from mkl_sop.training.queries import LabelledQuery
 ABLATION = "Ablation"
 _WITHOUT_PRIOR = "without the learned prior"
 ExtraColumns: TypeAlias = Callable[[LabelledQuery, Ranking, Rankers], dict[str, Any]]
-"""Further columns of ranks.tsv, from a query and its ranking."""
+"""A function that returns further columns of ranks.tsv, from a query and its ranking."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +46,12 @@ class Evaluated:
 
 @dataclass(frozen=True)
 class Evaluator:
+    """Ranks a batch of queries with the model, its control and its ablations. It runs in a worker."""
+
     rankers: Rankers
     control: Rankers
     ablations: dict[str, dict[int, Weights]]
-    """Score weights by label and sign."""
+    """The score weights of each ablation, by its label and the sign of the ion's charge."""
     settings: SearchSettings
     extras: Sequence[ExtraColumns] = ()
 
@@ -70,7 +76,7 @@ class Evaluator:
             "polarity": benchmarked.polarity,
             "inchikey": answer.inchikey,
             "n_candidates": len(ranking.hits),
-            # It is known once the run has been judged as a whole.
+            # `rows_of_run` fills this in, as a prior that is learned from all queries may change it.
             "rank": None,
             "rank_no_peaks": rank_of(answer, no_peaks),
             "reason": reason,
@@ -121,7 +127,11 @@ class Evaluator:
 
 
 def rows_of_run(queries: Sequence[BenchmarkQuery], evaluated: Sequence[Evaluated]) -> list[dict[str, Any]]:
-    """The rows of ranks.tsv for one benchmark or fold, under the share that its queries show together."""
+    """Return the rows of ranks.tsv for one benchmark or fold, whose queries are judged as one run.
+
+    The confidences are judged twice: with the lists as given, and with the answer removed from about a third
+    of them.
+    """
     answers = [query.labelled.answer for query in queries]
     cases = (
         Removed.NOTHING if stable_hash(f"removed {own.block}") % 3 else Removed.ANSWER for own in answers
@@ -134,7 +144,7 @@ def rows_of_run(queries: Sequence[BenchmarkQuery], evaluated: Sequence[Evaluated
 def _row(
     query: BenchmarkQuery, evaluated: Evaluated, as_given: Outcome, third_removed: Outcome
 ) -> dict[str, Any]:
-    """Columns keep the places that earlier releases gave them."""
+    """Return a query's row of ranks.tsv. The columns keep the order that earlier releases gave them."""
     of_formula, of_ion = {}, {}
     if not query.labelled.query.formula:
         of_formula = {
@@ -175,13 +185,13 @@ def _first_hit(ending: str, confidence: float | None, is_right: bool | None) -> 
 
 
 def _place(wanted: object, ranked: Sequence[object]) -> int | None:
-    """From 1, among the distinct values."""
+    """Return the rank of `wanted` among the distinct values, from 1, or `None` if it is not there."""
     distinct = list(dict.fromkeys(ranked))
     return distinct.index(wanted) + 1 if wanted in distinct else None
 
 
 def ablations_of(model: Model) -> dict[str, dict[int, Weights]]:
-    """The weights that training refitted for each ablation, and those of `--fast`, by label and sign."""
+    """Return the score weights refitted for each ablation, and those of `--fast`, by label and sign."""
     ablations: dict[str, dict[int, Weights]] = {}
     for sign, ranker in model._rankers.items():
         refitted = model.info["polarities"][polarity_of(sign)]["ablation_weights"]
@@ -191,7 +201,7 @@ def ablations_of(model: Model) -> dict[str, dict[int, Weights]]:
 
 
 def describe_ablations(model: Model, settings: SearchSettings) -> list[dict[str, str]]:
-    """The ablation as a comparison in run.json. A run with a learned prior ablates only that."""
+    """Return the ablations as variants for run.json. A run with a learned prior ablates only that prior."""
     labels = [_WITHOUT_PRIOR] if settings.learn_prior else ablations_of(model)
     columns = {"whole score": "rank"} | {label: _column(label) for label in labels}
     return [{"comparison": ABLATION, "label": label, "column": column} for label, column in columns.items()]
@@ -202,7 +212,7 @@ def _column(label: str) -> str:
 
 
 def _evidence_of(hits: Sequence[Hit], rankers: Rankers) -> dict[int, Evidence]:
-    """By sign, the hits' candidates ready to be scored again. The costly terms that they have are kept."""
+    """Return the hits' candidates by sign, ready to be scored again. Costly terms that they have are kept."""
     evidence = {}
     for sign, ranker in rankers.items():
         if own := [hit for hit in hits if hit.formula_ion.ion.adduct.sign == sign]:
@@ -225,7 +235,7 @@ def _scored(evidence: Mapping[int, Evidence], weights: Mapping[int, Weights]) ->
 def _rank_under(
     weights: Mapping[int, Weights], evidence: Mapping[int, Evidence], answer: Structure
 ) -> int | None:
-    """The answer's rank if these weights also choose the shortlist, so that an ablated term has no say."""
+    """Return the answer's rank if these weights also choose the shortlist, so an ablated term has no say."""
     return rank_of(
         answer, in_order(hit for own in _scored(evidence, weights) for hit in own.hits(weights[own.sign]))
     )

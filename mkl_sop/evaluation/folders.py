@@ -1,4 +1,9 @@
-"""A benchmark folder: spectra with their solutions, and perhaps candidate lists or structures of its own."""
+"""A benchmark folder: spectra with their solutions, and perhaps candidate lists or structures of its own.
+
+It needs spectra.mgf and solutions.tsv, with `feature_id`, `smiles` and, to judge the ion, `adduct`. If it has
+lists, as candidates/<feature_id>.csv[.gz], each is ranked whole. Otherwise the databases are searched,
+together with the folder's own structures.tsv[.gz].
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,14 +25,22 @@ from mkl_sop.support.text import composed
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The true structure and adduct of one feature, from a row of solutions.tsv."""
+
     structure: Structure
     adduct: Adduct | None
     has_measured_precursor: bool
-    """Otherwise the spectrum's precursor may have been computed from the structure."""
+    """Whether the row has a `precursor_mz`, which says that the precursor was measured.
+
+    Otherwise it may have been computed from the structure, and its mass error would give the answer away. It
+    then only centres the search, and is not scored.
+    """
 
 
 @dataclass(frozen=True, eq=False)
 class BenchmarkFolder:
+    """A folder's features, each with its solution, and any candidates that the folder brings."""
+
     name: str
     solved: list[tuple[Feature, Solution]]
     lists: CandidateLists | None
@@ -38,6 +51,7 @@ class BenchmarkFolder:
     def read(
         cls, folder: Path, definition: FingerprintDefinition, rt_tolerance: float, monitor: Monitor
     ) -> "BenchmarkFolder":
+        """Read the folder's spectra and solutions, which must have the same feature ids."""
         if not folder.is_dir():
             raise InputError(folder, "is not a folder with spectra.mgf and solutions.tsv")
         solutions = _read_solutions(folder / "solutions.tsv", definition)
@@ -76,7 +90,10 @@ def _read_solutions(path: Path, definition: FingerprintDefinition) -> dict[str, 
 def _paired(
     features: Iterable[Feature], solutions: dict[str, Solution], path: Path
 ) -> list[tuple[Feature, Solution]]:
-    """Leaving out either side of a mismatch would change the figures unnoticed, so it is an error."""
+    """Return each feature with its solution.
+
+    One without the other is an error, as leaving it out would change the results unnoticed.
+    """
     by_id = {composed(feature.id): feature for feature in features}
     if unsolved := by_id.keys() - solutions.keys():
         raise InputError(path, f"has no solution for the feature {quoted(min(unsolved))}")

@@ -1,4 +1,8 @@
-"""Splitting a library into training spectra and queries that share no structure."""
+"""Splitting a library into training spectra and queries that share no structure.
+
+Structures are compared by their skeleton, as for `--exclude`, so a query's tautomers are not trained on
+either.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,9 +19,12 @@ _GIVEN_FOLDS = ("train", "val", "test")
 
 @dataclass(frozen=True)
 class SplitSettings:
+    """How a library is cross-validated: the options `--split`, `--folds` and `--match`."""
+
     split: str = "structure"
     folds: int = defaults.FOLDS
     match: str = "mass"
+    """What a query's candidates share. "formula" gives away the answer's formula, and keeps its isomers."""
 
     def __post_init__(self) -> None:
         check_choice("split", self.split, ("structure", "contributor", "given"))
@@ -27,12 +34,20 @@ class SplitSettings:
 
 @dataclass(frozen=True)
 class Fold:
+    """The library spectra that one fold trains on, and those that it ranks."""
+
     name: str
     training: list[LibraryRecord]
     queries: list[LibraryRecord]
 
 
 def make_folds(records: Sequence[LibraryRecord], settings: SplitSettings) -> list[Fold]:
+    """Return the folds of a library, split by structure, by contributor, or as its field `fold` says.
+
+    A query is one unmerged spectrum of each compound and adduct, drawn whether or not its peaks are fit to
+    learn from. The split "given" instead has a single fold, which trains on `train`, ranks every spectrum of
+    `test`, and leaves `val` unused.
+    """
     if settings.split == "given":
         parts = [_given_fold(record) for record in records]
         training, queries = (
@@ -65,14 +80,14 @@ def _disjoint(name: str, training: Iterable[LibraryRecord], queries: list[Librar
 
 
 def _deal(groups_and_skeletons: set[tuple[str, str]], settings: SplitSettings) -> dict[str, int]:
-    """The largest group first, each to the fold that has the fewest structures so far."""
+    """Return each group's fold. The largest group goes first, each to the fold with the fewest structures."""
     sizes = Counter(group for group, _ in groups_and_skeletons)
     if len(sizes) < settings.folds:
         raise MklSopError(
             f"{settings.folds} folds need as many {settings.split}s, and the library has {len(sizes)}"
         )
     filled, fold_of = [0] * settings.folds, {}
-    # Training holds out the skeletons with the lowest hashes, so this draw must be another.
+    # Training holds out the skeletons with the lowest hashes, so the folds must use a different hash.
     for group in sorted(sizes, key=lambda group: (-sizes[group], stable_hash(f"fold of {group}"))):
         fold_of[group] = filled.index(min(filled))
         filled[fold_of[group]] += sizes[group]

@@ -32,7 +32,11 @@ LIBRARY_COLUMNS = [
 
 @dataclass(frozen=True)
 class LibraryEvaluator:
-    """Ranks each query again with the references of other contributors: all, and all but the answer's."""
+    """Ranks each query again with the references of other contributors: all, and all but the answer's.
+
+    A query that states no contributor is compared with every reference, so its library should come from other
+    laboratories.
+    """
 
     libraries: Sequence[SpectralLibrary]
     settings: SearchSettings
@@ -85,7 +89,10 @@ class LibraryEvaluator:
 
 
 def describe_library_matching(ranks: pd.DataFrame) -> pd.DataFrame:
-    """First hits with and without the library, by whether it holds the answer. Empty without a library."""
+    """Return library_matching.tsv: right first hits with and without the library. Empty without one.
+
+    The queries are split by whether the library holds their answer.
+    """
     if "rank_library" not in ranks:
         return pd.DataFrame()
     rows, benchmarks = [], dict(by_benchmark(ranks))

@@ -1,4 +1,8 @@
-"""What became of a query, kept small so that it can be judged again once its run's share is estimated."""
+"""What became of a query, kept small so that it can be judged again together with its run's other queries.
+
+A confidence depends on the run's shares: how many of its answers the candidates hold, how many have only
+isomers there, and how many not even those. They are estimated once all queries are ranked.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +42,7 @@ class _Hit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    """The part of a distribution that an outcome depends on."""
+    """The part of a query's distribution that its outcome depends on. Each row is one hypothesis."""
 
     scores: Floats
     coverage: Integers
@@ -50,7 +54,7 @@ class _Rows:
 
 @dataclass(frozen=True, eq=False)
 class _Hits:
-    """What it takes to judge another first hit, which a learned prior may bring."""
+    """All hits of a query, kept because a learned prior may put another one first."""
 
     hits: list[_Hit]
     answer: Structure
@@ -59,7 +63,7 @@ class _Hits:
     _close: dict[int, tuple[bool, Floats]] = field(default_factory=dict)
 
     def close(self, place: int) -> tuple[bool, Floats]:
-        """Whether the answer is close to this hit, and the probability of that under each row."""
+        """Return whether the answer is close to this hit, and the probability of that under each row."""
         if place not in self._close:
             is_close = bool(are_close(self.answer, [self.hits[place].structure])[0])
             self._close[place] = is_close, self.distribution.close_rows(place)
@@ -68,10 +72,13 @@ class _Hits:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What concerns the first hit is `None` without one, as are the confidences of an uncalibrated model."""
+    """How one query was ranked: the answer's rank, and whether the first hit is right and how confident.
+
+    The fields on the first hit are `None` without one, as are the confidences of an uncalibrated model.
+    """
 
     rank: int | None
-    """The answer's, if it is listed."""
+    """The answer's rank, if it is among the candidates."""
     is_right: bool | None
     is_close: bool | None
     formula_fit: float | None
@@ -79,14 +86,18 @@ class Outcome:
     confidence: float | None
     confidence_close: float | None
     formulas: list[tuple[Formula, str]]
-    """Each with its adduct, the likeliest first."""
+    """The ranked formulas, each with its adduct, the likeliest first."""
     listed_probability: float | None = None
+    """The estimated probability that the answer is among the candidates. `at` sets it."""
     _rows: _Rows | None = None
     _hits: _Hits | None = None
 
     @classmethod
     def of(cls, ranking: Ranking, answer: Structure, *, for_prior: bool = False) -> "Outcome":
-        """`for_prior` keeps all hits, so that `as_one_run` learns a prior."""
+        """Return the outcome of a ranking.
+
+        `for_prior` keeps all hits, so that `as_one_run` learns a prior.
+        """
         hits = [
             _Hit(own.structure, own.formula_ion.fit, (own.structure.formula, str(own.formula_ion.ion.adduct)))
             for own in (ranking.hits if for_prior else ranking.hits[:1])
@@ -110,14 +121,16 @@ class Outcome:
 
     @property
     def is_listed(self) -> bool:
+        """Whether the answer is among the candidates."""
         return self.rank is not None
 
     @property
     def is_named(self) -> bool:
+        """Whether the first hit is sure enough for level 3, at which `identify` would name it."""
         return self.formula_fit is not None and is_tentative(self.formula_fit, self.confidence_close)
 
     def under(self, prior: StudyPrior) -> "Outcome":
-        """The outcome with the prior in its scores. `at` then gives its probabilities."""
+        """Return the outcome with the prior added to its scores. `at` then gives its probabilities."""
         if (rows := self._rows) is None or (own := self._hits) is None:
             return self
         scores = np.round(rows.scores + prior.log_odds(own.profiled), SCORE_DECIMALS)
@@ -137,7 +150,10 @@ class Outcome:
         )
 
     def at(self, shares: Shares) -> "Outcome":
-        """The outcome in a run with these shares. Only a distribution depends on that."""
+        """Return the outcome with its confidences and its order of formulas in a run with these shares.
+
+        The outcome of a ranking without a distribution does not depend on them, and is returned as it is.
+        """
         if (rows := self._rows) is None:
             return self
         probabilities, has_formula = (
@@ -156,7 +172,7 @@ class Outcome:
 
 
 def as_one_run(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """The outcomes under the shares, and any prior, that `identify` would learn from these queries."""
+    """Return the outcomes under the shares, and any prior, that `identify` would learn from these queries."""
     if kept := [own._hits for own in outcomes if own._hits]:
         prior, shares = learn_prior(
             filter(None, (own.profiled.tally(own.distribution.scores) for own in kept))
@@ -168,7 +184,7 @@ def as_one_run(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 
 def rank_of(answer: Structure, hits: Sequence[Hit]) -> int | None:
-    """The answer's rank among the hits, if it is one."""
+    """Return the answer's rank, or `None` if it is no hit. Ties take their mean rank, rounded up."""
     return _rank(answer, hits, np.array([hit.score for hit in hits]))
 
 

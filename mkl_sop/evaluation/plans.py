@@ -1,4 +1,14 @@
-"""Plans of what `benchmark --compare` compares. docs/benchmarks.md describes the file."""
+"""Plans of what `benchmark --compare` compares.
+
+A plan is a TOML file with a table for each comparison, whose keys are a title and options of training:
+
+    [[comparison]]
+    title = "Predictor and weights"
+    method = ["iokr", "mp-iokr"]
+    mkl = ["uniform", "alignf"]
+
+Each combination of the options that are lists is a variant, and is compared with the first variant.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,16 +23,20 @@ from mkl_sop.training.settings import METHOD_OPTIONS, TrainingSettings
 
 @dataclass(frozen=True)
 class Variant:
+    """One set of training settings in a comparison, with the comparison's title and its own label."""
+
     comparison: str
     label: str
     settings: TrainingSettings
 
     @property
     def column(self) -> str:
+        """The name of the column of ranks.tsv that holds the answers' ranks under this variant."""
         return f"rank: {self.comparison}: {self.label}"
 
 
 def read_plan(path: Path, base: TrainingSettings) -> list[Variant]:
+    """Return the variants of all comparisons in a TOML plan. Options that it does not set are `base`'s."""
     variants: list[Variant] = []
     for line, table in toml_tables(path, "comparison"):
         try:
@@ -37,7 +51,7 @@ def read_plan(path: Path, base: TrainingSettings) -> list[Variant]:
 
 
 def _expand(table: Mapping[str, Any], base: TrainingSettings, folder: Path) -> list[Variant]:
-    """A variant for each combination of the options that are lists."""
+    """Return a variant for each combination of the options that are lists."""
     options = {key.replace("-", "_"): value for key, value in table.items()}
     title = options.pop("title", None)
     if not isinstance(title, str) or not title.strip() or not title.isprintable():

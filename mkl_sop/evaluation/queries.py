@@ -42,7 +42,7 @@ class BenchmarkQuery:
     id: str
     polarity: str
     adduct: str
-    """The true one, whether or not the query knows it."""
+    """The true adduct, whether or not the query knows it."""
     reason: str = ""
     benchmark: str = ""
     """The name of its folder."""
@@ -90,9 +90,9 @@ def query_from_record(
     *,
     by_formula: bool,
 ) -> BenchmarkQuery:
-    """A library spectrum with its candidates from databases or keyed lists.
+    """Return a library spectrum as a query, with its candidates from databases or MassSpecGym's lists.
 
-    `by_formula` keeps only the answer's isomers.
+    The query knows its adduct, and its precursor is calculated. `by_formula` keeps only the answer's isomers.
     """
     answer, adduct = record.structure, record.measurement.adduct
     query = library_query(record.measurement, answer, settings=settings)
@@ -118,7 +118,10 @@ def read_keyed_lists(
     monitor: Monitor,
     jobs: int | None,
 ) -> dict[str, list[Candidate]]:
-    """The lists of these queries, by the answer's tautomer key. The key only selects the list."""
+    """Return these queries' candidate lists from MassSpecGym's JSON, by the answer's tautomer key.
+
+    The file keys each list by its answer. That key only selects the list, and is not added to it.
+    """
     wanted = {record.structure.tautomer_key for record in queries}
     lists: dict[str, list[Candidate]] = {}
     rejections = []

@@ -1,4 +1,4 @@
-"""Top-k curves, paired differences and calibration."""
+"""A benchmark's figures: Top-k curves, paired differences and calibration."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -18,6 +18,7 @@ _LOOKS = [(colour, marker) for marker in "os^D" for colour in (BLUE, ORANGE, GRE
 
 
 def curves_figure(queries: pd.DataFrame, method: str, subset: str) -> Figure:
+    """Return a figure of Top-k accuracy against k, for the method and its two controls."""
     with new_figure(6.5, 3.3) as figure:
         axes = figure.subplots()
         _draw_curves(axes, queries, {method: "rank"})
@@ -27,7 +28,11 @@ def curves_figure(queries: pd.DataFrame, method: str, subset: str) -> Figure:
 
 
 def comparison_figure(queries: pd.DataFrame, columns: Mapping[str, str], compared: pd.DataFrame) -> Figure:
-    """The right panel is also the left one's legend."""
+    """Return a figure of the variants' Top-k curves, and of their Top-1 differences from the first one.
+
+    `columns` gives each variant's column of ranks, by its label. `compared` are the comparison's rows of
+    comparison.tsv. The right panel is also the left one's legend.
+    """
     first = compared[compared["k"] == 1]
     with new_figure(9, max(3.0, 0.9 + 0.22 * len(first))) as figure:
         curves, differences = figure.subplots(1, 2)
@@ -48,6 +53,7 @@ def comparison_figure(queries: pd.DataFrame, columns: Mapping[str, str], compare
 
 
 def calibration_figure(ranks: pd.DataFrame) -> Figure:
+    """Return a reliability diagram of the first hits, beside their error rate against the share kept."""
     with new_figure(9, 3.6) as figure:
         reliable, yielding = figure.subplots(1, 2)
         reliable.plot([0, 1], [0, 1], ":", color=GREY)

@@ -30,12 +30,17 @@ _TEXT_COLUMNS = ("feature_id", "polarity", "inchikey", "reason", "adduct", "fold
 
 @dataclass(frozen=True, eq=False)
 class BenchmarkResults:
+    """A benchmark's ranks.tsv and run.json, and the tables and figures that follow from them."""
+
     ranks: pd.DataFrame
+    """A row for each query."""
     run: dict[str, Any]
     model: Model | None = None
+    """The model to save as benchmark.model. A cross-validation has none."""
 
     @classmethod
     def read(cls, folder: Path, run: dict[str, Any]) -> "BenchmarkResults":
+        """Read the ranks of the benchmark folder whose run.json is `run`. The model is not read."""
         ranks = ["rank", "rank_no_peaks", *(variant["column"] for variant in run.get("variants", []))]
         later = [
             "rank_of_formula",
@@ -58,25 +63,30 @@ class BenchmarkResults:
 
     @property
     def is_cross_validation(self) -> bool:
+        """Whether the queries came from splitting a library, and not from benchmark folders."""
         return "cross_validation" in self.run
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        """The table of summary.tsv: Top-k accuracy by subset and method, with 95% intervals."""
         return accuracy.summarise(self.ranks, self.info["method"], in_detail=self.is_cross_validation)
 
     @cached_property
     def lists(self) -> pd.DataFrame:
+        """The table of lists.tsv: the candidate lists' sizes, and how often they hold the answer."""
         return accuracy.describe_lists(self.ranks, in_detail=self.is_cross_validation)
 
     @cached_property
     def adducts(self) -> pd.DataFrame:
+        """The table of adducts.tsv: how many structures, formulas and ions are right, by true adduct."""
         return accuracy.describe_adducts(self.ranks)
 
     @cached_property
     def headline_subsets(self) -> dict[str, pd.DataFrame]:
-        """Each benchmark if there are several, as their figures do not add up to one.
+        """The queries for which the main results are shown, by the name of their subset.
 
-        Else the contested subset.
+        Several benchmarks are each a subset, as their pooled accuracy means little. Otherwise there is only
+        the `contested_subset`.
         """
         benchmarks = dict(accuracy.by_benchmark(self.ranks))
         return benchmarks if len(benchmarks) > 1 else dict([self.contested_subset])
@@ -93,32 +103,37 @@ class BenchmarkResults:
         ]
 
     def without_adducts(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table's rows without the subsets by adduct, which have a table of their own."""
+        """Return a table's rows without the subsets by adduct, which have a table of their own."""
         return table[~table["subset"].str.contains(r"\[|unknown$")] if len(self.adducts) else table
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
+        """The table of comparison.tsv: each variant's and ablation's accuracy, with paired differences."""
         return accuracy.compare(self.ranks, self.run.get("variants", []), in_detail=self.is_cross_validation)
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
+        """The table of calibration.tsv: the first hits' mean confidence, accuracy and calibration error."""
         return describe_calibration(self.ranks)
 
     @property
     def error_rates(self) -> pd.DataFrame:
+        """The table of error_rates.tsv: how many names are wrong when some answers are removed."""
         return pd.DataFrame(self.run.get("error_rates", []))
 
     @cached_property
     def library_matching(self) -> pd.DataFrame:
+        """The table of library_matching.tsv: what the spectral library of `--references` adds."""
         return describe_library_matching(self.ranks)
 
     @cached_property
     def classes(self) -> pd.DataFrame:
+        """The table of class_accuracy.tsv: how often the predicted compound classes are right."""
         return describe_classes(self.ranks)
 
     @property
     def extra_tables(self) -> list[model_card.ShownTable]:
-        """Those that only a calibrated model, `--references` or `--classes` give."""
+        """The tables to show that only a calibrated model, `--references` or `--classes` gives."""
         tables = (
             benchmark_tables.error_rate_table(self.error_rates),
             benchmark_tables.library_table(self.library_matching),
@@ -128,17 +143,21 @@ class BenchmarkResults:
 
     @cached_property
     def contested_subset(self) -> tuple[str, pd.DataFrame]:
-        """The name and queries of the subset where methods can differ: the answer is listed among others."""
+        """The name and queries of the subset where methods can differ: the answer is listed among others.
+
+        Only a cross-validation has that subset. Otherwise this is "all".
+        """
         subsets = dict(accuracy.subsets(self.ranks, in_detail=self.is_cross_validation))
         name = accuracy.CONTESTED if accuracy.CONTESTED in subsets else "all"
         return name, subsets[name]
 
     def comparisons(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each comparison's title and rows, on each headline subset."""
+        """Yield each comparison's title and its rows of comparison.tsv, once for each headline subset."""
         shown = self.comparison[self.comparison["subset"].isin(self.headline_subsets)]
         return ((str(key[0]), rows) for key, rows in shown.groupby(["comparison", "subset"], sort=False))
 
     def comparison_figure(self, title: str, rows: pd.DataFrame) -> Figure:
+        """Return the figure of one comparison, from a title and rows that `comparisons` yields."""
         columns = {
             variant["label"]: variant["column"]
             for variant in self.run["variants"]
@@ -147,6 +166,7 @@ class BenchmarkResults:
         return comparison_figure(self.headline_subsets[rows["subset"].iloc[0]], columns, rows)
 
     def save(self, folder: Path) -> None:
+        """Write the ranks, run.json, any model and the derived files, in place of an earlier run's."""
         with staged_files(folder, own_files(folder, RUN_FILES)) as stage:
             write_table(self.ranks, stage / "ranks.tsv")
             write_run(stage, BENCHMARK, self.run)
@@ -155,7 +175,7 @@ class BenchmarkResults:
             self.write_derived(stage)
 
     def write_derived(self, folder: Path) -> None:
-        """Write all that follows from ranks.tsv and run.json."""
+        """Write the tables and the report that follow from ranks.tsv and run.json."""
         write_table(self.summary, folder / "summary.tsv")
         write_table(self.lists, folder / "lists.tsv")
         for name, table in (

@@ -19,7 +19,7 @@ _OTHER_ANSWERS = {FORMULA: "True formula", ION: "True ion"}
 
 
 def headline(of_subset: pd.DataFrame, method: str) -> str:
-    """The result in a sentence, from the rows of summary.tsv for one subset."""
+    """Return the result in words, from the rows of summary.tsv for one subset."""
     hits, first = of_subset.set_index(["method", "k"])["hits"].to_dict(), of_subset.iloc[0]
     queries = first["queries"]
 
@@ -34,7 +34,7 @@ def headline(of_subset: pd.DataFrame, method: str) -> str:
 
 
 def accuracy_tables(summary: pd.DataFrame) -> list[ShownTable]:
-    """For each subset, a table of the structures' Top-k by method, and one of the formulas' and ions'."""
+    """Return, for each subset, a table of the structures' Top-k by method and one of formulas and ions."""
     tables, top_ks = [], [f"Top-{k}" for k in TOP_KS]
     for (subset, queries), of_subset in summary.groupby(["subset", "queries"], sort=False):
         cells = {
@@ -51,7 +51,7 @@ def accuracy_tables(summary: pd.DataFrame) -> list[ShownTable]:
 
 
 def adduct_tables(adducts: pd.DataFrame) -> list[ShownTable]:
-    """A table for each benchmark, with a row for each true adduct."""
+    """Return a table for each benchmark, with a row for each true adduct."""
     headers = ["Adduct", "Queries", "Top-1", "Top-10", "No peaks", "Formula", "Ion"]
     note = (
         "No peaks is the control's Top-1. Formula and ion are right at the top of formulas.tsv, and in "
@@ -72,6 +72,7 @@ def adduct_tables(adducts: pd.DataFrame) -> list[ShownTable]:
 
 
 def list_table(lists: pd.DataFrame) -> ShownTable:
+    """Return lists.tsv as a table to show: how long the candidate lists are, and how many hold the answer."""
     rows = [
         [
             row["subset"],
@@ -93,6 +94,7 @@ def list_table(lists: pd.DataFrame) -> ShownTable:
 
 
 def calibration_table(calibration: pd.DataFrame) -> ShownTable:
+    """Return calibration.tsv as a table to show: the first hits' confidence beside their accuracy."""
     shares = ("mean_confidence", "accuracy", "calibration_error")
     rows = [
         [row["subset"], row["lists"], f"{row['queries']:,}", *(f"{row[name]:.3f}" for name in shares)]
@@ -107,7 +109,7 @@ def calibration_table(calibration: pd.DataFrame) -> ShownTable:
 
 
 def error_rate_table(error_rates: pd.DataFrame) -> ShownTable:
-    """For all benchmarks or folds together."""
+    """Return error_rates.tsv as a table to show, with only the rows for all benchmarks or folds together."""
 
     def wrong(count: float, names: float) -> str:
         return f"{names:,.0f}, {count / names:.0%} wrong" if names else "0"
@@ -138,6 +140,7 @@ def error_rate_table(error_rates: pd.DataFrame) -> ShownTable:
 
 
 def library_table(matching: pd.DataFrame) -> ShownTable:
+    """Return library_matching.tsv as a table to show: right first hits without and with the library."""
     counts = (
         "queries",
         "top_1_without_library",
@@ -159,6 +162,7 @@ def library_table(matching: pd.DataFrame) -> ShownTable:
 
 
 def class_table(classes: pd.DataFrame) -> ShownTable:
+    """Return class_accuracy.tsv as a table to show: right classes at each level, beside a control."""
     rows = [
         [
             row["level"],
@@ -175,7 +179,7 @@ def class_table(classes: pd.DataFrame) -> ShownTable:
 def comparison_table(
     title: str, compared: pd.DataFrame, info: dict[str, Any], run: dict[str, Any]
 ) -> ShownTable:
-    """The table of one comparison on one subset. `info` is the model's, and `run` is run.json."""
+    """Return the table of one comparison on one subset. `info` is the model's, and `run` is run.json."""
     has_refitted_weights = all("ablation_weights" in fit for fit in info["polarities"].values())
     rows: list[list[str]] = []
     for variant, group in compared[compared["k"].isin([1, 10])].groupby("variant", sort=False):

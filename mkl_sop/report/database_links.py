@@ -13,7 +13,11 @@ _DATABASES = (
 
 
 def link_to(database_id: str, inchikey: str) -> tuple[str, str] | None:
-    """A label and an address. A bare number could be any database's, so the structure is searched for."""
+    """Return a label and a URL at which to look the candidate up, or `None`.
+
+    An id of unknown shape, such as a bare number, could be any database's. The URL then searches PubChem for
+    the first block of the InChIKey.
+    """
     for shape, label, address in _DATABASES:
         if match := re.fullmatch(shape, database_id):
             return label, address.format(match[1])

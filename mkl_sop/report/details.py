@@ -1,4 +1,12 @@
-"""What the page shows of one feature, packed so that a browser unpacks it only when it is opened."""
+"""What report.html shows of one feature, packed so that a browser unpacks it only when it is opened.
+
+The marks on a drawn candidate show which atoms raise or lower its kernel score. A substructure b has the
+effect a × ψ_b (h_b − sψ_b / 2), which is shared among its atoms. Here a is the kernel score's weight, ψ the
+candidate's fingerprint vector, h the predicted one, and s the first hit's kernel score. The effect is
+positive where having b brings the candidate nearer to the prediction, and the sums of two candidates' effects
+differ as their weighted kernel scores do. With a Tanimoto, MinMax or Gaussian kernel, the effect is what the
+score loses without b. The effects are computed during ranking and stored in the evidence.
+"""
 
 import base64
 import gzip
@@ -20,12 +28,14 @@ _LISTED_SUBSTRUCTURES = 3
 
 @dataclass(frozen=True)
 class FeatureDetails:
+    """One feature's rows of the result tables, with its stored evidence."""
+
     feature: dict[str, Any]
     hits: list[dict[str, Any]]
     formulas: list[dict[str, Any]]
     analogues: list[dict[str, Any]]
     evidence: str | None
-    """As JSON."""
+    """Its line of evidence.jsonl.gz, if it has one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +46,19 @@ class _Depicted:
 
 
 _Explained: TypeAlias = tuple[_Depicted, dict[int, float]]
-"""With the effect of each substructure."""
+"""A drawn candidate, with the effect of each substructure on its score, by the substructure's code."""
 
 
 def pack_details(definition: FingerprintDefinition | None, details: list[FeatureDetails]) -> list[str | None]:
-    """A feature without a spectrum has none. Without a definition, no substructures are marked."""
+    """Return each feature's details with its candidates drawn, packed for the page.
+
+    A feature without a spectrum gets `None`. Without a fingerprint `definition`, no substructures are marked.
+    """
     return [packed(_unpacked(own, definition)) if own.feature["n_spectra"] else None for own in details]
 
 
 def packed(value: Any) -> str:
-    """As compressed JSON in base 64."""
+    """Return the value as gzipped JSON in base 64, which the page's script unpacks."""
     text = json.dumps(value, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
 
@@ -93,7 +106,7 @@ def _bonds(mol: Mol) -> list[list[int]]:
 
 
 def _marks(shown: _Depicted, effects: dict[int, float]) -> list[float]:
-    """Each substructure's effect, shared out among its atoms."""
+    """Return a mark for each atom: the sum of its equal shares in the effects of its substructures."""
     marks = [0.0] * len(shown.drawing.atoms)
     for code, effect in effects.items():
         atoms = [atom for place in shown.places.get(code, ()) for atom in place]
@@ -108,7 +121,10 @@ def _label(shown: _Depicted, code: int) -> str:
 
 
 def _differences(first: _Explained, second: _Explained) -> list[dict[str, Any]]:
-    """For each of the two, the substructures that the other lacks."""
+    """Return, for each of two candidates, the substructures that the other lacks.
+
+    Each side has their `total` effect, and the `strongest` as [SMILES, effect, atoms].
+    """
     sides, strongest = list[dict[str, Any]](), []
     for (shown, effects), (_, others) in ((first, second), (second, first)):
         codes = sorted(effects.keys() - others.keys(), key=lambda code: (-abs(effects[code]), code))

@@ -17,16 +17,18 @@ _TEXT = re.compile(r"<text x='([-\d.]+)' y='([-\d.]+)'[^>]*font-size:([\d.]+)px[
 
 @dataclass(frozen=True)
 class Drawing:
-    """On a canvas of WIDTH × HEIGHT."""
+    """A structure's 2D depiction, in pixels on a canvas of WIDTH × HEIGHT."""
 
     lines: str
+    """The bonds, as the data of one SVG path."""
     letters: list[tuple[float, float, float, str]]
-    """Each with its place and size."""
+    """The characters of the atom labels, each as (x, y, font size, character)."""
     atoms: list[tuple[float, float]]
+    """The (x, y) of each atom."""
 
     @property
     def shapes(self) -> Markup:
-        """The inside of an <svg>."""
+        """The markup that goes inside an <svg> element."""
         letters = (
             f'<text x="{x}" y="{y}" font-size="{size:g}">{escape(letter)}</text>'
             for x, y, size, letter in self.letters
@@ -35,7 +37,11 @@ class Drawing:
 
 
 def draw(mol: Mol) -> Drawing | None:
-    """In black, so that colour is left to the marks. Joining the paths leaves a tenth of RDKit's size."""
+    """Return a drawing of the molecule, or `None` if RDKit cannot draw it.
+
+    It is black, so that colour is left to the marks. Joining the paths leaves a tenth of the size of RDKit's
+    SVG.
+    """
     drawer = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT, -1, -1, True)
     options = drawer.drawOptions()
     options.clearBackground = False

@@ -1,4 +1,4 @@
-"""What the page needs to draw the families: their links, and a place for each compound."""
+"""What report.html needs to draw the molecular families: their links, and a position for each compound."""
 
 from typing import Any
 
@@ -9,7 +9,11 @@ from mkl_sop.results.tables import ResultTables, records
 
 
 def family_layout(results: ResultTables) -> dict[str, Any]:
-    """Compounds are known by their main features' places. Each family fills a square from 0 to 1."""
+    """Return the families' `links`, and the `places` (x, y) at which their compounds are drawn.
+
+    A compound is known by the row number of its main feature. Each family is laid out in a square of its own,
+    from 0 to 1.
+    """
     place_of = {name: place for place, name in enumerate(results.features["feature_id"])}
     links = [
         [first, second, link["similarity"], link["peaks"], link["difference"]]

@@ -1,4 +1,4 @@
-"""What the page lists, filters, draws and exports of every feature."""
+"""The data on every feature that report.html lists, filters, plots and exports."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ _OF_FIRST_HIT = "confidence", "confidence_close", "ppm_error", "n_tied", "smiles
 
 
 def feature_list(results: ResultTables, details: list[FeatureDetails]) -> dict[str, Any]:
-    """The columns of annotated.tsv and more, with their names given once."""
+    """Return a row for each feature, with the columns of annotated.tsv and those that the filters need.
+
+    The column names are given once, to keep the page small. The areas are left to `packed_areas`.
+    """
     warnings = by_feature(results.warnings)
     masses = {row["compound_id"]: row["neutral_mass"] for row in records(results.compounds)}
     rows = [
@@ -43,18 +46,21 @@ def feature_list(results: ResultTables, details: list[FeatureDetails]) -> dict[s
 
 
 def warning_kinds(results: ResultTables) -> list[str]:
-    """Those that the filter offers. The status and the blanks have filters of their own."""
+    """Return the kinds of warning that the page's filter offers.
+
+    The status and the blanks have filters of their own.
+    """
     return sorted(set(results.warnings["kind"]) - {WarningKind.NOT_RANKED, WarningKind.IN_BLANKS})
 
 
 def packed_areas(results: ResultTables) -> list[str]:
-    """A row of areas for each feature, in blocks that are unpacked only when they are needed."""
+    """Return a row of areas for each feature, in blocks that the page unpacks only when it needs them."""
     areas = results.features[["feature_id"]].merge(results.quantities, on="feature_id", how="left")
     rows = (list(row.values()) for row in records(areas.drop(columns="feature_id")))
     return list(map(packed, batches(rows, AREAS_PER_BLOCK)))
 
 
 def _words(hit: dict[str, Any]) -> list[Any]:
-    """Its rank, its label, and what else finds it."""
+    """Return the hit's rank, its label, and the other words by which the page's search finds it."""
     others = hit["formula"], hit["adduct"], hit["inchikey"], hit["database_id"], hit.get("suspect")
     return [hit["rank"], hit_label(hit), " ".join(filter(None, others))]

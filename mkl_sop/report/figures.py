@@ -38,16 +38,19 @@ _METADATA: dict[str, dict[str, str | None]] = {
 
 
 def figure_style() -> AbstractContextManager[None]:
+    """Return a context in which matplotlib uses mkl-sop's style."""
     return matplotlib.rc_context(_STYLE)
 
 
 @contextmanager
 def new_figure(width: float, height: float) -> Iterator[Figure]:
+    """Yield an empty figure of this size in inches. The style applies until the block ends."""
     with figure_style():
         yield Figure((width, height), layout="constrained")
 
 
 def figure_bytes(figure: Figure, kind: str) -> bytes:
+    """Return the content of the figure's file. `kind` is "svg", "pdf" or "png"."""
     stream = io.BytesIO()
     with figure_style():
         figure.savefig(stream, format=kind, dpi=150, metadata=_METADATA[kind])
@@ -55,10 +58,12 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def data_address(figure: Figure) -> str:
+    """Return the figure as an SVG data URL, to embed in a page."""
     return f"data:image/svg+xml;base64,{base64.b64encode(figure_bytes(figure, 'svg')).decode()}"
 
 
 def save_figure(figure: Figure, path: Path) -> None:
+    """Write the figure in the format of the path's ending. Only a figure that mkl-sop drew is replaced."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise InputError(path, "a figure's name must end in .svg, .png or .pdf")

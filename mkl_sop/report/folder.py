@@ -1,4 +1,8 @@
-"""Writing a result folder some features at a time, so that memory does not grow with their number."""
+"""Writing a result folder some features at a time, so that memory does not grow with their number.
+
+The files are written to a `stage` folder. They replace an earlier run's only once all are whole. If one
+cannot be replaced, as while Excel has it open, the result folder stays as it was.
+"""
 
 import gzip
 from collections import Counter
@@ -23,7 +27,10 @@ from mkl_sop.support.monitor import Monitor
 
 
 class DerivedFiles:
-    """Writes what follows from the tables and the evidence: the other tables, exports and the report."""
+    """Writes what follows from the stored tables and evidence: the other tables, exports and the report.
+
+    `mkl-sop report` uses it to write these files again without scoring.
+    """
 
     def __init__(
         self,
@@ -50,7 +57,10 @@ class DerivedFiles:
         self.tally = Tally()
 
     def add(self, part: ResultTables) -> pd.DataFrame:
-        """Returns the compounds that no earlier part had, as each part has those of all its features."""
+        """Write the derived rows of some features, and return the compounds that no earlier part had.
+
+        A compound can occur in several parts, as each part has the compounds of all its features.
+        """
         part = tables.tidied(part)
         new = part.compounds.loc[[name not in self._groups for name in part.compounds["compound_id"]]]
         self._groups.update(new.loc[new["n_features"] > 1, "compound_id"])
@@ -68,6 +78,7 @@ class DerivedFiles:
     def finish(
         self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str], jobs: int | None
     ) -> None:
+        """Complete the exports and write the report, after the last part."""
         for export in self._exports:
             export.finish(self.tally.described_run | run, suspects, notices)
         if self._report:
@@ -82,6 +93,7 @@ class FolderWriter:
         self._rows: Counter[str] = Counter()
 
     def add(self, part: ResultTables) -> None:
+        """Append some features' rows to every table, and their evidence to evidence.jsonl.gz."""
         new_compounds = self.derived.add(part)
         for table in (*columns.TABLES_BY_FEATURE, columns.COMPOUNDS, columns.QUANTITIES):
             if not table.is_optional or table.name in part._run.get("optional_tables", ()):
@@ -101,6 +113,7 @@ class FolderWriter:
         run: dict[str, Any],
         jobs: int | None,
     ) -> None:
+        """Write the rejected structures, the suspects and run.json, and complete the derived files."""
         if len(rejected):
             write_table(rejected, self._stage / columns.REJECTED_STRUCTURES.file)
         if columns.SUSPECT_HITS.name in run.get("optional_tables", ()):
@@ -119,7 +132,10 @@ def folder_writer(
     with_report: bool,
     optional_tables: Collection[str],
 ) -> Iterator[FolderWriter]:
-    """A writer whose files replace those of an earlier run when the block ends."""
+    """Yield a writer whose files replace those of an earlier run when the block ends.
+
+    An export that this run does not write is left alone, with a notice.
+    """
     with staged_files(folder, own_files(folder, RUN_FILES), work_folder) as stage, ExitStack() as work:
         yield FolderWriter(
             stage,

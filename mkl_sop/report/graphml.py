@@ -22,16 +22,16 @@ _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]+")
 
 
 class NetworkFile:
-    """A node for each compound with a spectrum. Its attributes are its columns of compounds.tsv."""
+    """Writes a node for each compound with a spectrum, with its columns of compounds.tsv as attributes."""
 
     def __init__(self, path: Path) -> None:
         # Cytoscape needs all nodes before the edges.
         self._path, self._edges = path, path.with_name(".edges")
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
-        """As for an export."""
+        """Append a node for each compound whose main feature is in this part, and set its edges aside."""
         nodes = _nodes(part)
-        # Each link has a row for both ends. The heavier one's has the shift that is not negative.
+        # Each link has a row for both ends. Keep the heavier end's, whose mass shift is not negative.
         links = part.family_links.query("mass_shift >= 0")
         ends, edges = links[["feature_id", "relative_id"]], links.drop(columns=["feature_id", "relative_id"])
         if not self._path.exists():
@@ -42,6 +42,7 @@ class NetworkFile:
         _append(self._edges, (_element("edge", *pair) for pair in pairs))
 
     def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
+        """Append the edges after the last node, and close the graph."""
         with writing(self._path), self._path.open("ab") as file, self._edges.open("rb") as edges:
             shutil.copyfileobj(edges, file)
             file.write(b"</graph>\n</graphml>\n")
@@ -66,7 +67,7 @@ def _keys(tag: str, table: pd.DataFrame) -> Iterator[str]:
 
 
 def _element(tag: str, ids: Mapping[str, Any], row: Mapping[str, Any]) -> str:
-    """Without the values that are missing."""
+    """Return the XML of one node or edge, without the values that are missing."""
     attributes = "".join(f" {name}={quoteattr(_text(value))}" for name, value in ids.items())
     values = "".join(
         f'<data key="{tag[0]}{place}">{escape(_text(value))}</data>'

@@ -1,4 +1,9 @@
-"""report.html: an overview of the study, a list of its features, and each one's evidence."""
+"""report.html: an overview of the study, a list of its features, and each one's evidence.
+
+The page limits how many features, candidates and areas it holds, and says when it leaves some out. With
+`--library`, the page and the evidence hold the peaks of the matching references, so they may be shared only
+as that library's licence allows.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -40,13 +45,17 @@ _PREVIEWS = 100
 
 
 class Report:
-    """Holds on to no more features than the page shows. Those without a spectrum have a limit apart."""
+    """Collects the features that the page shows, and no more.
+
+    Those without a spectrum have a limit of their own.
+    """
 
     def __init__(self) -> None:
         self._parts: list[ResultTables] = []
         self._room = {True: FEATURES_IN_A_REPORT, False: MOST_WITHOUT_SPECTRUM}
 
     def add(self, part: ResultTables) -> None:
+        """Keep as many of the part's features as the page still has room for."""
         is_kept = []
         for has_spectrum in (part.features["n_spectra"] > 0).tolist():
             self._room[has_spectrum] -= 1
@@ -55,6 +64,7 @@ class Report:
             self._parts.append(only(part, part.features.loc[is_kept]))
 
     def write(self, path: Path, tally: Tally, notices: list[str], jobs: int | None) -> None:
+        """Write report.html with the features that were kept. `tally` counts all features of the run."""
         write_report(replace(joined(self._parts), notices=notices), tally, path, jobs)
 
 

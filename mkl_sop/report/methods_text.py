@@ -29,11 +29,12 @@ _WEIGHTS = {"uniform": "uniform weights", "align": "ALIGN weights", "alignf": "A
 
 
 def methods_paragraph(run: dict[str, Any]) -> str:
+    """Return a paragraph that says how the run was done, with citations, from the content of its run.json."""
     settings, info = run["settings"], completed_info(run["model_info"]) if "model_info" in run else None
     sentences = [f"MS/MS spectra were annotated with mkl-sop {run['version']}."]
     lists = [source for source in run["candidates"] if source.startswith("lists in ")]
     if databases := [source for source in run["candidates"] if source not in lists]:
-        # It has held lipids since the prior is learned.
+        # The starter database holds LIPID MAPS in the releases that have the setting `learn_prior`.
         lipids = ", LIPID MAPS of October 2020," * ("learn_prior" in settings)
         starter = f"mkl-sop's starter database (ChEBI release 195{lipids} and a subset of PubChem)"
         floor = f" (at least {settings['least_mda']:g} mDa)" if settings.get("least_mda") else ""

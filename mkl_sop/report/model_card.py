@@ -10,6 +10,8 @@ Info = dict[str, Any]
 
 @dataclass(frozen=True)
 class ShownTable:
+    """A table of formatted cells with a title and notes, which the terminal and the reports both show."""
+
     title: str
     headers: list[str]
     rows: list[list[str]]
@@ -19,6 +21,7 @@ class ShownTable:
 
 
 def model_card(info: Info) -> list[ShownTable]:
+    """Return all the tables that describe a model, from its `info`."""
     return [
         settings_table(info),
         data_table(info),
@@ -29,6 +32,7 @@ def model_card(info: Info) -> list[ShownTable]:
 
 
 def settings_table(info: Info) -> ShownTable:
+    """Return a table of the training settings, with a note on what the model reveals of its library."""
     rows = [
         ["Predictor", info["method"]],
         ["Kernel weights", info["mkl"]],
@@ -54,6 +58,7 @@ def _about_network(network: Info) -> str:
 
 
 def data_table(info: Info) -> ShownTable:
+    """Return a table of how many training spectra were read, dropped and repaired, and peaks left out."""
     rows = [["Spectra read", f"{info['spectra_read']:,}"]]
     for verb in ("dropped", "repaired"):
         rows += [
@@ -70,6 +75,7 @@ def data_table(info: Info) -> ShownTable:
 
 
 def kernel_table(info: Info) -> ShownTable:
+    """Return a table of the spectral kernels, with each polarity's weights μ_k and any γ_k."""
     columns = [
         (f"{symbol} {polarity[:3]}", fit[key], style)
         for polarity, fit in info["polarities"].items()
@@ -86,6 +92,8 @@ def kernel_table(info: Info) -> ShownTable:
 
 
 def accuracy_table(info: Info) -> ShownTable:
+    """Return a table of each polarity's training size, regularisation and held-out Top-1 accuracy."""
+
     def describe(fit: Info) -> dict[str, str]:
         cells = {"Compounds": f"{fit['compounds']:,}", "Spectra": f"{fit['spectra']:,}"}
         if "fitted_on_landmarks" in fit:
@@ -112,6 +120,7 @@ def accuracy_table(info: Info) -> ShownTable:
 
 
 def risk_table(info: Info) -> ShownTable:
+    """Return a table of each polarity's quadratic risks and bounds on the loss, with when those apply."""
     fits = list(info["polarities"].values())
     if "risks" not in fits[0]:
         return ShownTable(

@@ -1,4 +1,15 @@
-"""The results as mzTab-M 2.0 (Hoffmann et al., Anal. Chem. 91, 2019)."""
+"""The results as mzTab-M 2.0 (Hoffmann et al., Anal. Chem. 91, 2019).
+
+The file has a summary row (SML) for each compound, a feature row (SMF) for each feature with a precursor, and
+an evidence row (SME) for each candidate. Its conventions are:
+
+- A summary has the main feature's first hit, credible or not, and any that tie with it. The hit's confidence
+  is the best measure, and its Schymanski level the reliability.
+- Each sample is an assay, and each group of samples a study variable. A compound's abundance is the sum of
+  its features' areas. Without `--quant`, abundances are null.
+- A candidate's id gets the prefix `candidate:`, and a formula or name without a structure `annotation:`.
+- A feature of unknown ion has the charge 1. A raw scan is named by its native id.
+"""
 
 import math
 import shutil
@@ -68,17 +79,17 @@ def _columns(run: Row) -> dict[str, list[str]]:
 
 @dataclass
 class _Compound:
-    """What its summary row needs, until all its features have been seen."""
+    """What a compound's summary row needs. It is kept until all the compound's features have been seen."""
 
     row: Row
     adducts: dict[int, str | None] = field(default_factory=dict)
-    """By the number of each feature."""
+    """Each feature's adduct, by its SMF_ID."""
     areas: list[Sequence[float | None]] = field(default_factory=list)
     identity: Row = field(default_factory=dict)
 
 
 class MzTabExport:
-    """Its three tables grow side by side in temporary files."""
+    """Writes results.mztab. Its three tables grow side by side in temporary files, and are joined last."""
 
     def __init__(self, path: Path, work: ExitStack) -> None:
         self._path = path
@@ -90,6 +101,7 @@ class MzTabExport:
         self._columns: dict[str, list[str]] = {}
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        """Write the part's feature and evidence rows, and the summary of each compound that is now whole."""
         self._columns = _columns(part._run)
         self._unfinished |= {row["compound_id"]: _Compound(row) for row in records(new_compounds)}
         hits_of, areas_of = by_feature(part.identifications), by_feature(part.quantities)
@@ -105,6 +117,7 @@ class MzTabExport:
                 self._summarise(self._unfinished.pop(compound.row["compound_id"]), part._run)
 
     def finish(self, run: Row, suspects: pd.DataFrame, notices: list[str]) -> None:
+        """Summarise the remaining compounds, and write the file: the metadata, then the three tables."""
         for compound in (compound for compound in self._unfinished.values() if compound.adducts):
             self._summarise(compound, run)
         with (
@@ -139,7 +152,7 @@ class MzTabExport:
             compound.identity = _identity(feature, [hit for hit in hits if hit["rank"] == 1], compound.row)
 
     def _summarise(self, compound: _Compound, run: Row) -> None:
-        """A compound's abundance is the sum of its features' areas."""
+        """Write the compound's summary row. Its abundance is the sum of its features' areas."""
         self._counts["SML"] += 1
         measured = (
             [area for area in areas if area is not None] for areas in zip(*compound.areas, strict=True)
@@ -169,7 +182,7 @@ def _assays(areas: Iterable[float | None]) -> Row:
 
 
 def _of_groups(totals: Sequence[float | None], run: Row) -> Row:
-    """Each study variable's mean, and its coefficient of variation in percent."""
+    """Return each study variable's mean abundance, and its coefficient of variation in percent."""
     row = {}
     for number, places in enumerate(study_variables(run).values(), 1):
         if known := [total for place in places if (total := totals[place]) is not None]:
@@ -200,7 +213,10 @@ def _molecule(hit: Row) -> Row:
 
 
 def _identity(feature: Row, tied: list[Row], compound: Row) -> Row:
-    """The first hits or, without any, the formula. The best measure is the confidence, where there is one."""
+    """Return the summary cells that identify a compound: its `tied` first hits or, without any, its formula.
+
+    The best measure is the confidence where there is one, and otherwise the score.
+    """
     level = (tied[0] if tied else feature).get("level") or (
         _TENTATIVE_CANDIDATE if tied and tied[0]["formula_fit"] else _EXACT_MASS
     )
@@ -265,7 +281,7 @@ def _evidence(reference: int, hit: Row, feature: Row, number: int, run: int) -> 
 
 
 def _cell(value: object) -> str:
-    """A bar separates the members of a list, so a user's bar becomes a broken one."""
+    """Return the value as an mzTab cell. A | separates the members of a list, so one in a text becomes ¦."""
     if isinstance(value, list):
         return "|".join(map(_cell, value)) or "null"
     if isinstance(value, float):

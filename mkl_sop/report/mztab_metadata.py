@@ -11,7 +11,8 @@ from mkl_sop.results.tables import group_of
 
 Lines = Iterator[tuple[str, object]]
 DATABASE_PREFIX, ANNOTATION_PREFIX = "candidate", "annotation"
-# Of the terms that the mapping allows for a confidence, only this one fits. Its value says which is meant.
+# Of the terms that the CV mapping allows for a confidence, only "fragmentation score" fits. So every measure
+# uses that term, and the term's value says which measure is meant.
 MEASURES = {
     column: f"[MS, MS:1002890, fragmentation score, mkl-sop {name}]"
     for column, name in {
@@ -34,13 +35,15 @@ _VOCABULARIES = (
 
 @dataclass
 class SpectrumFile:
+    """An `ms_run` of the mzTab file: its number, its file and id formats, and the polarities seen in it."""
+
     number: int
     formats: dict[str, str]
     polarities: set[str] = field(default_factory=set)
 
 
 def study_variables(run: dict[str, Any]) -> dict[str, list[int]]:
-    """The places of each group's samples. Without samples, one assay stands for the whole run."""
+    """Return the indices of each group's samples. Without samples, one assay stands for the whole run."""
     groups: dict[str, list[int]] = {}
     for place, sample in enumerate(run.get("samples", ())):
         groups.setdefault(group_of(sample) or "undefined", []).append(place)
@@ -48,7 +51,7 @@ def study_variables(run: dict[str, Any]) -> dict[str, list[int]]:
 
 
 def metadata(run: dict[str, Any], files: dict[str, SpectrumFile]) -> Lines:
-    """In the order that the specification demands."""
+    """Yield the key and value of each MTD line, in the order that the specification demands."""
     yield "mzTab-version", "2.0.0-M"
     yield "mzTab-ID", "mkl-sop-results"
     yield "description", methods_paragraph(run)
@@ -86,7 +89,7 @@ def metadata(run: dict[str, Any], files: dict[str, SpectrumFile]) -> Lines:
 
 
 def _runs_and_assays(samples: list[str], files: dict[str, SpectrumFile]) -> Lines:
-    """The files of spectra are the first runs, and each sample is a further one."""
+    """Yield the `ms_run` and `assay` lines. The spectrum files are the first runs, then come the samples."""
     files = files or {"": SpectrumFile(1, {})}
     polarities = set().union(*(file.polarities for file in files.values()))
     of_samples = [
@@ -106,6 +109,6 @@ def _runs_and_assays(samples: list[str], files: dict[str, SpectrumFile]) -> Line
 
 
 def _address(source: str) -> str | None:
-    """A relative path stays one: where the run was started is not on record."""
+    """Return the file's URI. A relative path stays relative, as the run's working folder is not recorded."""
     path = Path(source)
     return None if not source else path.as_uri() if path.is_absolute() else f"file:{quote(path.as_posix())}"

@@ -23,7 +23,10 @@ _ANY_ID = "[MS, MS:1001530, mzML unique identifier, ]"
 
 
 def spectrum_ids(feature: dict[str, Any]) -> list[str]:
-    """The ids of a row of features.tsv: the file's own, or else places in a peak list or scan numbers."""
+    """Return the ids of the spectra of a row of features.tsv.
+
+    They are the file's native ids or, without those, indices in a peak list or scan numbers.
+    """
     if feature.get("native_ids"):
         return list(feature["native_ids"].split("|"))
     kind, places = ("index", feature["indices"]) if feature.get("indices") else ("scan", feature["scans"])
@@ -32,7 +35,7 @@ def spectrum_ids(feature: dict[str, Any]) -> list[str]:
 
 
 def run_formats(feature: dict[str, Any]) -> dict[str, str]:
-    """The `format` and `id_format` of the run that a feature comes from. mzTab takes both or neither."""
+    """Return the `format` and `id_format` of the feature's source file. mzTab takes both or neither."""
     ids = spectrum_ids(feature)
     if not ids or feature.get("file_format") not in _FILE_FORMATS:
         return {}

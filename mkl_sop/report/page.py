@@ -14,11 +14,12 @@ from mkl_sop.support.files import write_text
 
 
 def asset(name: str) -> Markup:
+    """Return the text of a script or style sheet from the templates, to be put into a page unescaped."""
     return Markup((files("mkl_sop.report") / "templates" / name).read_text(encoding="utf-8"))
 
 
 def script_hash(script: str) -> str:
-    """A page's policy lets only its own script run."""
+    """Return the script's SHA-256 in base 64, by which a page's security policy lets only that script run."""
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
 
 
@@ -37,8 +38,10 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
+    """Return the HTML of a Jinja template, filled with the values. Their text is escaped."""
     return _environment().get_template(template).render(**values)
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
+    """Fill a Jinja template with the values, and write the page to `path`."""
     write_text(path, render(template, **values))

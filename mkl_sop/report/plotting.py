@@ -92,5 +92,5 @@ def _draw_hit(axes: Axes, hit: dict[str, Any]) -> None:
 
 
 def _outline(letter: str, x: float, y: float, size: float) -> Path:
-    """In the drawing's own units, so that letters scale with the bonds."""
+    """Return a letter as a path in the drawing's own units, so that letters scale with the bonds."""
     return TextPath((0, 0), letter, size=0.92 * size).transformed(Affine2D().scale(1, -1).translate(x, y))

@@ -19,12 +19,14 @@ _LONGEST_NAME = 40
 
 
 class SampleTable:
+    """Writes compound_areas.csv. It holds all areas in memory, as each row needs every compound."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._labels = path, dict[str, None]()
         self._areas: list[Floats] = []
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
-        """As for an export. A compound without any area is left out."""
+        """Keep the new compounds' areas, each under a unique label. One without any area is left out."""
         areas = new_compounds[[sample["name"] for sample in part._run["samples"]]].to_numpy(float)
         is_measured = ~np.isnan(areas).all(axis=1)
         self._areas.append(areas[is_measured])
@@ -40,6 +42,7 @@ class SampleTable:
             self._labels[label] = None
 
     def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
+        """Write a row for each sample: its name, its group and the areas, with NA for a missing one."""
         with (
             writing(self._path),
             self._path.open("w", encoding="utf-8", errors="replace", newline="") as file,
@@ -52,7 +55,10 @@ class SampleTable:
 
 
 def _plain(text: str) -> str:
-    """MetaboAnalyst refuses letters beyond ASCII in a compound's name, and R would change the punctuation."""
+    """Return the text in ASCII letters, digits and underscores, with small Greek letters spelled out.
+
+    MetaboAnalyst refuses letters beyond ASCII in a compound's name, and R would change the punctuation.
+    """
     spelled = re.sub("[α-ω]", lambda letter: unicodedata.name(letter[0]).split()[-1].lower(), text)
     return re.sub(
         "[^A-Za-z0-9]+", "_", unicodedata.normalize("NFKD", spelled).encode("ascii", "ignore").decode()

@@ -17,10 +17,13 @@ _MARKUP_START = re.compile(r"^(?=\$|>|M  )")
 
 
 class SdfExport:
+    """Writes results.sdf, with a record for each kept candidate of each feature."""
+
     def __init__(self, path: Path, _: ExitStack) -> None:
         self._path = path
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        """Append a record for each of the part's hits, with its feature's precursor m/z and time."""
         features = part.features[["feature_id", "precursor_mz", "retention_time"]]
         with (
             writing(self._path),
@@ -39,9 +42,9 @@ class SdfExport:
                 file.write("$$$$\n")
 
     def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
-        """The records are all that the file has."""
+        """Do nothing, as an SD file has nothing after its last record."""
 
 
 def _text(cell: object) -> str:
-    """One line, which no reader can take for the end of a record or the start of a field."""
+    """Return the cell as one line that no reader can take for the end of a record or the start of a field."""
     return "" if cell is None else _MARKUP_START.sub("'", one_line(str(cell)))

@@ -11,7 +11,7 @@ from mkl_sop.report.page import write_page
 
 
 def weights_figure(info: Info) -> Figure:
-    """μ_k and, if the model records it, each kernel's alignment with the fingerprint kernel."""
+    """Return a bar chart of each kernel's weight μ_k and any recorded alignment with the fingerprints."""
     names, fits = list(info["kernels"]), info["polarities"]
     panels = {"mu": f"Weight μ_k ({info['mkl']})", "alignment": "Alignment with the fingerprint kernel"}
     panels = {key: title for key, title in panels.items() if all(key in fit for fit in fits.values())}
@@ -31,5 +31,6 @@ def weights_figure(info: Info) -> Figure:
 
 
 def write_training_report(info: Info, name: str, path: Path) -> None:
+    """Write an HTML page with the tables and the kernel weights of the model that is called `name`."""
     figure = data_address(weights_figure(info))
     write_page(path, "training.html", name=name, tables=model_card(info), weights_figure=figure)

@@ -27,6 +27,11 @@ _WIDEST_COLUMN = 45
 
 
 class WorkbookExport:
+    """Writes results.xlsx, with a sheet for each table and annotated.tsv first. Text is stored as text.
+
+    A table of more than `ROWS_PER_SHEET` rows goes on in numbered sheets.
+    """
+
     def __init__(self, path: Path, work: ExitStack) -> None:
         self._path, self._workbook = path, Workbook(write_only=True)
         self._sheets: dict[str, list[Any]] = {title: [] for title in SHEETS}
@@ -34,6 +39,7 @@ class WorkbookExport:
         work.callback(self._abandon)
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
+        """Append the part's rows to their sheets. An optional table gets a sheet only if it has rows."""
         self._append("Annotated", annotated(part))
         self._append("Compounds", new_compounds)
         self._append("Best hits", best_hits(part))
@@ -45,6 +51,7 @@ class WorkbookExport:
         self._append_any({"Family links": part.family_links})
 
     def finish(self, run: dict[str, Any], suspects: pd.DataFrame, notices: list[str]) -> None:
+        """Add the samples, the suspects, and the methods and notices, and write the workbook."""
         samples = [
             {
                 "sample": sample["name"],
@@ -105,7 +112,10 @@ class WorkbookExport:
 
 @contextmanager
 def _temporary_files() -> Iterator[None]:
-    """openpyxl keeps each sheet in one. With lxml, a failed write is no OSError."""
+    """Turn a failed write to a sheet's temporary file into an error about the temporary folder.
+
+    openpyxl keeps each sheet in such a file. With lxml, the failure is a SerialisationError and no OSError.
+    """
     try:
         yield
     except Exception as error:

@@ -1,4 +1,8 @@
-"""annotated.tsv: every feature with its compound's answer, its flags and its areas."""
+"""annotated.tsv: every feature with its compound's answer, its flags and its areas.
+
+This is the table that a user hands on. Its rows are those of the quantification table, in that order, and
+then any features that the table lacks.
+"""
 
 from typing import Any
 
@@ -16,17 +20,18 @@ _FLAGS_OF_WARNINGS = {
     WarningKind.OTHER_MATCH: "other library match",
     WarningKind.STANDARD_TIME: "other time than standard",
 }
-# These concern the first hit, so they matter only where that is named.
+# These warnings concern the first hit, so they become flags only if the compound is named after it.
 _FLAGS_OF_A_NAME = {WarningKind.MASS_ERROR: "mass error", WarningKind.UNUSUAL_MASS_ERROR: "mass error"}
 _SURELY_THIS_ISOMER = 0.5
-# These classes, less water, are also what is left of their esters and of phospholipids in the source.
+# A sterol or glyceride that is seen only after a loss of water may be an in-source fragment: esters and
+# phospholipids leave the same ion.
 _OFTEN_FRAGMENTS = ("ST ", "MG ", "DG ")
-# For folders of earlier formats.
+# Empty cells for the text columns that folders of earlier formats lack.
 _BLANK_TEXTS = {name: "" for name, dtype in columns.ANNOTATED_AFTER_AREAS.items() if dtype is str}
 
 
 def annotated(results: ResultTables) -> pd.DataFrame:
-    """The table of annotated.tsv. `results` must be tidied."""
+    """Return the table of annotated.tsv. `results` must have been through `tidied`."""
     table, later = answers(results), list(columns.ANNOTATED_AFTER_AREAS)
     with_areas = table.drop(columns=later).merge(results.quantities, on="feature_id", how="left")
     # In a folder of format 4, a sample may have the name of a later column.
@@ -34,7 +39,7 @@ def annotated(results: ResultTables) -> pd.DataFrame:
 
 
 def answers(results: ResultTables) -> pd.DataFrame:
-    """That table without the areas."""
+    """Return the table of annotated.tsv without the samples' areas."""
     compounds = {compound["compound_id"]: compound for compound in records(results.compounds)}
     warnings, rows = by_feature(results.warnings), []
     for feature in records(results.features):
@@ -61,7 +66,7 @@ def answers(results: ResultTables) -> pd.DataFrame:
 
 
 def _flags(feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, str]) -> list[str]:
-    """`texts` are those of its warnings, by kind."""
+    """Return the feature's flags, such as "blank" or "mass error". `texts` are its warnings, by kind."""
     is_named, confidence = bool(compound["smiles"]), compound["confidence"]
     of_warnings = _FLAGS_OF_WARNINGS | (_FLAGS_OF_A_NAME if is_named else {})
     flags = {
@@ -80,6 +85,6 @@ def _flags(feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, s
     return [
         *dict.fromkeys(flag for kind, flag in of_warnings.items() if kind in texts),
         *filter(flags.get, flags),
-        # The start of that warning names the feature.
+        # That warning starts with its own flag, such as "possible parent 12".
         *filter(None, [texts.get(WarningKind.POSSIBLE_PARENT, "").rpartition(": ")[0]]),
     ]

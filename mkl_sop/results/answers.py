@@ -1,4 +1,10 @@
-"""What is said about a compound to someone who will not weigh the evidence: no more than is credible."""
+"""A compound's answer: the name, formula, class and level that annotated.tsv and compounds.tsv give it.
+
+The answer is for readers who will not weigh the evidence, so it says no more than is credible. The first hit
+is named only if `is_credible` holds. Otherwise the likeliest formula and the narrowest class are given, each
+if its probability is at least `CREDIBLE`. Without a name, level 3 stands for a sure class and level 4 for a
+sure formula.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,10 +25,13 @@ _OF_A_STRUCTURE = "name", "smiles", "inchikey", "database_ids", "runner_up", "co
 def answer_of(
     feature: Row, hits: Sequence[Row], formulas: Sequence[Row], *, has_distribution: bool = False
 ) -> dict[str, Any]:
-    """`ANSWER_DTYPES`, the `adduct` and the `database_ids`, from the main feature's rows.
+    """Return a compound's answer, from its main feature's rows of the features, hits and formulas.
 
-    Earlier formats lack some columns. Only a distribution allows for noise and untried formulas. Without
-    one, a formula also needs the support of peaks or isotopes.
+    The keys are those of `ANSWER_DTYPES` and `LIPID_DTYPES`, `adduct` and `database_ids`. The rows of earlier
+    formats lack some columns.
+
+    `has_distribution` says that the probabilities allow for noise and untried formulas, which those of older
+    models do not. Without that, a formula also needs the support of fragment or isotope peaks.
     """
     answer: dict[str, Any] = dict.fromkeys(
         [*ANSWER_DTYPES, "adduct", "database_ids", *LIPID_DTYPES]
@@ -61,7 +70,11 @@ def answer_of(
 
 
 def with_lipid(answer: dict[str, Any], ranking: Ranking, lipid: Lipid | None) -> dict[str, Any]:
-    """The answer with its lipid species. That is its name too, unless the whole structure is credible."""
+    """Return the answer with its lipid species, such as PC 34:2.
+
+    The lipid's shorthand also replaces the name and the structure, unless a reference matches or the whole
+    structure is credible. `confidence_close` is then the probability of the species.
+    """
     if not ranking.distribution:
         return answer
     listed = species_of(ranking.hits[0].structure) if answer["smiles"] else None
@@ -88,9 +101,11 @@ def with_lipid(answer: dict[str, Any], ranking: Ranking, lipid: Lipid | None) ->
 
 
 def is_credible(hit: Row) -> bool:
-    """Whether it matches a reference, or it or a close isomer is more likely right than wrong.
+    """Return whether a row of identifications.tsv is sure enough to name its compound.
 
-    A hit without any confidence counts too, as nothing else could be said. It gets a flag.
+    It is if it matches a reference (level 1 or 2a), or if it has level 3 and it or a close isomer is more
+    likely right than wrong. A hit of level 3 without any confidence, as with `--fast`, counts too, as nothing
+    else could be said. It gets the flag "no confidence".
     """
     level = hit.get("level") or TENTATIVE
     confidence = next(
@@ -100,11 +115,12 @@ def is_credible(hit: Row) -> bool:
 
 
 def hit_label(hit: Row) -> str:
+    """Return the hit's name or, failing that, its database id or its InChIKey."""
     return str(hit["name"] or hit["database_id"] or hit["inchikey"])
 
 
 def _classes(feature: Row) -> dict[str, Any]:
-    """`class` is the narrowest that is credible."""
+    """Return the answer's class columns. `class` is the narrowest level whose prediction is credible."""
     credible = [
         name
         for name in ("class", "superclass", "pathway")

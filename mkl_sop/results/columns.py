@@ -1,6 +1,10 @@
-"""Each table and each of its columns, declared once.
+"""Each result table and each of its columns, declared once.
 
-They are a promise to users: add columns at the end, and never rename one. docs/files.md explains them.
+They are a promise to users: add columns at the end, and never rename one.
+
+`retention_time` and `rt_error` are in seconds, and `rt_min` is in minutes. An error or a shift is the
+feature's measured value less the calculated one or the reference's. A hit's `score` can be compared only
+within one feature. Users filter warnings by `kind`, so only the words of a warning may change.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -30,17 +34,19 @@ OPTIONAL_INT = "Int64"
 
 @dataclass(frozen=True)
 class Column(Generic[Item]):
+    """A column of a result table: its name, its pandas dtype, and how its cell is read from an item."""
+
     name: str
     dtype: Any
     value: Callable[[Item], Any] | None = None
-    """By default, the item's attribute of the same name."""
+    """Reads the cell from an item. By default, the cell is the item's attribute of the same name."""
     since: int = 1
-    """The first result format that has it."""
+    """The first result format that has this column."""
 
 
 @dataclass(frozen=True, eq=False)
 class OutputTable(Generic[Item]):
-    """A table with one row for each item."""
+    """The declaration of a table that has one row for each item, such as a hit or a feature."""
 
     name: str
     columns: Sequence[Column[Item]]
@@ -49,21 +55,25 @@ class OutputTable(Generic[Item]):
 
     @property
     def file(self) -> str:
+        """The name of the table's file in a result folder."""
         return f"{self.name}.tsv"
 
     @cached_property
     def dtypes(self) -> dict[str, Any]:
+        """The pandas dtype of each column, by name and in the table's order."""
         return {column.name: column.dtype for column in self.columns}
 
     @property
     def oldest_columns(self) -> list[str]:
-        """The names that every format has."""
+        """The names of the columns that the table has in every result format."""
         return [column.name for column in self.columns if column.since == 1]
 
     def with_numbers(self, names: Iterable[str]) -> "OutputTable[Item]":
+        """Return the table with a further column of floats for each name, as for the samples' areas."""
         return replace(self, columns=[*self.columns, *(Column[Item](name, float) for name in names)])
 
     def rows(self, items: Iterable[Item]) -> list[list[Any]]:
+        """Return a list of cells for each item, in the order of the columns."""
         return [[getter(item) for getter in self._getters] for item in items]
 
     @cached_property
@@ -71,6 +81,7 @@ class OutputTable(Generic[Item]):
         return [column.value or attrgetter(column.name) for column in self.columns]
 
     def frame(self, rows: Iterable[Iterable[Any]]) -> pd.DataFrame:
+        """Return the rows as a DataFrame with the declared dtypes. Missing text becomes ""."""
         by_column = list(zip(*rows, strict=True)) or [()] * len(self.columns)
         return pd.DataFrame(
             {
@@ -82,9 +93,12 @@ class OutputTable(Generic[Item]):
 
 @dataclass(frozen=True)
 class RankedHit:
+    """A row of identifications.tsv: a candidate with its rank, confidences and level for one feature."""
+
     feature_id: str
     rank: int
     n_tied: int
+    """How many candidates have this score, this one and any beyond `--top-k` included."""
     confidence: float | None
     confidence_close: float | None
     hit: Hit
@@ -95,22 +109,27 @@ class RankedHit:
 
 @dataclass(frozen=True)
 class SuspectOfFeature:
+    """A suspect together with one feature that has its mass."""
+
     result: FeatureResult
     located: SuspectHit
     first: RankedHit | None
-    """Its best hit."""
+    """The feature's best hit that may be this suspect, if there is one."""
 
 
 @dataclass(frozen=True)
 class FormulaOfFeature:
+    """A row of formulas.tsv: a molecular formula and adduct, with their rank for one feature."""
+
     feature_id: str
     rank: int
     ranked: RankedFormula
     isotope_fit: float | None
+    """`None` without an MS1 isotope pattern."""
 
 
 def _storable(cells: Iterable[Any]) -> list[str]:
-    """A path in another encoding has characters that pandas cannot store, so they become "?"."""
+    """Return the cells as text. What pandas cannot store, as in a path of another encoding, becomes "?"."""
     texts = [cell if type(cell) is str else "" if pd.isna(cell) is True else str(cell) for cell in cells]
     return [text if text.isascii() else text.encode(errors="replace").decode() for text in texts]
 
@@ -145,7 +164,7 @@ def _removed_by(step: str) -> Callable[[FeatureResult], int]:
 
 
 def _reading(path: str) -> Callable[[Any], Any]:
-    """Reads attributes such as "match.reference.id", and gives `None` as soon as one of them is."""
+    """Return a getter for a path such as "match.reference.id". It gives `None` if any step is `None`."""
     names = path.split(".")
 
     def read(value: Any) -> Any:
@@ -158,7 +177,7 @@ def _reading(path: str) -> Callable[[Any], Any]:
 
 
 def _of_pair(path: str) -> Callable[[tuple[str, Any]], Any]:
-    """For rows that are a feature's id and an item."""
+    """Return a getter for rows of the form (feature id, item). It reads this attribute of the item."""
     return lambda row: attrgetter(path)(row[1])
 
 
@@ -281,7 +300,7 @@ COMPOUNDS = OutputTable[dict[str, Any]](
     "compounds",
     [
         *(Column[dict[str, Any]](name, dtype, itemgetter(name)) for name, dtype in _COMPOUND_DTYPES.items()),
-        # This and the family follow from all the run's compounds, so they are filled in last.
+        # The q-value and the family depend on all the run's compounds, so they are filled in last.
         Column("q_value", float, lambda _: None, since=5),
         Column("database_ids", str, itemgetter("database_ids"), since=5),
         *(Column[dict[str, Any]](name, dtype, itemgetter(name), 5) for name, dtype in LIPID_DTYPES.items()),
@@ -404,7 +423,10 @@ DROPPED_SPECTRA = OutputTable[DroppedSpectrum](
         Column("detail", str),
     ],
 )
-# Its rows are derived from the stored evidence.
+# The rows of peaks.tsv are derived from the stored evidence. `intensity` is in percent of the base peak,
+# `loss` is from the precursor ion, and `substructure` is the SMILES of the fragment's atoms, without its
+# charge or shifted hydrogens. An isotope peak is not scored; `isotope_of` is the m/z of its monoisotopic
+# peak.
 PEAKS = OutputTable[Any](
     "peaks",
     [

@@ -1,4 +1,8 @@
-"""A compound's row of compounds.tsv, and the membership of its features."""
+"""A compound's row of compounds.tsv, and the membership of its features.
+
+A compound is a group of features that are ions of one molecule (adducts, isotopologues and in-source
+fragments), or a lone feature. Its id is that of its main feature.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +27,12 @@ from mkl_sop.study.grouping import Member, Relation
 def as_compound(
     results: Sequence[FeatureResult], members: Sequence[Member]
 ) -> tuple[list[Any], list[FeatureResult]]:
-    """The compound's row, and its features' results with their memberships. The first is the main one."""
+    """Return the compound's row of compounds.tsv, and its features' results with `membership` set.
+
+    The first result is that of the main feature. With a quantification table, the row ends in each sample's
+    summed area. Its `database_ids` are the named structure's ids in all sources. They include its
+    stereoisomers and charged forms, which a spectrum cannot tell apart.
+    """
     main = results[0]
     (feature,) = _named(columns.FEATURES, [main])
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
@@ -52,7 +61,7 @@ def as_compound(
 def compounds_of_single_features(
     features: pd.DataFrame, hits: pd.DataFrame, formulas: pd.DataFrame
 ) -> pd.DataFrame:
-    """For folders before format 4, in which each feature is a compound of its own."""
+    """Return a table of compounds in which each feature is one of its own, as before result format 4."""
     hits_of, formulas_of, rows = by_feature(hits.groupby("feature_id").head(2)), by_feature(formulas), []
     for feature in records(features):
         name = feature["feature_id"]
@@ -62,18 +71,21 @@ def compounds_of_single_features(
 
 
 def ion_label(ion: str, isotopologue: int) -> str:
-    """Such as "[M+H]+ (M+1)"."""
+    """Return the adduct with an isotopologue's ending, such as "[M+H]+ (M+1)"."""
     return f"{ion} (M{isotopologue:+d})".strip() if isotopologue else ion
 
 
 def _is_a_loss(adduct: Adduct) -> bool:
-    """Whether it stands for a fragment. The usual losses of water or ammonia are written as adducts."""
+    """Return whether the adduct stands for an in-source fragment.
+
+    The usual losses of water or ammonia do not, as they are written as adducts.
+    """
     lost = (symbol for symbol, count in (adduct.change or Formula()).atoms if count < 0 and symbol != "H")
     return any(lost) and adduct not in DEFAULT_ION_ODDS
 
 
 def _summed_areas(results: Sequence[FeatureResult]) -> list[float | None]:
-    """For each sample. Empty if no feature is in a quantification table."""
+    """Return each sample's area, summed over the features. Empty if no feature has areas."""
     by_sample = zip(
         *(own.feature.areas.tolist() for own in results if own.feature.areas is not None), strict=True
     )
@@ -88,7 +100,7 @@ def _named(table: OutputTable[Any], items: Iterable[Any]) -> list[dict[str, Any]
 def _adduct(
     result: FeatureResult, member: Member, answer: Mapping[str, Any], *, is_grouped: bool
 ) -> Adduct | None:
-    """By the answer's formula or, without one, by what the masses show or the file states."""
+    """Return the feature's adduct by the answer's formula or, without one, by the masses or the file."""
     ranking = result.ranking
     if result.lipid and result.lipid.formula_ion.query is ranking.query:
         return result.lipid.formula_ion.ion.adduct

@@ -1,4 +1,10 @@
-"""The files that mkl-sop writes, and how they are told from a user's own, which it never replaces."""
+"""The files that mkl-sop writes, and how they are told from a user's own.
+
+mkl-sop replaces only files that it wrote, which it recognises by their content, and never an input. If a
+user's own file has the name of a result, the command stops before it starts work, even with `--force`. A
+table or workbook to which the user has added a column or a sheet counts as the user's. An earlier run's
+results are replaced only with `--force`.
+"""
 
 import csv
 import re
@@ -57,11 +63,11 @@ _COLUMNS: dict[str, tuple[Collection[str], Collection[str]]] = {
 }
 _HEAD_BYTES = 2**16
 Recognisers = dict[str, Callable[[Path], bool]]
-"""By file name, whether a file's content is mkl-sop's."""
+"""By file name, a function that tells from a file's content whether mkl-sop wrote it."""
 
 
 def _header(path: Path, delimiter: str = "\t") -> list[str]:
-    """As it is written."""
+    """Return the cells of the file's first line as written, with any leading ' that `inert` added."""
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         line = file.readline(limits.LINE_CHARACTERS)
     with suppress(csv.Error):
@@ -70,6 +76,7 @@ def _header(path: Path, delimiter: str = "\t") -> list[str]:
 
 
 def has_columns(names: Collection[str], path: Path) -> bool:
+    """Return whether the header of the tab-separated file has all these column names."""
     check_readable(path)
     return set(names) <= set(_header(path))
 
@@ -80,9 +87,9 @@ def _is_table(name: str, path: Path) -> bool:
 
 
 def _is_own_header(name: str, header: Sequence[str], folder: Path) -> bool:
-    """Whether the table has the columns of some format, and none that a user has added.
+    """Return whether the header has the columns of some result format, and none that a user has added.
 
-    Some are named after the user's samples, which only the run.json beside it can tell.
+    Some columns are named after the user's samples, which only the folder's run.json can tell.
     """
     required, later = _COLUMNS[name]
     if name == columns.SUSPECT_HITS.name:
@@ -97,6 +104,7 @@ def _is_own_header(name: str, header: Sequence[str], folder: Path) -> bool:
 
 
 def is_report(path: Path) -> bool:
+    """Return whether the file starts like an HTML report that mkl-sop wrote."""
     return _starts_like(rb"(?is)<!doctype html>.{0,600}<title>mkl-sop", path)
 
 
@@ -111,7 +119,7 @@ def _is_evidence(path: Path) -> bool:
 
 
 def _is_workbook(path: Path) -> bool:
-    """A sheet or a column that the user has added makes the workbook theirs."""
+    """Return whether mkl-sop wrote the workbook. An added sheet or column makes it the user's."""
     import openpyxl
 
     # openpyxl lets the faults of its zip and XML parsers through.
@@ -182,15 +190,17 @@ NOT_WITH_TABLES_ONLY = (REPORT_FILE, columns.PEAKS.file, EVIDENCE_FILE)
 
 
 def has_evidence(run: dict[str, Any]) -> bool:
+    """Return whether the run stored evidence.jsonl.gz. Format 1 and `--tables-only` did not."""
     return "model_info" in run and not run["settings"].get("tables_only")
 
 
 def has_network(run: dict[str, Any]) -> bool:
+    """Return whether the run built molecular families, and so has family_links.tsv and network.graphml."""
     return columns.FAMILY_LINKS.name in run.get("optional_tables", ())
 
 
 def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> list[str]:
-    """The files that `identify` may write, without the exports."""
+    """Return the names of the files that `identify` may write, without the exports."""
     tables = (*columns.TABLES_BY_FEATURE, columns.SUSPECT_HITS, columns.QUANTITIES)
     left_out = [table.file for table in tables if table.is_optional and table.name not in optional_tables]
     left_out += [columns.NETWORK_FILE] * (columns.FAMILY_LINKS.file in left_out)
@@ -200,7 +210,7 @@ def identify_files(optional_tables: Collection[str], *, tables_only: bool) -> li
 
 
 def own_files(folder: Path, names: Iterable[str]) -> list[str]:
-    """Those of the named files that mkl-sop wrote, by their content, and those that are empty."""
+    """Return those of the named files that mkl-sop wrote, by their content, and those that are empty."""
     paths = (path for name in names if (path := folder / name).is_file())
     return [path.name for path in paths if not path.stat().st_size or _RECOGNISERS[path.name](path)]
 
@@ -225,6 +235,7 @@ def check_side_table(path: Path, table: columns.OutputTable[Any]) -> None:
 
 
 def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raise an `InputError` if an output is the same file as an input, under whatever path."""
     existing = [path for path in outputs if path.exists()]
     for path in inputs if existing else ():
         if path.exists() and any(map(path.samefile, existing)):
@@ -232,6 +243,6 @@ def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def files_within(paths: Iterable[Path]) -> Iterable[Path]:
-    """The paths of databases, with each folder's files in its place."""
+    """Yield the paths, with each folder replaced by the files that would be read from it."""
     for path in paths:
         yield from {source.path for source in find_sources(path)} if path.is_dir() else [path]

@@ -1,4 +1,9 @@
-"""Reading a result folder of any format."""
+"""Reading a result folder of any format. What one release stores must open in every later one.
+
+Format 1 has only identifications.tsv and features.tsv, and no evidence. Before format 3, warnings have no
+kinds. Before format 4, each feature is a compound of its own. Before format 5, there are no q-values, lipids
+or families, and a structure has at most one database id.
+"""
 
 import gzip
 import json
@@ -48,7 +53,7 @@ def read_results(folder: Path, run: dict[str, Any]) -> ResultTables:
 
 
 def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
-    """As `read_results`, some features at a time, and without the rejected structures and the suspects."""
+    """Yield what `read_results` returns, some features at a time, without rejected structures or suspects."""
     with ExitStack() as scratch:
         stored: dict[OutputTable[Any], tuple[list[str], Shelf[str, Row]]] = {}
         for table in _stored_tables(run):
@@ -76,6 +81,7 @@ def read_in_parts(folder: Path, run: dict[str, Any]) -> Iterator[ResultTables]:
 
 
 def read_suspects(folder: Path, run: dict[str, Any]) -> pd.DataFrame:
+    """Return the folder's suspects.tsv, or an empty table if the run had no suspect list."""
     if columns.SUSPECT_HITS.name not in run.get("optional_tables", ()):
         return pd.DataFrame()
     return read_table(folder / columns.SUSPECT_HITS.file, SUSPECT_DTYPES, SUSPECT_DTYPES)
@@ -86,7 +92,7 @@ def _tables(run: dict[str, Any]) -> list[OutputTable[Any]]:
 
 
 def _stored_tables(run: dict[str, Any]) -> list[OutputTable[Any]]:
-    """Format 1 has only the first two, and does not count their rows."""
+    """Return the tables that the folder holds. Format 1 has the first two, and does not count their rows."""
     return [
         table for place, table in enumerate(_tables(run)) if place < 2 or table.name in run.get("rows", {})
     ]
@@ -100,7 +106,7 @@ def _check_count(folder: Path, run: dict[str, Any], table: OutputTable[Any], cou
 def _as_results(
     frames: dict[str, pd.DataFrame], evidence: dict[str, str] | None, run: dict[str, Any]
 ) -> ResultTables:
-    """The tables that an earlier format lacks are derived from the others, or are empty."""
+    """Return the tables as results. Those that an earlier format lacks are derived, or are empty."""
     whole = {table.name: table.frame([]) for table in _tables(run) if table.name not in frames} | frames
     features = frames[columns.FEATURES.name]
     if columns.WARNINGS.name not in frames:
@@ -120,7 +126,10 @@ def _as_results(
 
 
 def _warnings_from_reasons(features: pd.DataFrame) -> pd.DataFrame:
-    """Before format 3, the warnings were only joined in `reason`. A skipped feature had just its cause."""
+    """Return the table of warnings for a folder before format 3, which only joined them in `reason`.
+
+    The `reason` of a skipped feature was just its cause, so it is not split.
+    """
     rows = []
     for feature_id, status, reason in features[["feature_id", "status", "reason"]].itertuples(index=False):
         for place, text in enumerate([reason] if status == SKIPPED else filter(None, reason.split("; "))):
@@ -130,7 +139,7 @@ def _warnings_from_reasons(features: pd.DataFrame) -> pd.DataFrame:
 
 
 def _evidence(folder: Path, feature_ids: Container[str]) -> Iterator[tuple[str, str]]:
-    """Each line, with its feature's id."""
+    """Yield the feature id and the JSON text of each line of evidence.jsonl.gz."""
     check_readable(path := folder / EVIDENCE_FILE)
     lines_read = 0
     try:

@@ -16,7 +16,7 @@ _FORMULAS_KEPT, _MATCHES_KEPT = 5, 10
 
 
 def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
-    """The rows by table name, in JSON types. A `top_k` of 0 keeps all hits."""
+    """Return the feature's rows of each table, by table name and in JSON types. A `top_k` of 0 keeps all."""
     # A feature without a spectrum may have its compound's ranking, but has no candidates of its own.
     result = result if result.query else replace(result, ranking=Ranking())
     kept = range(len(result.ranking.hits))[: top_k or None]
@@ -44,7 +44,7 @@ def rows_of(result: FeatureResult, top_k: int) -> dict[str, list[list[Any]]]:
 
 
 def ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[RankedHit]:
-    """Equal scores share the best rank."""
+    """Yield the hits at these places of the ranking, with ranks from 1. Equal scores share the best rank."""
     ranking = result.ranking
     descending = [-hit.score for hit in ranking.hits]
     for place in places:
@@ -63,7 +63,7 @@ def ranked_hits(result: FeatureResult, places: Iterable[int]) -> Iterator[Ranked
 
 
 def kept_formulas(result: FeatureResult) -> Iterator[FormulaOfFeature]:
-    """The likeliest formulas, and the best hit's."""
+    """Yield the rows of formulas.tsv: the likeliest formulas, and the best hit's however low it ranks."""
     shown = {(hit.structure.formula_text, hit.formula_ion.ion.adduct) for hit in result.ranking.hits[:1]}
     for rank, formula in enumerate(result.ranking.formulas, 1):
         if (

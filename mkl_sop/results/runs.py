@@ -14,12 +14,16 @@ RESULTS, BENCHMARK = "mkl-sop-results", "mkl-sop-benchmark"
 
 
 def write_run(folder: Path, kind: str, run: dict[str, Any]) -> None:
+    """Write the folder's run.json, with its format version. `kind` is `RESULTS` or `BENCHMARK`."""
     described = {"format": kind, "format_version": FORMAT_VERSION, **run}
     write_text(folder / RUN_FILE, json.dumps(described, indent=1, ensure_ascii=False, default=float) + "\n")
 
 
 def read_run(folder: Path) -> tuple[str, dict[str, Any]]:
-    """The folder's kind, and the rest of its run.json."""
+    """Return the folder's kind, `RESULTS` or `BENCHMARK`, and the rest of its run.json.
+
+    A file that is cut short, foreign or from a newer release raises an `InputError`.
+    """
     path = folder / RUN_FILE
     if not path.is_file():
         raise InputError(folder, "is not a result folder: it has no run.json")

@@ -15,20 +15,23 @@ SUSPECT_DTYPES |= {"n_features": int, "note": str}
 
 
 class SuspectSearch:
-    """Keeps one row for each suspect, however many features there are."""
+    """Collects the best feature for each suspect, so that memory does not grow with the features."""
 
     def __init__(self, table: SuspectTable) -> None:
         self._table, self._best, self._counts = table, dict[int, dict[str, Any]](), Counter[int]()
 
     def add(self, rows: Iterable[list[Any]]) -> None:
-        """`rows` are those of `SUSPECT_HITS`."""
+        """Count these rows of `SUSPECT_HITS`, and keep each that is its suspect's best so far."""
         for row in (dict(zip(SUSPECT_HITS.dtypes, cells, strict=True)) for cells in rows):
             number = row["number"]
             self._best[number] = min(self._best.get(number, row), row, key=_preference)
             self._counts[number] += row["is_in_time"] and not row["is_displaced"]
 
     def frame(self) -> pd.DataFrame:
-        """A column of the list that has the name of one of ours gets the prefix listed_."""
+        """Return the table of suspects.tsv: the list's own columns, and then what was found.
+
+        A column of the list that has the name of an added one gets the prefix `listed_`.
+        """
         listed = pd.DataFrame(self._table.rows, range(len(self._table.rows))).fillna("").astype(str)
         listed = listed.rename(columns=lambda name: f"listed_{name}" if name in SUSPECT_DTYPES else name)
         own = pd.DataFrame(map(self._row, listed.index), columns=list(SUSPECT_DTYPES))
@@ -53,7 +56,11 @@ class SuspectSearch:
 
 
 def _preference(row: dict[str, Any]) -> tuple[Any, ...]:
-    """In time, then a level 1 or 2a, then the first rank, then the highest confidence."""
+    """Return the sort key by which a suspect's best feature comes first.
+
+    Agreement in retention time counts most, then not being joined to another compound, level 1 or 2a, rank 1,
+    and the highest confidence.
+    """
     level, rank = row["level"] if row["level"] in ("1", "2a") else "3", row["rank"] or float("inf")
     is_absent = not row["is_in_time"], row["is_displaced"]
     return *is_absent, level, rank > 1, -(row["confidence"] or 0), rank, abs(row["ppm_error"])

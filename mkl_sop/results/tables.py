@@ -1,4 +1,8 @@
-"""The one form of a run's results, and what is derived from it."""
+"""A run's results as DataFrames, and the tables and counts that are derived from them.
+
+A large run is handled in parts: each is a `ResultTables` of some features. In the signatures, `run` is the
+content of run.json.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -40,7 +44,7 @@ class ResultTables:
     analogues: pd.DataFrame = field(default_factory=_empty(columns.ANALOGUES))
     suspects: pd.DataFrame = field(default_factory=pd.DataFrame)
     compounds: pd.DataFrame = field(default_factory=_empty(columns.COMPOUNDS))
-    """Those of these features, wherever a compound's other features are."""
+    """The compounds of these features, even those whose other features are in another part."""
     quantities: pd.DataFrame = field(default_factory=_empty(columns.QUANTITIES))
     _run: dict[str, Any] = field(default_factory=dict)
     """What run.json says about the inputs, the settings and the model."""
@@ -50,7 +54,7 @@ class ResultTables:
 
 
 def joined(parts: Sequence[ResultTables]) -> ResultTables:
-    """The features of all parts of one run."""
+    """Return the parts of one run as one `ResultTables`, in which each compound occurs once."""
     frames: dict[str, Any] = {
         table.name: pd.concat([getattr(part, table.name) for part in parts], ignore_index=True)
         for table in (*TABLES_BY_FEATURE, columns.COMPOUNDS, columns.QUANTITIES)
@@ -63,7 +67,11 @@ def joined(parts: Sequence[ResultTables]) -> ResultTables:
 
 
 def tidied(results: ResultTables) -> ResultTables:
-    """The results with their own columns, in order, however a user has sorted, filtered or extended them."""
+    """Return the results as mkl-sop writes them, however a user has sorted, filtered or extended them.
+
+    Added columns are dropped. The other tables keep only the rows of the features in `features`, and those
+    with rows by feature follow its order.
+    """
     features = _own_columns(results.features, columns.FEATURES)
     order = {name: place for place, name in enumerate(features["feature_id"])}
     frames: dict[str, Any] = {columns.FEATURES.name: features}
@@ -82,7 +90,7 @@ def tidied(results: ResultTables) -> ResultTables:
 
 
 def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
-    """The tidied results of these rows of `features`."""
+    """Return the tidied results of only these rows of the table `features`."""
     kept = tidied(replace(results, features=features))
     if results._evidence is None:
         return kept
@@ -91,16 +99,20 @@ def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
 
 
 def quantities_table(run: dict[str, Any]) -> OutputTable[Any]:
+    """Return the declaration of this run's quantities.tsv, with a column of areas for each sample."""
     return columns.QUANTITIES.with_numbers(sample["name"] for sample in run.get("samples", ()))
 
 
 def group_of(sample: dict[str, Any]) -> str:
-    """Of a sample of run.json. Blanks without a group are one."""
+    """Return the group of a sample of run.json. Without one, it is "blank" for a blank, and otherwise ""."""
     return str(sample["group"] or "blank" * sample["is_blank"])
 
 
 def compound_area_columns(samples: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
-    """The last columns of compounds.tsv, each with the samples whose mean it is."""
+    """Return the area columns of compounds.tsv, each with the samples whose mean it holds.
+
+    There is one for each sample, and then `mean_<group>` for each group.
+    """
     means: dict[str, list[str]] = {sample["name"]: [sample["name"]] for sample in samples}
     for group in dict.fromkeys(filter(None, map(group_of, samples))):
         name = f"mean_{one_line(group)}"
@@ -111,11 +123,15 @@ def compound_area_columns(samples: Sequence[dict[str, Any]]) -> dict[str, list[s
 
 
 def compounds_table(run: dict[str, Any]) -> OutputTable[Any]:
+    """Return the declaration of this run's compounds.tsv, with the area columns of its samples and groups."""
     return columns.COMPOUNDS.with_numbers(run.get("compound_areas", ()))
 
 
 def compounds_frame(rows: Iterable[list[Any]], run: dict[str, Any]) -> pd.DataFrame:
-    """Each compound once, with the groups' means. A row may end in its areas. A missing area is left out."""
+    """Return the rows as compounds.tsv, with each compound once and with the groups' mean areas.
+
+    A row may end in its samples' areas. A missing area is left out of a mean.
+    """
     table = columns.COMPOUNDS.with_numbers(sample["name"] for sample in run["samples"])
     frame = table.frame(row + [None] * (len(table.columns) - len(row)) for row in rows)
     means = {
@@ -125,7 +141,7 @@ def compounds_frame(rows: Iterable[list[Any]], run: dict[str, Any]) -> pd.DataFr
 
 
 def best_hits(results: ResultTables) -> pd.DataFrame:
-    """A row for every feature, with its first hit. `results` must be tidied."""
+    """Return the table of best_hits.tsv: every feature with its first hit. `results` must be tidied."""
     best = results.identifications.drop_duplicates("feature_id").drop(columns="rank")
     last = [name for name in columns.BEST_HITS_LAST_COLUMNS if name in results.features]
     best = best.drop(columns=last, errors="ignore")
@@ -144,9 +160,9 @@ def best_hits(results: ResultTables) -> pd.DataFrame:
 
 
 def peaks(results: ResultTables) -> pd.DataFrame:
-    """The peaks as the best hit annotates them or, without one, the likeliest formula.
+    """Return the table of peaks.tsv, from the stored evidence. `results` must be tidied.
 
-    `results` are tidied.
+    The peaks are annotated by the best hit or, for a feature without hits, by the likeliest formula.
     """
     best = dict(results.identifications.drop_duplicates("feature_id")[["feature_id", "smiles"]].to_numpy())
     rows = []
@@ -172,19 +188,19 @@ def peaks(results: ResultTables) -> pd.DataFrame:
 
 
 def evidence_by_row(results: ResultTables) -> Iterator[str | None]:
-    """Each feature's line of evidence, in the order of `features`."""
+    """Yield each feature's evidence as a line of JSON, or `None`, in the order of `features`."""
     return ((results._evidence or {}).get(one_line(str(name))) for name in results.features["feature_id"])
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows of plain Python values, with `None` for what is missing."""
+    """Return the rows as dicts of plain Python values, with `None` for what is missing."""
     missing: Any = None
     cells = {str(name): column.to_numpy(object, na_value=missing).tolist() for name, column in frame.items()}
     return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
 
 
 def by_feature(frame: pd.DataFrame) -> defaultdict[str, list[dict[str, Any]]]:
-    """The `records` of each feature, by its id."""
+    """Return the table's `records` grouped by `feature_id`, without that column."""
     rows_of = defaultdict(list)
     for row in records(frame):
         rows_of[row.pop("feature_id")].append(row)
@@ -193,19 +209,19 @@ def by_feature(frame: pd.DataFrame) -> defaultdict[str, list[dict[str, Any]]]:
 
 @dataclass
 class Tally:
-    """What a summary needs of all the features."""
+    """Counts over all the features of a run, for the terminal's summary and the report's overview."""
 
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     """Why features were not ranked."""
     removed_peaks: Counter[str] = field(default_factory=Counter)
-    """By the step of cleaning that took them."""
+    """How many peaks each step of cleaning removed."""
     levels: Counter[str] = field(default_factory=Counter)
-    """Of the compounds."""
+    """How many compounds have each confidence level."""
     relations: Counter[str] = field(default_factory=Counter)
     """How features joined their compounds. Each compound's main feature counts under ""."""
     named: int = 0
-    """The compounds that have a credible name."""
+    """How many compounds have a credible name."""
     in_blanks: int = 0
     answers: list[dict[str, Any]] = field(default_factory=list)
     """A few compounds' rows of annotated.tsv, in its order. Those that have a name are preferred."""
@@ -215,17 +231,20 @@ class Tally:
 
     @property
     def described_run(self) -> dict[str, Any]:
-        """What a methods paragraph is made of."""
+        """The content of run.json with the adducts that were assigned, as `methods_paragraph` takes it."""
         return self.run | {"assigned_ions": sorted(self.ions)}
 
     def commonest_reasons(self, most: int) -> list[tuple[str, int]]:
-        """Each with its count, and the others together, so that they add up."""
+        """Return the `most` commonest reasons why features were not ranked, with their counts.
+
+        One more entry counts all other reasons, so that the counts add up.
+        """
         reasons = self.reasons.most_common(most)
         others = self.reasons.total() - sum(count for _, count in reasons)
         return reasons + [("other reasons, which warnings.tsv gives", others)] * bool(others)
 
     def add(self, part: ResultTables, annotated: pd.DataFrame) -> None:
-        """`annotated` is the part's annotated.tsv."""
+        """Count the features of one part. `annotated` is the part's table of annotated.tsv."""
         self.run = part._run
         is_main = (annotated["feature_id"] == annotated["compound_id"]) & (part.features["status"] != SKIPPED)
         some = annotated[is_main].groupby(annotated["name"] == "").head(_ANSWERS_SHOWN)
@@ -248,7 +267,7 @@ class Tally:
 
 
 def _own_columns(frame: pd.DataFrame, table: OutputTable[Any]) -> pd.DataFrame:
-    """Without what a user has added, and with text as text again."""
+    """Return the frame without any columns that a user has added, and with its text columns as text."""
     kept = frame[[name for name in table.dtypes if name in frame]].reset_index(drop=True)
     texts = {name: kept[name] for name, dtype in table.dtypes.items() if dtype is str and name in kept}
     changed = {name: column for name, column in texts.items() if column.dtype != "str" or column.hasnans}

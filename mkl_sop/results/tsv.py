@@ -1,4 +1,8 @@
-"""Writing and reading tab-separated files, in which users' text stays text."""
+"""Writing and reading tab-separated files, in which users' text stays text.
+
+Tables are UTF-8 with one line for each row, so tabs and line breaks in a text become spaces. A cell that a
+spreadsheet would run as a formula gets a leading ', which reading removes again.
+"""
 
 import csv
 import io
@@ -17,7 +21,7 @@ from mkl_sop.support.parallel import batches
 from mkl_sop.support.text import one_line
 
 Row: TypeAlias = tuple[int, list[str]]
-"""Its line, and its cells."""
+"""A row's line number, and its cells."""
 _ROWS_PER_WRITE = 10_000
 # A spreadsheet runs a cell that starts like this. "(+)-Catechin" and "-1" are safe, and stay as they are.
 # Quotes before such a start get one more, so that reading can tell the user's from ours.
@@ -25,30 +29,31 @@ _FORMULA_START = re.compile(r"'*(?:[=@]|[+-](?![0-9.]*$))")
 
 
 def inert(text: str) -> str:
-    """One line that no spreadsheet will run."""
+    """Return the text on one line, with a leading ' if a spreadsheet would run it as a formula."""
     text = one_line(text)
     return f"'{text}" if _FORMULA_START.match(text) else text
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write the table with its header as a tab-separated file, atomically."""
     write_text(path, _as_text(table, with_header=True))
 
 
 def append_table(table: pd.DataFrame, path: Path) -> None:
-    """Add rows to a file that is not yet in its place. A new file gets the header."""
+    """Append rows to a file, with the header if it is new. This is not atomic, so it is for staged files."""
     with writing(path), path.open("a", encoding="utf-8", errors="replace", newline="") as file:
         file.write(_as_text(table, with_header=not file.tell()))
 
 
 def write_items(table: OutputTable[Item], items: Iterable[Item], path: Path) -> None:
-    """Write a row for each item, in flat memory. There must be at least one."""
+    """Write a row for each item, without holding them all in memory. There must be at least one."""
     with atomic_path(path) as partial:
         for some in batches(items, _ROWS_PER_WRITE):
             append_table(table.frame(table.rows(some)), partial)
 
 
 def _as_text(table: pd.DataFrame, *, with_header: bool) -> str:
-    """One line a row, whatever the users' text holds."""
+    """Return the table as tab-separated text, with one line for each row whatever its cells hold."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     if with_header:
@@ -79,7 +84,7 @@ def read_table(path: Path, dtypes: Mapping[str, Any], required: Collection[str])
 
 
 def read_rows(path: Path, required: Collection[str]) -> tuple[list[str], Iterator[Row]]:
-    """The header, and the other rows as they are needed."""
+    """Return the header and a lazy iterator over the other rows. The `required` columns must be there."""
     rows = _rows(path)
     header = next(rows, (1, []))[1]
     if missing := [name for name in required if name not in header]:
@@ -88,6 +93,10 @@ def read_rows(path: Path, required: Collection[str]) -> tuple[list[str], Iterato
 
 
 def as_frame(header: list[str], rows: list[Row], dtypes: Mapping[str, Any], path: Path) -> pd.DataFrame:
+    """Return rows from `read_rows` as a DataFrame. A column that `dtypes` lacks is text.
+
+    `path` is named in the error for a cell that is not a number.
+    """
     lines = [line for line, _ in rows]
     converted = {
         name: _converted([cells[place] for _, cells in rows], lines, dtypes.get(name, str), path)
