@@ -1,4 +1,7 @@
-"""Adducts, compared by composition so that every spelling of one ion is equal."""
+"""Adducts, compared by composition so that every spelling of one ion is equal.
+
+For example, [M+FA-H]-, [M+HCOO]-, M+formate and MZmine's [M+FA]- are one ion.
+"""
 
 import re
 from contextlib import suppress
@@ -57,20 +60,24 @@ class Adduct:
 
     @property
     def sign(self) -> int:
+        """The polarity: 1 for a cation and −1 for an anion."""
         return 1 if self.charge > 0 else -1
 
     @property
     def is_bare(self) -> bool:
-        """[M]+ and its like: a permanent ion, or a radical ion of a neutral molecule."""
+        """Whether it is [M]+ or the like: a permanent ion, or a radical ion of a neutral molecule."""
         return self.change == Formula() and self.molecules == 1
 
     def ion_formula(self, molecule: Formula) -> Formula:
+        """Return the formula of this ion of a molecule. A loss that it cannot make gives negative counts."""
         return _ion_formula(molecule, self.molecules, self.change)
 
     def mz(self, mass: float) -> float:
+        """Return the m/z of this ion of a molecule of this mass in Da, allowing for the electrons."""
         return (mass * self.molecules + self._added_mass) / abs(self.charge)
 
     def molecule_mass(self, mz: float) -> float:
+        """Return the mass in Da of one molecule M whose ion has this m/z."""
         return (mz * abs(self.charge) - self._added_mass) / self.molecules
 
     @cached_property
@@ -89,7 +96,10 @@ class Adduct:
 
 @lru_cache(maxsize=1024)
 def parse_adduct(text: str, sign: int | None = None) -> Adduct:
-    """Read any common spelling. `sign` serves only where the text does not settle the polarity."""
+    """Return the adduct for any common spelling, or raise `ParseError`.
+
+    `sign` is used only where the text does not settle the polarity.
+    """
     plain = "".join(text.translate(_TYPOGRAPHY).split()) if len(text) < 100 else ""
     plain = _BRACKETED_GROUP.sub(r"\1", plain)
     match = next(filter(None, (notation.fullmatch(plain) for notation in _NOTATIONS)), None)
@@ -106,7 +116,10 @@ def parse_adduct(text: str, sign: int | None = None) -> Adduct:
 
 
 def split_isotopes(text: str) -> tuple[str, int]:
-    """NIST writes [M+H+2i]+ for the isotopologue M+2. Returns the adduct without that, and the 2."""
+    """Return an adduct's text without its isotope term, and the number of heavy isotopes.
+
+    NIST writes [M+H+2i]+ for the isotopologue M+2, which gives "[M+H]+" and 2.
+    """
     match = _ISOTOPES.search(text)
     return (text[: match.start()] + text[match.end() :], int(match[1] or 1)) if match else (text, 0)
 
@@ -121,6 +134,7 @@ def _read_charge(text: str) -> int:
 
 
 def _read_terms(terms: str, text: str) -> tuple[Formula | None, int]:
+    """Return the change of formula in terms such as +H-H2O, and the charge that they imply."""
     change, charge = Formula(), 0
     for operator, times, group in re.findall(r"([+-])([0-9]*)([^+-]+)", terms):
         if group == "?":

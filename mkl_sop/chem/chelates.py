@@ -1,4 +1,7 @@
-"""Metal complexes that stay whole in a mass spectrometer, such as haem, unlike salts."""
+"""Metal complexes that stay whole in a mass spectrometer, such as haem, unlike salts.
+
+A metal in a porphyrin or in a strong chelator, such as ferrioxamine, is kept however the complex is drawn.
+"""
 
 from rdkit import Chem
 from rdkit.Chem.MolStandardize import rdMolStandardize
@@ -20,7 +23,10 @@ _CARBON = Chem.MolFromSmarts("[#6]")
 
 
 def split_complex(mol: Mol) -> tuple[Mol, Mol] | None:
-    """The metal ion and the ligand of a structure that has just one of each, however they are drawn."""
+    """Return the metal ion and the organic ligand of a structure, however their bonds are drawn.
+
+    The result is `None` unless there is just one of each, and the metal has no bond to carbon.
+    """
     if len(mol.GetSubstructMatches(_METAL)) != 1:
         return None
     disconnector = rdMolStandardize.MetalDisconnector()
@@ -38,7 +44,10 @@ def split_complex(mol: Mol) -> tuple[Mol, Mol] | None:
 
 
 def chelate(metal: Mol, ligand: Mol) -> Mol | None:
-    """The neutral ligand with the metal in place of its most acidic protons, if it is one that holds it."""
+    """Return the complex in which the metal replaces the neutral ligand's most acidic protons.
+
+    The result is `None` if the ligand does not hold this metal, so that the two form a salt.
+    """
     if not (donors := _donors(ligand, metal.GetAtomWithIdx(0).GetSymbol())):
         return None
     charge = Chem.GetFormalCharge(metal) or 2
@@ -66,5 +75,5 @@ def _donors(ligand: Mol, metal: str) -> list[int]:
         return [atom for atom in atoms_of(_RING_NITROGEN) if atom in macrocycle]
     hydroxamic, phenolic, acidic = map(atoms_of, _ANIONIC_DONORS)
     count = 2 * len(hydroxamic) + len(phenolic) + len(acidic) + len(atoms_of(_NEUTRAL_DONOR))
-    # Drugs are sold as salts of these two, whatever groups they have.
+    # Drugs are sold as magnesium and zinc salts, whatever groups they have.
     return [*hydroxamic, *phenolic, *acidic] if count >= _LEAST_DONORS and metal not in ("Mg", "Zn") else []

@@ -17,10 +17,12 @@ from mkl_sop.chem.tautomers import Mol
 from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import compiled, inlined
 
-# These bound the time for any molecule. Structures with fewer cuts, and chain bonds, come first.
+# These limits bound the time for any molecule. Cuts of chain bonds, and fragment structures with fewer cuts,
+# are listed first, so the limits drop the others. A third cut is made only if all three are in chains.
 MOST_SIDES = 800
 MOST_FRAGMENT_STRUCTURES = 12_000
 MOST_CUTS = 3
+# Quantities that add up over atoms. "formula" is a 64-bit code of the heavy atoms, and the others are counts.
 TRAITS = ("hydrogens", "formula", "heavy atoms", "N", "O", "aromatic", "basic", "acidic")
 _BASIC = Chem.MolFromSmarts("[$([NX3;!$(N[!C]);!$(NC=[O,S])]),$([NX2]=C),$([nX2]),$([N+;!$(N[O-])])]")
 _ACIDIC = Chem.MolFromSmarts("[$([OH,O-][C,S,P]=O),$([OH]c),$([NH,NH2][C,S]=O),$([nH])]")
@@ -28,26 +30,29 @@ _ACIDIC = Chem.MolFromSmarts("[$([OH,O-][C,S,P]=O),$([OH]c),$([NH,NH2][C,S]=O),$
 
 @dataclass(frozen=True, eq=False)
 class Cleavage:
+    """A molecule's graph, the sides of its cuts, and the fragment structures that these give."""
+
     atoms: Integers
     """A row for each heavy atom: its atomic number, hydrogens, and whether it is aromatic."""
     atom_states: Integers
-    """A row for each: its charge and its hybridisation."""
+    """A row for each heavy atom: its charge and its hybridisation."""
     atom_traits: Integers
     """Atoms × `TRAITS`."""
     orders: Integers
     """Atoms × atoms: 0, or twice the bond's order."""
     lost_atoms: np.ndarray
-    """Sides × atoms."""
+    """Sides × atoms: whether the atom leaves with that side. Sides 2i and 2i + 1 belong to one cut."""
     bonds: Integers
     """Sides × 2 × (the atom that stays, the atom that leaves). A chain cut's second bond is (−1, −1)."""
     lost_traits: Integers
     """Sides × `TRAITS`, and a last row of zeros that stands for no side."""
     traits: Integers
-    """Of the whole molecule."""
+    """The `TRAITS` of the whole molecule."""
     structures: Integers
-    """A row for each structure, with the sides that it has lost, filled up with −1."""
+    """Fragment structures × `MOST_CUTS`: the sides that each has lost, padded with −1."""
 
     def atoms_of(self, structure: int) -> list[int]:
+        """Return the indices of the atoms that remain in a row of `structures`."""
         sides = self.structures[structure]
         return list(np.flatnonzero(~self.lost_atoms[sides[sides >= 0]].any(axis=0)).tolist())
 
@@ -60,26 +65,34 @@ _TRAITS_OF_ELEMENT[7, 3] = _TRAITS_OF_ELEMENT[8, 4] = 1
 
 @cache
 def heavy_formula_codes(elements: tuple[str, ...]) -> Integers:
-    """A row of counts times these gives the trait "formula", which leaves hydrogens out."""
+    """Return a 64-bit code for each element, and 0 for hydrogen.
+
+    A row of element counts times these codes gives the trait "formula".
+    """
     return np.array([0 if symbol == "H" else _ELEMENT_CODES[ATOMIC_NUMBER[symbol]] for symbol in elements])
 
 
 def formula_codes(counts: Integers, elements: tuple[str, ...]) -> Integers:
-    """A 64-bit code for each row of counts, whose second element is hydrogen."""
+    """Return a 64-bit code for each row of element counts. The second element must be hydrogen."""
     return np.asarray(counts @ codes_with_hydrogen(elements))
 
 
 @cache
 def codes_with_hydrogen(elements: tuple[str, ...]) -> Integers:
+    """Return `heavy_formula_codes`, but with the code 1 for hydrogen, which must be the second element."""
     return np.asarray(heavy_formula_codes(elements) + (np.arange(len(elements)) == 1))
 
 
 def cleave(smiles: str) -> Cleavage:
-    """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
+    """Return the cuts and fragment structures of a standardised SMILES.
+
+    The tautomer that is fingerprinted is cleaved, so the way a structure was drawn does not matter.
+    """
     return cleave_molecule(scored_form(smiles))
 
 
 def cleave_molecule(mol: Mol) -> Cleavage:
+    """Return the cuts and fragment structures of a molecule as it is drawn, with its own atom numbers."""
     described = [
         (
             atom.GetAtomicNum(),
@@ -116,8 +129,10 @@ def cleave_molecule(mol: Mol) -> Cleavage:
 
 @compiled
 def _sides(orders: Integers) -> tuple[np.ndarray, Integers, Integers]:
-    """Each bond is labelled with the rings of a spanning tree that run through it. A chain bond has none,
-    and two bonds are a cut exactly if their labels are equal.
+    """Return each side's lost atoms, broken bonds and ring label, from the matrix of bond orders.
+
+    Each bond is labelled with the rings of a spanning tree that run through it. A chain bond has none, and
+    two ring bonds are a cut exactly if their labels are equal.
     """
     count = len(orders)
     parents, visited, reached = np.full(count, -1), np.zeros(count, np.int64), 1
@@ -181,7 +196,10 @@ def _cuts_into(bonds: Integers, side: int, lost: np.ndarray, other: int) -> bool
 
 @compiled
 def _fragment_structures(lost: np.ndarray, bonds: Integers, rings: Integers) -> Integers:
-    """A third side is lost only with chain cuts."""
+    """Return the sets of one to three sides that can be lost together, a row each, padded with −1.
+
+    Three sides are lost only if all are of chain cuts.
+    """
     count = len(lost)
     apart = np.zeros((count, count), np.bool_)
     for side in range(count):

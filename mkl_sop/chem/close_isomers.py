@@ -1,4 +1,8 @@
-"""Isomers that are so alike that a spectrum seldom tells them apart."""
+"""Isomers that are so alike that a spectrum seldom tells them apart.
+
+Close isomers have the same formula, and a Tanimoto similarity of at least `LEAST_TANIMOTO` between their
+substructure counts. Most positional isomers are close.
+"""
 
 from collections.abc import Sequence
 
@@ -13,7 +17,7 @@ LEAST_TANIMOTO = 0.6
 
 
 class CloseIsomers:
-    """Some structures, prepared to be compared with many others."""
+    """A list of structures, prepared so that the close isomers of many others can be found in it."""
 
     def __init__(self, structures: Sequence[Structure]) -> None:
         self._structures = structures
@@ -23,7 +27,7 @@ class CloseIsomers:
         self._fingerprints: dict[Formula, CountFingerprints] = {}
 
     def close_to(self, one: Structure) -> np.ndarray:
-        """Whether each is the same compound, or an isomer with a similar fingerprint."""
+        """Return for each structure whether it is the same compound as `one`, or a close isomer of it."""
         is_close = np.zeros(len(self._structures), bool)
         if places := self._places.get(one.formula):
             isomers = [self._structures[place] for place in places]
@@ -40,10 +44,13 @@ class CloseIsomers:
 
 
 def are_close(one: Structure, others: Sequence[Structure]) -> np.ndarray:
+    """Return for each of `others` whether it is the same compound as `one`, or a close isomer of it."""
     return CloseIsomers(others).close_to(one)
 
 
 class CountFingerprints:
+    """Several fingerprints in flat arrays, so that another is compared with all of them at once."""
+
     def __init__(self, fingerprints: Sequence[Fingerprint]) -> None:
         self._owners = np.repeat(np.arange(len(fingerprints)), [len(own.bits) for own in fingerprints])
         self._bits = np.concatenate([own.bits for own in fingerprints])
@@ -51,7 +58,7 @@ class CountFingerprints:
         self._totals = np.bincount(self._owners, self._counts)
 
     def tanimoto(self, one: Fingerprint) -> Floats:
-        """Of each with `one`: Σ min / Σ max of the substructures' counts."""
+        """Return each fingerprint's similarity to `one`: Σ min / Σ max of the substructures' counts."""
         places = one.bits[:-1].searchsorted(self._bits)
         in_both = np.minimum(self._counts, one.counts[places]) * (one.bits[places] == self._bits)
         shared = np.bincount(self._owners, in_both)

@@ -31,13 +31,15 @@ DEFAULT_ION_ODDS = {
 
 
 def common_adducts(sign: int | None) -> list[Adduct]:
+    """Return the usual ESI adducts of one polarity (1 or −1), or of both if `sign` is `None`."""
     return [adduct for adduct in DEFAULT_ION_ODDS if sign in (None, adduct.sign)]
 
 
 def protonated(charge: int) -> Adduct:
-    """[M+H]+, [M+2H]2+, [M-H]- and so on."""
+    """Return the adduct that has this charge by gaining or losing protons: [M+H]+, [M+2H]2+, [M-H]- …"""
     return Adduct(HYDROGEN * charge, charge)
 
 
 def bare(charge: int) -> Adduct:
+    """Return the adduct that has this charge without gaining or losing atoms: [M]+, [M]2+, [M]- …"""
     return Adduct(Formula(), charge)

@@ -1,4 +1,8 @@
-"""Every organic formula that has a given mass."""
+"""Every organic formula that has a given mass.
+
+A formula has 1 to 100 carbons, at most `MOST_ATOMS` of each heteroatom, and at most `MOST_RARE_ELEMENTS` of
+the elements P, S, F, Cl, Br and I.
+"""
 
 from functools import cache
 from itertools import combinations, product
@@ -15,13 +19,16 @@ MOST_RARE_ELEMENTS = 2
 _MASSES = atom_masses(ELEMENTS)
 _MOST_CARBON = 100
 _BIN = 0.005
-# Saturated, and with a hydrogen more for each nitrogen, phosphorus and charge.
+# All counts of C and H, up to saturation plus one hydrogen for each possible nitrogen, phosphorus and charge.
 _HYDROCARBONS = np.array([(c, h) for c in range(1, _MOST_CARBON + 1) for h in range(2 * c + 27)])
 _HYDROCARBON_MASSES = _HYDROCARBONS @ _MASSES[:2]
 
 
 def decompose(low: float, high: float, charge: int) -> Integers:
-    """Rows of counts of `ELEMENTS`: closed-shell molecules with this charge, and a mass in the range."""
+    """Return the formulas with a mass from `low` to `high` Da, as formulas × counts of `ELEMENTS`.
+
+    Only closed-shell molecules of this charge are listed, whose rings plus double bonds are not negative.
+    """
     hetero, masses, unsaturation, first_in_bin = _heteroatoms()
     skeletons, rows = _pairs(
         _HYDROCARBONS, _HYDROCARBON_MASSES, masses, unsaturation, first_in_bin, low, high, charge
@@ -44,7 +51,7 @@ def _pairs(
 ) -> Integers:
     """For each molecule, its row of the skeletons and its row of the heteroatoms."""
     pairs, count = np.empty((0, 2), np.int64), 0
-    # The first round counts them.
+    # The first pass counts the molecules, and the second lists them.
     for is_listing in (False, True):
         pairs, count = np.empty((count, 2), np.int64), 0
         for skeleton in range(len(skeletons)):
@@ -65,7 +72,10 @@ def _pairs(
 
 @cache
 def _heteroatoms() -> tuple[Integers, Floats, Integers, Integers]:
-    """In order of mass, with the masses, twice the unsaturation, and the first row of each `_BIN`."""
+    """Return all combinations of heteroatoms as rows of counts, in order of mass.
+
+    With them come their masses, twice their unsaturation, and the first row of each mass bin of `_BIN` Da.
+    """
     rare = ELEMENTS[4:]
     rare_counts = [
         [dict(zip(chosen, amounts, strict=True)).get(symbol, 0) for symbol in rare]

@@ -16,11 +16,16 @@ _SINGLE_BOND, _HOST, _STRAINED = map(Chem.MolFromSmarts, ("*-*", "[!H0]", "[r3,r
 
 
 def neighbourhoods(smiles: str) -> set[int]:
+    """Return the codes of a structure's atom neighbourhoods: its Morgan substructures up to radius 1."""
     return set(_NEIGHBOURHOODS.count(Chem.MolFromSmiles(smiles)))
 
 
 def decoy_isomers(smiles: str, count: int, plausible: Container[int]) -> list[str]:
-    """Each is one step from the structure or an earlier isomer, and has only plausible neighbourhoods."""
+    """Return the SMILES of up to `count` random isomers. The same SMILES always gets the same ones.
+
+    Each is one bond rearrangement away from the structure or from an earlier isomer. All of its
+    `neighbourhoods` occur in `plausible` or in the structure itself.
+    """
     rng, found = random.Random(stable_hash(smiles)), {smiles: Chem.MolFromSmiles(smiles)}
     own = neighbourhoods(smiles)
     with rdBase.BlockLogs():
@@ -34,7 +39,10 @@ def decoy_isomers(smiles: str, count: int, plausible: Container[int]) -> list[st
 
 
 def _step(mol: Mol, rng: random.Random) -> Mol | None:
-    """One end of a single bond moves to an atom with a hydrogen, or trades places with another bond's."""
+    """Return a random isomer, or `None` if the edit gives no valid molecule or a newly strained ring.
+
+    One end of a single bond moves to an atom with a hydrogen, or trades places with another bond's end.
+    """
     bonds = mol.GetSubstructMatches(_SINGLE_BOND, uniquify=False)
     if not bonds:
         return None

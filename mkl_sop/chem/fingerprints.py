@@ -18,7 +18,7 @@ _CODE_BITS = 29
 MOST_PARTS = 2 ** (32 - _CODE_BITS)
 _MOST_COUNT = 255
 _MACCS_KEYS = 167
-# For each kind that has a reach: its name in a definition, its default and its largest value.
+# For each kind that has a reach: the name of that setting, its default and its largest value.
 _REACHES = {
     "morgan": ("radius", 2, 6),
     "feature-morgan": ("radius", 2, 6),
@@ -38,13 +38,17 @@ class Fingerprint:
 
 @dataclass(frozen=True)
 class Part:
+    """One kind of fingerprint with its settings, alone or as a part of a mixture."""
+
     kind: str = "morgan"
     reach: int = 2
+    """The Morgan radius, the longest path or the greatest distance of an atom pair, in bonds."""
     patterns: tuple[str, ...] = ()
     weight: float = 1.0
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> "Part":
+        """Return the part for a mapping such as {"kind": "morgan", "radius": 2}, or raise `ParseError`."""
         kind, weight = described.get("kind"), described.get("weight", 1.0)
         if kind not in KINDS:
             raise ParseError(f"kind must be one of {', '.join(KINDS)}, not {quoted(str(kind))}")
@@ -64,6 +68,7 @@ class Part:
         return cls(kind, reach, tuple(map(str, patterns)), float(weight))
 
     def described(self) -> dict[str, Any]:
+        """Return the settings as JSON types, which `from_description` reads back."""
         described: dict[str, Any] = {"kind": self.kind}
         if self.kind in _REACHES:
             described[_REACHES[self.kind][0]] = self.reach
@@ -72,11 +77,14 @@ class Part:
 
     @property
     def key_count(self) -> int | None:
-        """How many codes there can be, if they are a fixed list."""
+        """The number of possible codes for MACCS or SMARTS keys, and `None` for the other kinds."""
         return {"maccs": _MACCS_KEYS, "smarts": len(self.patterns) + 1}.get(self.kind)
 
     def count(self, mol: Mol) -> dict[int, int]:
-        """Code 0 stands for "none of them", so that no fingerprint is empty."""
+        """Return how often each substructure occurs in a molecule, by its code.
+
+        A molecule without any gets the code 0, so that no fingerprint is empty.
+        """
         found: dict[int, int]
         if self.kind == "maccs":
             found = dict.fromkeys(rdMolDescriptors.GetMACCSKeysFingerprint(mol).GetOnBits(), 1)
@@ -94,28 +102,36 @@ class Part:
 
 @dataclass(frozen=True)
 class FingerprintDefinition:
+    """Which fingerprint to compute: one part or a weighted mixture. The default is Morgan of radius 2."""
+
     parts: tuple[Part, ...] = (Part(),)
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> "FingerprintDefinition":
+        """Return the definition for one part's description or for {"parts": [...]}, or raise `ParseError`."""
         return cls(tuple(map(Part.from_description, described.get("parts", [described]))))
 
     def described(self) -> dict[str, Any]:
+        """Return the definition as JSON types, which `from_description` reads back."""
         parts = [part.described() for part in self.parts]
         return {"parts": parts} if len(parts) > 1 else parts[0]
 
     @cached_property
     def shares(self) -> Floats:
+        """The parts' weights, scaled to add up to one."""
         weights = np.array([part.weight for part in self.parts])
         return np.asarray(weights / weights.sum())
 
     def part_of(self, bits: Integers) -> Integers:
+        """Return for each substructure code the index of the part that it belongs to."""
         return (bits >> _CODE_BITS).astype(np.int64) if len(self.parts) > 1 else np.zeros(len(bits), np.int64)
 
     def code(self, part: int, own_code: int) -> int:
+        """Return the code that a part's own substructure code has in the whole fingerprint."""
         return own_code if len(self.parts) == 1 else (part << _CODE_BITS) + own_code % 2**_CODE_BITS
 
     def compute(self, mol: Mol) -> Fingerprint:
+        """Return the fingerprint of a molecule as it is drawn. Counts are capped at 255."""
         found = self.parts[0].count(mol) if len(self.parts) == 1 else self._mixed_counts(mol)
         bits = np.fromiter(found.keys(), np.uint64, len(found)).astype(np.uint32)
         counts = np.minimum(np.fromiter(found.values(), np.int64, len(found)), _MOST_COUNT).astype(np.uint8)
@@ -135,6 +151,7 @@ class FingerprintDefinition:
 
 
 def tanimoto(one: Fingerprint, others: Sequence[Fingerprint]) -> Floats:
+    """Return the Tanimoto similarity of `one` to each of `others`, by presence and not by count."""
     sizes = np.array([len(other.bits) for other in others])
     bits = np.concatenate([other.bits for other in others])
     is_shared = one.bits[np.searchsorted(one.bits, bits).clip(max=len(one.bits) - 1)] == bits
@@ -144,6 +161,7 @@ def tanimoto(one: Fingerprint, others: Sequence[Fingerprint]) -> Floats:
 
 @cache
 def smarts_query(pattern: str) -> Mol:
+    """Return the RDKit query for a SMARTS pattern, or raise `ParseError`."""
     with rdBase.BlockLogs():
         # RDKit takes what follows a space for a name.
         query = Chem.MolFromSmarts(pattern) if pattern.isascii() and pattern.split() == [pattern] else None
@@ -154,6 +172,7 @@ def smarts_query(pattern: str) -> Mol:
 
 @cache
 def generator(kind: str, reach: int) -> Mol:
+    """Return RDKit's generator for paths, atom pairs, Morgan or feature Morgan of this reach."""
     if kind == "paths":
         return rdFingerprintGenerator.GetRDKitFPGenerator(
             maxPath=reach, branchedPaths=False, numBitsPerFeature=1

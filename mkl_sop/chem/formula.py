@@ -29,26 +29,29 @@ class Formula:
 
     @classmethod
     def of(cls, counts: Mapping[str, int]) -> "Formula":
+        """Return the formula with these counts by element symbol. Counts of zero are left out."""
         leading = ("C", "H") if counts.get("C") else ()
         symbols = (*leading, *sorted(counts.keys() - leading))
         return cls(tuple([(symbol, counts[symbol]) for symbol in symbols if counts.get(symbol)]))
 
     @classmethod
     def from_row(cls, elements: Iterable[str], counts: Iterable[int]) -> "Formula":
+        """Return the formula for a row of counts, one for each of `elements`."""
         listed = counts.tolist() if isinstance(counts, np.ndarray) else counts
         return cls.of(dict(zip(elements, listed, strict=True)))
 
     @cached_property
     def mass(self) -> float:
-        """Of the neutral atoms: an ion's electrons are the adduct's business."""
+        """The monoisotopic mass of the neutral atoms in Da. `Adduct` allows for an ion's electrons."""
         return sum(ATOM_MASS[symbol] * count for symbol, count in self.atoms)
 
     @property
     def is_physical(self) -> bool:
+        """Whether it has atoms and no negative count, as a real molecule or ion must."""
         return bool(self.atoms) and all(count > 0 for _, count in self.atoms)
 
     def with_charge(self, charge: int) -> str:
-        """As PubChem writes it: `C5H14NO+`, `C12H14N2+2`."""
+        """Return the formula with a charge, as PubChem writes it: `C5H14NO+`, `C12H14N2+2`."""
         size = str(abs(charge)) if abs(charge) > 1 else ""
         return f"{self}{'+' if charge > 0 else '-'}{size}" if charge else str(self)
 

@@ -18,7 +18,10 @@ _LABEL = re.compile(
 
 
 def mass_of_labelled_formula(text: str) -> float | None:
-    """The monoisotopic mass, or `None` if the formula has no label. May raise `ParseError`."""
+    """Return the monoisotopic mass in Da of a formula with isotope labels, such as C8HD9N4O2.
+
+    The result is `None` if the formula has no label. A labelled one that is invalid raises `ParseError`.
+    """
     text = unicodedata.normalize("NFKC", re.sub("([⁰¹²³⁴-⁹]+)(?=[A-Z])", r"^\1", "".join(text.split())))
     mass = 0.0
     for label in _LABEL.finditer(text):
@@ -34,7 +37,10 @@ def mass_of_labelled_formula(text: str) -> float | None:
 
 
 def mass_of_labelled_structure(text: str) -> float | None:
-    """The monoisotopic mass of its largest component, or `None` if that has no label or is unreadable."""
+    """Return the monoisotopic mass in Da of an isotope-labelled structure's largest component.
+
+    The result is `None` if that component has no label, or if the text is unreadable.
+    """
     with rdBase.BlockLogs():
         try:
             components = Chem.GetMolFrags(parse_structure(text), asMols=True)

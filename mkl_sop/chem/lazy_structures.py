@@ -21,6 +21,8 @@ _STRUCTURES_KEPT = 20_000
 
 
 class LazyStructure(Structure):
+    """A neutral structure that computes its SMILES, InChIKey and tautomer key when they are first read."""
+
     _text: str
     connectivity_hash: int
 
@@ -47,20 +49,23 @@ class LazyStructure(Structure):
 
     @property
     def identity(self) -> str:
+        """The SMILES as it was given, which tells merged candidates apart without computing an InChI."""
         return self._text
 
     @property
     def is_inner_salt(self) -> bool:
+        """Always false, as a plain SMILES has no charges outside nitro groups."""
         return False
 
     def is_same_compound(self, other: Structure) -> bool:
+        """Return whether both are one compound. Keys are computed only if their connectivities agree."""
         return self.connectivity_hash == connectivity_hash_of(other) and super().is_same_compound(other)
 
 
 # The lists of features of one mass have most of their rows in common.
 @lru_cache(maxsize=_STRUCTURES_KEPT)
 def standardise_lazily(text: str, definition: FingerprintDefinition) -> LazyStructure:
-    """As `standardise`, for a text that `is_plain`."""
+    """Return the structure of a SMILES that `is_plain`, as `standardise` does, but defer its keys."""
     with rdkit_errors(text):
         mol = parse_structure(text)
         settled = settle(mol)
@@ -69,7 +74,7 @@ def standardise_lazily(text: str, definition: FingerprintDefinition) -> LazyStru
 
 
 def connectivity_hash_of(structure: Structure) -> int:
-    """A hash of the heavy atoms and their connections, which all drawings of one compound share."""
+    """Return a hash of the heavy atoms and their connections, which all drawings of a compound share."""
     return (
         structure.connectivity_hash
         if isinstance(structure, LazyStructure)
@@ -89,7 +94,10 @@ def _connectivity_hash(mol: Mol) -> int:
 
 @compiled
 def _hashed(distances: Floats) -> int:
-    """The diagonal holds 6 over each atom's atomic number."""
+    """Return a hash of a matrix of distances in bonds that does not depend on the order of the atoms.
+
+    The diagonal holds 6 divided by each atom's atomic number.
+    """
     total = np.uint64(0)
     for atom in range(len(distances)):
         around = np.uint64(1000 * distances[atom, atom])

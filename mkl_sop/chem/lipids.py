@@ -1,6 +1,10 @@
 """Lipid species in the shorthand of Liebisch et al. (J. Lipid Res. 61, 2020), such as PC 34:2.
 
 A species is a class with the total carbons and double bonds of its chains, which fix its formula.
+
+The species that are looked for are those within each class's `carbons` and `oxygens`, whether or not a
+database lists them. Others, such as the oxidised PC 34:2;O, are recognised only from a structure. The prefix
+O- covers plasmalogens too, with their vinyl bond counted as a double bond.
 """
 
 from collections.abc import Iterator
@@ -25,6 +29,8 @@ _MOST_DOUBLE_BONDS_IN_A_CHAIN = 6
 
 
 class Chain(NamedTuple):
+    """The carbons and double bonds of one chain, or of all chains together, written as 18:1."""
+
     carbons: int
     double_bonds: int
     """A ring counts as one."""
@@ -38,16 +44,18 @@ Chains: TypeAlias = tuple[Chain, ...]
 
 @dataclass(frozen=True, eq=False)
 class LipidClass:
+    """A lipid class, with the backbone and the kinds of chain that its species have."""
+
     name: str
-    """Such as LPC. An ether has that of its ester."""
+    """The abbreviation, such as LPC. An ether class has the name of the ester class."""
     head: str
     """The head group, which gives the class's own fragments."""
     backbone: Formula
     """The molecule without its chains. A sphingoid base counts as a chain."""
     pattern: str
-    """SMARTS."""
+    """The SMARTS that a structure of this class must match."""
     carbons: range
-    """Of the species that are looked for. A database may hold others."""
+    """The total chain carbons of the species that are looked for. A database may hold others."""
     acyls: int = 1
     is_ether: bool = False
     is_sphingoid: bool = False
@@ -57,25 +65,32 @@ class LipidClass:
 
     @property
     def chains(self) -> int:
+        """The number of chains: acyl chains, an ether chain and a sphingoid base together."""
         return self.acyls + self.is_ether + self.is_sphingoid
 
     @property
     def has_glycerol(self) -> bool:
+        """Whether it is a glycerolipid or a glycerophospholipid."""
         return self.pattern.startswith(_GLYCEROL)
 
     @cached_property
     def query(self) -> Chem.Mol:
+        """The `pattern` as an RDKit query."""
         return Chem.MolFromSmarts(self.pattern)
 
 
 @dataclass(frozen=True)
 class Species:
+    """A lipid class with the totals of its chains, such as PC 34:2 or Cer 34:1;O2."""
+
     lipid_class: LipidClass
     total: Chain
     oxygens: int
+    """The oxygens on the chains, not counting those of acyl groups."""
 
     @cached_property
     def formula(self) -> Formula:
+        """The formula of the neutral molecule."""
         (carbons, double_bonds), acyls = self.total, self.lipid_class.acyls
         chains = {"C": carbons, "H": 2 * (carbons - double_bonds - acyls), "O": acyls + self.oxygens}
         return self.lipid_class.backbone + Formula.of(chains)
@@ -93,7 +108,10 @@ class Species:
         return f"{self._start}{self.total}{self._ending}"
 
     def with_chains(self, chains: Chains) -> str:
-        """Such as PC 16:0_18:2 or Cer 18:1;O2/24:0. An ether's or a sphingoid chain must be the first."""
+        """Return the name that shows the single chains, such as PC 16:0_18:2 or Cer 18:1;O2/24:0.
+
+        An ether chain or a sphingoid base must be the first of `chains`.
+        """
         if self.lipid_class.is_sphingoid:
             return f"{self._start}{chains[0]}{self._ending}/{chains[1]}"
         return self._start + "_".join(map(str, chains))
@@ -167,19 +185,22 @@ CLASSES = (
 
 
 def most_double_bonds(carbons: int, chains: int = 1) -> int:
-    """In natural chains they stand three carbons apart."""
+    """Return the most double bonds that natural chains with this total of carbons have.
+
+    In natural chains, double bonds stand three carbons apart.
+    """
     return min(_MOST_DOUBLE_BONDS_IN_A_CHAIN * chains, max((carbons - 4 * chains) // 3, int(carbons > 2)))
 
 
 def sought_species(formula: Formula) -> list[Species]:
-    """Those of this formula that are looked for."""
+    """Return the species of this neutral formula that are looked for."""
     return [
         own for own in species_between(formula.mass - 1e-6, formula.mass + 1e-6) if own.formula == formula
     ]
 
 
 def species_between(low: float, high: float) -> list[Species]:
-    """The species in this range of neutral mass that are looked for, odd and rare chains included."""
+    """Return the species from `low` to `high` Da that are looked for, odd and rare chains included."""
     masses, species = _sought()
     return species[masses.searchsorted(low) : masses.searchsorted(high, "right")]
 
@@ -204,14 +225,14 @@ def _sought() -> tuple[Floats, list[Species]]:
 
 
 def species_of(structure: Structure) -> Species | None:
-    """The species that a structure belongs to, if it is a lipid of one of the `CLASSES`."""
+    """Return the species of a structure, or `None` if it is no lipid of the `CLASSES`."""
     possible = () if structure.charge else _species_of_formula(structure.formula)
     return _matching(structure.smiles, possible) if possible else None
 
 
 @lru_cache(maxsize=4096)
 def _species_of_formula(formula: Formula) -> tuple[Species, ...]:
-    """All that have this formula, also oxidised ones and others that are not looked for."""
+    """Return all species of this formula, including oxidised ones and others that are not looked for."""
     found = []
     for own in _classes_by_heteroatoms().get(_heteroatoms(formula), ()):
         chains = formula - own.backbone
@@ -225,7 +246,7 @@ def _species_of_formula(formula: Formula) -> tuple[Species, ...]:
 
 
 def _heteroatoms(formula: Formula) -> tuple[tuple[str, int], ...]:
-    """Those that no chain adds."""
+    """Return the counts of the elements other than C, H and O, which only the backbone can supply."""
     return tuple(atom for atom in formula.atoms if atom[0] not in ("C", "H", "O"))
 
 

@@ -19,7 +19,12 @@ _METALS_FOR_PROTONS = {"Na": 1, "K": 1, "Fe": 3}
 
 
 def formula_of_shift(shift: float, tolerance: float, start: Formula | None = None) -> str:
-    """Such as +CH2O, -H2 or +O-NH, or empty if none fits. It takes no atoms that `start` lacks."""
+    """Return the simplest change of formula within `tolerance` of a mass shift, both in Da.
+
+    The text is like +CH2O, -H2 or +O-NH, and empty if nothing fits. An exchange of protons for Na, K or Fe is
+    tried first. Any other change takes no atoms that `start` lacks. The answer rests on the mass alone, so it
+    is a guess, and more so for a large shift.
+    """
     for metal, protons in _METALS_FOR_PROTONS.items():
         change = (parse_formula(metal) - parse_formula("H") * protons) * (1 if shift > 0 else -1)
         if abs(change.mass - shift) <= tolerance:
@@ -34,7 +39,7 @@ def formula_of_shift(shift: float, tolerance: float, start: Formula | None = Non
 
 
 def cost_of_change(change: Formula) -> float:
-    """How unusual it is between related compounds: 1 for water or CH2, and infinite if it is far-fetched."""
+    """Return how unusual a change is between related compounds: 1 for H2O or CH2, infinite if far-fetched."""
     masses, counts, costs = _changes()
     rows = range(*masses.searchsorted([change.mass - 1e-6, change.mass + 1e-6]))
     return next(
@@ -43,7 +48,7 @@ def cost_of_change(change: Formula) -> float:
 
 
 def written_change(change: Formula) -> str:
-    """Such as +O-NH."""
+    """Return a change of formula as the atoms gained and then the atoms lost, such as +O-NH."""
     sides = (
         (sign, Formula.of({symbol: side * count for symbol, count in change.atoms if side * count > 0}))
         for sign, side in (("+", 1), ("-", -1))

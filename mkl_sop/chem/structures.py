@@ -1,4 +1,13 @@
-"""Standardisation: the one path by which training structures and candidates become comparable."""
+"""Standardisation: the one path by which training structures and candidates become comparable.
+
+Stereochemistry is removed, and all but permanent charges are neutralised. Of a salt, the largest organic part
+that is no usual counter-ion or solvent is kept. A chelated metal stays with its ligand. A cation with an acid
+group, such as carnitine, becomes its inner salt.
+
+Invalid, generic and isotope-labelled structures are rejected, as are those beyond the size limits of
+`support.limits`. Unusual resonance forms, as of diazo compounds, are not unified, so such a compound may
+score differently as SMILES and as InChI.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -79,28 +88,32 @@ class Structure:
 
     @property
     def block(self) -> str:
+        """The first block of the InChIKey, which encodes the connectivity without stereochemistry."""
         return self.inchikey[:14]
 
     @property
     def identity(self) -> str:
-        """Tells apart candidates whose duplicates have been merged."""
+        """A text that tells candidates apart once their duplicates have been merged."""
         return self.tautomer_key
 
     @property
     def formula_text(self) -> str:
+        """The formula with any permanent charge, such as C5H14NO+."""
         return self.formula.with_charge(self.charge)
 
     @property
     def is_inner_salt(self) -> bool:
-        """Like carnitine: a permanent cation that is stored without one of its acid protons."""
+        """Whether it is a permanent cation that is stored without an acid proton, as carnitine is."""
         if self.charge or "+" not in self.smiles:
             return False
         return bool(Chem.MolFromSmiles(self.smiles).HasSubstructMatch(_PERMANENT_CATION))
 
     def has_formula(self, formula: Formula) -> bool:
+        """Return whether a stated formula is this structure's or, for an inner salt, that of its cation."""
         return formula == self.formula or (formula == self.formula + HYDROGEN and self.is_inner_salt)
 
     def is_same_compound(self, other: "Structure") -> bool:
+        """Return whether both have the same InChIKey first block, or are tautomers of each other."""
         return self.block == other.block or self.tautomer_key == other.tautomer_key
 
 
@@ -121,12 +134,16 @@ def standardise(
 
 
 def is_plain(text: str) -> bool:
-    """Whether it is the SMILES of one neutral molecule of the common elements, which is its own parent."""
+    """Return whether a text is the SMILES of one neutral molecule of the common elements.
+
+    Such a molecule has no salt, charge or label to remove.
+    """
     return _PLAIN_SMILES.fullmatch(text) is not None
 
 
 @contextmanager
 def rdkit_errors(text: str) -> Iterator[None]:
+    """Silence RDKit's log within the block, and turn its errors into a `ParseError` that quotes `text`."""
     with rdBase.BlockLogs():
         try:
             yield
@@ -135,21 +152,21 @@ def rdkit_errors(text: str) -> Iterator[None]:
 
 
 def fingerprints_of(smiles: str, definitions: Sequence[FingerprintDefinition]) -> list[Fingerprint]:
-    """Further fingerprints of a structure that has been standardised."""
+    """Return the fingerprint of a standardised SMILES under each definition."""
     with rdBase.BlockLogs():
         form = fingerprinted_form(Chem.MolFromSmiles(smiles))
         return [definition.compute(form) for definition in definitions]
 
 
 def parse_standardised(smiles: str) -> Mol:
-    """As `MolFromSmiles`, but without its slow search for hydrogens and stereocentres."""
+    """Return the molecule of a standardised SMILES, skipping RDKit's slow search for H atoms and stereo."""
     mol = Chem.MolFromSmiles(smiles, sanitize=False)
     Chem.SanitizeMol(mol)
     return mol
 
 
 def fingerprinted_form(mol: Mol) -> Mol:
-    """The tautomer of a standardised structure that its fingerprint describes."""
+    """Return the tautomer of a standardised structure that its fingerprint describes."""
     with rdBase.BlockLogs():
         settled = settle(mol)
         return canonical_form(settled, lambda: inchi_of(settled))
@@ -158,15 +175,15 @@ def fingerprinted_form(mol: Mol) -> Mol:
 # A candidate's graph is built soon after its fingerprint.
 @lru_cache(maxsize=2048)
 def scored_form(smiles: str) -> Mol:
-    """The `fingerprinted_form` of a standardised SMILES. It is shared, so it must not be changed."""
+    """Return the `fingerprinted_form` of a standardised SMILES. It is cached, so do not change it."""
     return fingerprinted_form(parse_standardised(smiles))
 
 
 def skeleton(structure: Structure) -> str:
-    """Formula and heavy-atom connections, which all tautomers that differ by a hydrogen shift share.
+    """Return the InChI's formula and connection layers, which all tautomers by a hydrogen shift share.
 
-    Isomers that differ in the place of a double bond share it too, so it errs on the safe side for
-    keeping test structures out of training, and is too coarse for merging candidates.
+    Isomers that differ in the place of a double bond share them too. So the skeleton errs on the safe side
+    for keeping test structures out of training, and is too coarse for merging candidates.
     """
     with rdBase.BlockLogs():
         match = _INCHI_LAYERS_WITHOUT_HYDROGEN.match(inchi_of(Chem.MolFromSmiles(structure.smiles)))
@@ -174,7 +191,7 @@ def skeleton(structure: Structure) -> str:
 
 
 def is_structure(text: str) -> bool:
-    """Whether a table cell can be read as a molecule."""
+    """Return whether a table cell can be read as a molecule."""
     with rdBase.BlockLogs():
         try:
             parse_structure(text)
@@ -184,6 +201,10 @@ def is_structure(text: str) -> bool:
 
 
 def parse_structure(text: str) -> Mol:
+    """Return the molecule of a SMILES, InChI or molfile, without stereochemistry or explicit hydrogens.
+
+    Raises `ParseError` if the text is invalid, or if the molecule is beyond the size limits.
+    """
     if "M  END" in text:
         kind, mol = "molfile", Chem.MolFromMolBlock(text, sanitize=False, strictParsing=False)
     elif len(text) > limits.STRUCTURE_CHARACTERS:
@@ -212,6 +233,7 @@ def parse_structure(text: str) -> Mol:
 
 
 def _parent(mol: Mol, drop_isotopes: bool) -> tuple[Mol, bool]:
+    """Return the compound without counter-ions, labels and removable charges, and whether it had any."""
     drawn = Chem.MolToSmiles(mol, canonical=False)
     if "*" in drawn or mol.HasSubstructMatch(_WILDCARD):
         raise ParseError("the structure is generic: it has an R group or a wildcard atom")
@@ -249,6 +271,7 @@ def _as_chelate(mol: Mol) -> Mol | None:
 
 
 def _claim_to_be_the_compound(part: Mol) -> tuple[bool, int, int, str]:
+    """Return a key that is highest for the part of a salt to keep: organic, no usual partner, and large."""
     smiles = Chem.MolToSmiles(part)
     standing = 0 if smiles in _SOLVENTS else 1 if smiles in _COUNTER_IONS else 2
     return part.HasSubstructMatch(_CARBON), standing, part.GetNumHeavyAtoms(), smiles
@@ -282,6 +305,7 @@ def _neutralise(mol: Mol) -> Mol:
 
 
 def inchi_of(mol: Mol) -> str:
+    """Return the standard InChI without stereo layers, or raise `ParseError`."""
     inchi: str = rdinchi.MolToInchi(mol, "-SNon")[0]
     if not inchi:
         raise ParseError("the structure has no InChI")
@@ -289,11 +313,12 @@ def inchi_of(mol: Mol) -> str:
 
 
 def formula_of(mol: Mol) -> Formula:
+    """Return a molecule's formula, with its implicit hydrogens and without its charge."""
     return parse_formula(rdMolDescriptors.CalcMolFormula(mol))
 
 
 def names_of(mol: Mol) -> tuple[tuple[str, str, str], Mol, str]:
-    """The SMILES, InChIKey and tautomer key; then the canonical tautomer, and its InChI."""
+    """Return (SMILES, InChIKey, tautomer key), the canonical tautomer, and that tautomer's InChI."""
     inchi = inchi_of(mol)
     inchikey = settled_key = Chem.InchiToInchiKey(inchi)
     settled = settle(mol)

@@ -14,7 +14,7 @@ Places: TypeAlias = dict[int, list[tuple[int, ...]]]
 
 
 def locate_substructures(mol: Mol, definition: FingerprintDefinition) -> Places:
-    """For each code, the atoms of each of its occurrences in `mol`, a standardised structure."""
+    """Return for each fingerprint code the atoms of each occurrence in `mol`, a standardised structure."""
     with rdBase.BlockLogs():
         form, atom_of = form_and_atoms(mol)
         return {
@@ -27,7 +27,10 @@ def locate_substructures(mol: Mol, definition: FingerprintDefinition) -> Places:
 
 
 def form_and_atoms(mol: Mol) -> tuple[Mol, Sequence[int]]:
-    """The tautomer that is scored and, for each of its atoms, the same atom of `mol`."""
+    """Return the tautomer that is scored and, for each of its atoms, the index of that atom in `mol`.
+
+    The indices are empty if the two cannot be matched.
+    """
     form = fingerprinted_form(mol)
     if form is mol:
         return form, range(mol.GetNumAtoms())
@@ -37,7 +40,10 @@ def form_and_atoms(mol: Mol) -> tuple[Mol, Sequence[int]]:
 
 
 def in_surroundings(mol: Mol, atoms: Sequence[int]) -> str:
-    """These atoms as SMILES, with a * for each neighbour, and a note of a ring that they do not close."""
+    """Return these atoms as SMILES, with a * for each neighbour.
+
+    The words "in a ring" follow if the atoms lie in a non-aromatic ring, and the SMILES shows no ring.
+    """
     inner = [mol.GetAtomWithIdx(atom) for atom in atoms]
     bonds = {bond.GetIdx() for atom in inner for bond in atom.GetBonds()}
     symbols = ["*"] * mol.GetNumAtoms()

@@ -42,7 +42,7 @@ _MOST_TAUTOMERS = 100
 
 
 def settle(mol: Mol) -> Mol:
-    """The canonical tautomer. The very same object comes back if no hydrogen had to move."""
+    """Return the canonical tautomer. It is `mol` itself, not a copy, if no hydrogen had to move."""
     if not mol.HasSubstructMatch(_ANY_SHIFT):
         return mol
     for _ in range(_MOST_SHIFTS):
@@ -54,7 +54,10 @@ def settle(mol: Mol) -> Mol:
 
 
 def _aromatic_amine(mol: Mol) -> Mol:
-    """InChI may draw a fused amine, such as triamterene, as an imine that no short shift undoes."""
+    """Return the amine form of a ring imine if RDKit finds one with the same InChI, and otherwise `mol`.
+
+    InChI may draw a fused amine, such as triamterene, as an imine that no short shift undoes.
+    """
     enumerator = rdMolStandardize.TautomerEnumerator()
     enumerator.SetMaxTautomers(_MOST_TAUTOMERS)
     enumerator.SetMaxTransforms(_MOST_TAUTOMERS)
@@ -64,7 +67,10 @@ def _aromatic_amine(mol: Mol) -> Mol:
 
 
 def canonical_form(settled: Mol, inchi: Callable[[], str]) -> Mol:
-    """The form to fingerprint, which must not depend on where the source drew a mobile hydrogen."""
+    """Return the form to fingerprint, which does not depend on where the source drew a mobile hydrogen.
+
+    `settled` is the result of `settle`. `inchi` gives its InChI, and is called only if that is needed.
+    """
     if not settled.HasSubstructMatch(_ARBITRARY_HYDROGEN):
         return settled
     rebuilt = Chem.MolFromInchi(inchi(), logLevel=None)

@@ -16,14 +16,16 @@ _VALENCES |= dict.fromkeys(("H", *HALOGENS, *ALKALI_METALS), 1)
 
 @cache
 def atom_masses(elements: tuple[str, ...]) -> Floats:
+    """Return the mass in Da of each element's commonest isotope."""
     return np.array([ATOM_MASS[symbol] for symbol in elements])
 
 
 @cache
 def valences(elements: tuple[str, ...]) -> Integers:
+    """Return each element's usual valence. An element that is not listed, such as O or S, gets 2."""
     return np.array([_VALENCES.get(symbol, 2) for symbol in elements])
 
 
 def twice_unsaturation(counts: Integers, elements: tuple[str, ...]) -> Integers:
-    """For each row of counts. It is odd for an even-electron ion."""
+    """Return twice the rings plus double bonds of each row of counts. It is odd for an even-electron ion."""
     return np.asarray(2 + counts @ (valences(elements) - 2))

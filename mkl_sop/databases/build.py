@@ -41,12 +41,15 @@ _STAGE = "standardising"
 
 @dataclass
 class Build:
+    """The outcome of a build: how many rows were read and rejected, and how many structures were stored."""
+
     store: UnfinishedRun
     rows: int = 0
     rejected: int = 0
     structures: int = 0
 
     def rejections(self) -> Iterator[Rejection]:
+        """Yield the rejected rows, which are read back from the build's work folder."""
         if self.rejected:
             yield from (Rejection(*row) for _, rejected in self.store.finished(_STAGE) for row in rejected)
 
@@ -62,7 +65,12 @@ def built_database(
     resume: bool | None = False,
     count_column: str | None = None,
 ) -> Iterator[Build]:
-    """The database is whole on entry. Its rejected rows can be read until the block ends."""
+    """Standardise and merge the structures in `paths`, write the database `out`, and yield the `Build`.
+
+    The database is complete when the `with` block is entered. Its rejected rows can be read until the block
+    ends. Built databases may be among the inputs, which merges them. With `resume=None`, a stopped build goes
+    on if its inputs are unchanged, and starts again if not.
+    """
     check_writable(out)
     sources = {locate(path): checksums(locate(path)) for path in paths}
     identity = {
@@ -94,12 +102,14 @@ def built_database(
 
 
 def no_usable_structure(path: Path, rejections: Iterable[Rejection]) -> InputError:
+    """Return the error for a file that gave no structure, with the first rejected row's reason, if any."""
     if (first := next(iter(rejections), None)) is None:
         return InputError(path, "holds no structures")
     return InputError(first.source, f"{first.reason}; no row holds a usable structure", first.line)
 
 
 def report_rejections(rejections: Iterable[Rejection], monitor: Monitor) -> None:
+    """Give one notice with the number of rejected rows and the first one's place and reason, if any."""
     remaining = iter(rejections)
     if first := next(remaining, None):
         count = 1 + sum(1 for _ in remaining)
@@ -113,6 +123,7 @@ def structure_rows(
     monitor: Monitor,
     count_column: str | None = None,
 ) -> Iterator[StructureRow]:
+    """Yield the rows of structure files and built databases in turn, not yet standardised."""
     for path in [locate(path) for path in paths]:
         if is_database_file(path):
             yield from Database(path, definition).stored_rows()
@@ -121,7 +132,10 @@ def structure_rows(
 
 
 def _standardise(definition: FingerprintDefinition, rows: list[StructureRow]) -> tuple[list[Any], list[Any]]:
-    """Each candidate comes after the formula of its heavy atoms, which all its duplicates share."""
+    """Return the rows' candidates, as pairs of a sort key and JSON text, and their rejections as tuples.
+
+    The key is the formula of the heavy atoms, which all duplicates of a structure share.
+    """
     candidates, rejections = separate(to_candidate(row, definition) for row in rows)
     formulas = (candidate.structure.formula for candidate in candidates)
     families = (str(formula - HYDROGEN * formula["H"]) for formula in formulas)

@@ -24,30 +24,34 @@ _STEREO = re.compile(r"^InChI=.*/[bt]|^(?!InChI=)\S*[@/\\]")
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A standardised structure, with the id, name and other labels that its sources give it."""
+
     structure: Structure
     id: str = ""
     name: str = ""
     altered: bool = False
-    """The row was a salt, an ion or labelled, so its name describes something a little different."""
+    """Whether the row was a salt, an ion or labelled, so that its name describes a different form."""
     has_stereo: bool = False
-    """The row was one stereoisomer, so its name says more than a spectrum can. It is not stored."""
+    """Whether the row was one stereoisomer, so that its name says more than a spectrum can. Not stored."""
     count: float = 0.0
-    """From the column that `--prior` names."""
+    """The value in the column that `--prior` names. Of several rows, the highest is kept."""
     other_ids: tuple[str, ...] = ()
-    """Those of the further rows that have this structure, in any source."""
+    """The ids of the other rows that have this structure, in any source."""
     origins: tuple[str, ...] = ()
     """What its sources say about it, such as "in ChEBI". The study's prior learns from these."""
 
     @property
     def ids(self) -> tuple[str, ...]:
+        """All its ids, with the main one first."""
         return (self.id, *self.other_ids) if self.id else ()
 
     def labels(self) -> list[Any]:
-        """All but the structure, in JSON types. `with_labels` reads them back."""
+        """Return the values of all fields but the structure, for JSON. `with_labels` reads them back."""
         return [getattr(self, field.name) for field in fields(self)[1:]]
 
     @classmethod
     def with_labels(cls, structure: Structure, labels: Sequence[Any]) -> "Candidate":
+        """Return the candidate for a structure and the values that `labels` gave."""
         *single, other_ids, origins = labels
         values: list[Any] = [*single, tuple(other_ids), tuple(origins)]
         return cls(structure, *values)
@@ -55,6 +59,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Rejection:
+    """A row that gave no usable structure: where it stands, what it holds, and why it was rejected."""
+
     source: str
     line: int | None
     id: str
@@ -65,6 +71,11 @@ class Rejection:
 def to_candidate(
     row: StructureRow, definition: FingerprintDefinition, *, drop_isotopes: bool = False, lazily: bool = False
 ) -> Candidate | Rejection:
+    """Return a row's candidate, from the first of its notations that can be standardised, or a rejection.
+
+    `drop_isotopes` removes isotope labels instead of rejecting the row. With `lazily`, a plain SMILES gives a
+    `LazyStructure`.
+    """
     reasons = [row.problem] if row.problem else []
     for notation in () if row.problem else row.notations:
         try:
@@ -91,7 +102,7 @@ def to_candidates(
     *,
     drop_isotopes: bool = False,
 ) -> Iterator[Candidate | Rejection]:
-    """One outcome a row, in the rows' order."""
+    """Yield a candidate or a rejection for each row, in the rows' order, using `jobs` processes."""
     task = partial(_convert_batch, definition, drop_isotopes)
     for outcomes in map_tasks(task, batches(rows, ROWS_PER_TASK), jobs):
         yield from outcomes
@@ -104,6 +115,7 @@ def _convert_batch(
 
 
 def separate(outcomes: Iterable[Candidate | Rejection]) -> tuple[list[Candidate], list[Rejection]]:
+    """Return the candidates and the rejections as two lists, each in its original order."""
     candidates: list[Candidate] = []
     rejections: list[Rejection] = []
     for outcome in outcomes:
@@ -117,7 +129,11 @@ def separate(outcomes: Iterable[Candidate | Rejection]) -> tuple[list[Candidate]
 def listed_candidates(
     rows: Iterable[StructureRow], definition: FingerprintDefinition
 ) -> tuple[list[Candidate], list[Rejection]]:
-    """The candidates of `merge_duplicates`, in no order. Those that cannot have a duplicate stay lazy."""
+    """Return a candidate list's merged candidates, in no particular order, and its rejected rows.
+
+    Isotope labels are dropped, not rejected, because a list is not searched by mass. Structures that cannot
+    have a duplicate in the list stay lazy.
+    """
     outcomes = (to_candidate(row, definition, drop_isotopes=True, lazily=True) for row in rows)
     candidates, rejections = separate(outcomes)
     hashes = [connectivity_hash_of(candidate.structure) for candidate in candidates]
@@ -129,11 +145,12 @@ def listed_candidates(
 
 
 def merge_duplicates(*sources: Iterable[Candidate]) -> list[Candidate]:
-    """One candidate for each InChIKey first block and its tautomers, in order of mass.
+    """Return one candidate for each InChIKey first block and its tautomers, in order of mass.
 
-    The structure that stands for a group is chosen by structure alone, so that order, ids and names
-    cannot reach a score. The id and name come from the earliest source that has them, and there from the
-    row that describes that structure best. The other rows' ids, and the origins of all, are kept.
+    The structure that stands for a group is chosen by structure alone, so that order, ids and names cannot
+    affect a score. The id and name come from the earliest source that has them, and there from the row that
+    describes that structure best. A real name goes before a CAS number or a vendor's code, whatever its
+    source. The other rows' ids, and the origins of all, are kept.
     """
     source_of = {candidate: number for number, source in enumerate(sources) for candidate in source}
     groups: list[list[Candidate]] = []

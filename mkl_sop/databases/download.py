@@ -15,7 +15,11 @@ _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.I)
 
 
 def download(data_set: DataSet, url: str, monitor: Monitor) -> None:
-    """The file takes its place only once it is whole, and has the right checksum where one is known."""
+    """Download a data set from `url` to its place in the cache, or raise `WebError`.
+
+    A cut download is resumed where the server allows. The file is kept only once it is whole, and has the
+    right checksum where one is known.
+    """
     with atomic_path(data_set.path) as partial:
         with partial.open("wb") as file:
             transfer = _Transfer(file, f"Downloading {data_set.path.name} (MB)", monitor)
@@ -28,7 +32,7 @@ def download(data_set: DataSet, url: str, monitor: Monitor) -> None:
 
 
 class _Transfer:
-    """Goes on where a cut connection stopped, if the server can vouch that the file is still the same."""
+    """A download that resumes after a cut connection, if the server confirms that the file is unchanged."""
 
     def __init__(self, file: BinaryIO, description: str, monitor: Monitor) -> None:
         self._file, self._description, self._monitor = file, description, monitor

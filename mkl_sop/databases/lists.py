@@ -14,7 +14,10 @@ _ENDINGS = (".csv", ".tsv", ".psv", ".txt", ".smi", ".sdf", ".xlsx")
 
 
 class CandidateLists:
-    """Files are looked up in the folder's listing, so a feature's id never becomes a path."""
+    """A folder of candidate lists, each named after its feature, as in <feature_id>.csv.
+
+    Files are looked up in the folder's listing, so a feature's id never becomes a path.
+    """
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -38,12 +41,16 @@ class CandidateLists:
     def read(
         self, feature_id: str, definition: FingerprintDefinition, monitor: Monitor
     ) -> tuple[list[Candidate], list[Rejection]]:
+        """Return the merged candidates and the rejected rows of all files that are named after a feature."""
         rows = (row for path in self._files[composed(feature_id)] for row in read_structures(path, monitor))
         return listed_candidates(rows, definition)
 
 
 def _reopened(folder: Path, sizes: dict[str, int]) -> CandidateLists:
-    """A worker that sees no lists, or others, must fail, not skip features."""
+    """Open the folder again in a worker process.
+
+    A worker that sees no lists, or other lists, must fail instead of skipping features.
+    """
     lists = CandidateLists(folder)
     if lists._sizes != sizes:
         raise InputError(folder, "does not hold the lists that the run began with")

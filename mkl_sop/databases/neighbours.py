@@ -40,7 +40,10 @@ class FormulaIndex:
         self._read: dict[str, list[Candidate]] = {}
 
     def training_set(self, structure: Structure, least: int, most: int) -> list[Structure]:
-        """Up to `most` isomers, filled up to `least` with the nearest formulas; never the compound itself."""
+        """Return up to `most` isomers of a structure, filled up to `least` from the nearest formulas.
+
+        The compound itself is never among them.
+        """
         chosen: list[Structure] = []
         for text in self._nearest_formulas(structure.formula):
             room = (most if text == str(structure.formula) else least) - len(chosen)
@@ -75,13 +78,23 @@ class FormulaIndex:
 
 @dataclass(frozen=True)
 class CandidateRule:
-    """How a training compound's set is drawn. All but the default rule draw from one pool."""
+    """How the structures are drawn that MP-IOKR learns to rank below a training compound.
+
+    The rules of `--training-candidates` are:
+    - `isomers`: up to 64 isomers, filled up to 32 from the nearest formulas.
+    - `isomers:N`: N structures, isomers first and then the nearest formulas.
+    - `all`: all isomers, filled up to 128 from the nearest formulas.
+    - `random:N`, `similar:N`: N of those of `all`, at random or the most similar by Tanimoto. Similar ones
+      rank worse, because the difference to a close relative leaves out what the two share.
+    - `none`: no structures, which gives IOKR.
+    """
 
     kind: str = "isomers"
     size: int | None = None
 
     @classmethod
     def parse(cls, text: str) -> "CandidateRule":
+        """Return the rule for a text such as "isomers" or "random:16", or raise `MklSopError`."""
         match = re.fullmatch(
             r"(isomers|all|none)|(isomers|random|similar):([1-9][0-9]{0,3})", str(text).strip().lower()
         )
@@ -92,10 +105,12 @@ class CandidateRule:
 
     @property
     def size_limits(self) -> tuple[int, int | None]:
+        """The size up to which a set is filled, and the largest size, which is `None` if unlimited."""
         limits = {"isomers": (_DEFAULT_LEAST, _DEFAULT_MOST), "all": (_POOL, None), "none": (0, 0)}
         return (self.size, self.size) if self.size else limits[self.kind]
 
     def draw(self, index: FormulaIndex, structure: Structure) -> list[Structure]:
+        """Return a compound's training candidates. The same compound and databases give the same ones."""
         if self.kind == "isomers":
             return index.training_set(structure, self.size or _DEFAULT_LEAST, self.size or _DEFAULT_MOST)
         pool = (

@@ -1,4 +1,9 @@
-"""PubChem's structures of one formula, through its PUG REST service and a cache."""
+"""PubChem's structures of one formula, through its PUG REST service and a cache.
+
+Only formulas are sent, never spectra. Answers are cached and failures are not, so a later run asks again. The
+rate limit is kept within one process, so several runs should not ask at once. `MKL_SOP_PUBCHEM_URL` replaces
+the service's address up to and including `/compound`.
+"""
 
 import json
 import os
@@ -33,13 +38,18 @@ class _SearchTimedOut(WebError):
 
 
 class PubChem:
+    """A client that keeps to PubChem's rate limit, and stops asking after three failures in a row."""
+
     def __init__(self) -> None:
         self._address = (os.environ.get("MKL_SOP_PUBCHEM_URL") or _ADDRESS).rstrip("/")
         self._client = Client(SECONDS_BETWEEN_REQUESTS)
         self._failures = 0
 
     def table_of(self, formula: str) -> Path | None:
-        """A cached table of the formula's structures, or `None` if PubChem has none."""
+        """Return the path of a cached TSV file of a formula's structures, or `None` if PubChem has none.
+
+        PubChem is asked only if the cache lacks the formula. A failure raises `WebError`.
+        """
         # Letter case tells CO from Co, and some file systems ignore it.
         name = "".join(f"_{letter}" if letter.islower() else letter for letter in formula)
         path = cache_folder() / "pubchem" / f"{name}.tsv"
@@ -96,7 +106,10 @@ class PubChem:
 
 
 def _read_answer(response: requests.Response) -> Answer | None:
-    """`None` if nothing was found. Only PubChem's own words count for that: a proxy's 404 is a failure."""
+    """Return the JSON of a response, or `None` if PubChem says that it found nothing.
+
+    Only PubChem's own message counts as nothing found. A proxy's 404 is a failure.
+    """
     try:
         answer = json.loads(response.content)
     except ValueError:

@@ -19,7 +19,7 @@ from mkl_sop.support.parallel import Workers
 
 @dataclass(frozen=True)
 class DatabaseSet:
-    """The databases of one run, searched as one. The earlier database names a structure."""
+    """The databases of one run, searched as one. The earliest that holds a structure gives its id."""
 
     databases: list[Database]
     names: list[str]
@@ -28,13 +28,14 @@ class DatabaseSet:
     """By a database's path, the origin that its candidates gain."""
 
     def as_origins(self) -> "DatabaseSet":
-        """The set whose candidates say which of its databases hold them."""
+        """Return a copy whose candidates get an origin, "in NAME", for each database that holds them."""
         origins = {}
         for place, (database, name) in enumerate(zip(self.databases, self.names, strict=True), 1):
             origins[database.path] = f"in {name}" + f" (--db number {place})" * (self.names.count(name) > 1)
         return replace(self, origins=origins)
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
+        """Return the merged candidates of all databases from `low` to `high` Da, of `charge` if given."""
         found = [self._labelled(own.within(low, high, charge), own.path) for own in self.databases]
         is_merged = len(self.databases) == 1 and self.databases[0].is_standardised
         return found[0] if is_merged else merge_duplicates(*found)
@@ -52,9 +53,11 @@ def open_databases(
     workers: Workers,
     count_column: str | None = None,
 ) -> DatabaseSet:
-    """Tables, and databases made by other versions, are built once into the cache.
+    """Open built databases, structure files and the names of fetched data sets as one set.
 
-    The candidates of a table that has the `count_column` get its values as their counts.
+    A structure file is built once into the cache. So is a database whose fingerprints were made with another
+    standardiser, definition or RDKit, from its SMILES, so an old database still works. The candidates of a
+    table that has the `count_column` get its values as their counts.
     """
     databases, rejections = [], []
     paths = [locate(path) for path in paths]

@@ -1,4 +1,31 @@
-"""The database file: Parquet in order of mass. docs/files.md describes the format."""
+"""The database file, and searching it by mass.
+
+A database of format 2 is a Parquet file with one row for each 2D structure. Rows are sorted by `mass` and
+stored in row groups of 2,048, so a search reads only the groups in its mass window. Pages are compressed with
+zstd and have checksums. The columns are, in this order:
+- `mass` (float64): the monoisotopic mass of `formula` in Da, not corrected for a charge.
+- `formula` (string): in Hill order, without the charge.
+- `smiles` (string): the standardised structure.
+- `id`, `name` (string): from the source's row, or empty.
+- `altered` (bool): whether that row was a salt or an ion that standardisation changed.
+- `other_ids` (list of string): the ids of the other rows that had this structure.
+- `origins` (list of string): what the sources say about the structure; see `Candidate.origins`.
+- `charge` (int16): the permanent charge.
+- `inchikey` (string): without stereochemistry.
+- `tautomer_key` (string): the canonical tautomer's first InChIKey block, or empty if that of `inchikey` is
+  the same.
+- `bits` (list of uint32), `counts` (list of uint8): the fingerprint's sorted substructure codes, and how
+  often each occurs. A file without fingerprints, such as the starter database, lacks both columns. A
+  fingerprint is then computed when its row is used.
+- `prior_count` (float64): the value of the column that `--prior` names. Only a copy in the cache has it.
+
+The schema's metadata key `mkl-sop-database` holds a JSON object with `format_version` and `recipe`. The
+recipe has `standardiser` (its version), `fingerprint` (the definition, or null) and `rdkit` (its version).
+
+Format 1 is still read. It lacks `other_ids` and `origins`, so it gives one id for each structure until it is
+built again from its tables. Without fingerprints it also lacks `charge`, `inchikey` and `tautomer_key`. A
+format newer than `FORMAT_VERSION` is refused.
+"""
 
 import json
 import os
@@ -28,9 +55,9 @@ FORMAT_VERSION = 2
 _METADATA_KEY = b"mkl-sop-database"
 # Only a copy in the cache has this column.
 _PRIOR_COUNT = "prior_count"
-# Format 1 lacks these.
+# Format 1 lacks these columns.
 _LIST_COLUMNS = ("other_ids", "origins")
-# It has these only beside fingerprints.
+# Format 1 has these columns only if it has fingerprints.
 _KEY_COLUMNS = ("charge", "inchikey", "tautomer_key")
 _ROWS_PER_GROUP = 2048
 _SIGNED_BYTES = 2**20
@@ -39,18 +66,18 @@ _CACHED_CANDIDATES = 50_000
 
 
 def recipe(definition: FingerprintDefinition | None) -> dict[str, Any]:
-    """Everything that decides a database's content, besides its rows."""
+    """Return what decides a database's content besides its rows: standardiser, fingerprint and RDKit."""
     fingerprint = definition.described() if definition else None
     return {"standardiser": STANDARDISER_VERSION, "fingerprint": fingerprint, "rdkit": RDKIT_VERSION}
 
 
 def is_database_file(path: Path) -> bool:
-    """Whether it is a Parquet file, which is opened as a database and not read as a table."""
+    """Return whether it is a Parquet file, which is opened as a database and not read as a table."""
     return path.is_file() and leading_bytes(path, 4) == b"PAR1"
 
 
 def is_own_database(path: Path) -> bool:
-    """Whether `db build` wrote it, unlike a user's own Parquet file."""
+    """Return whether it is a database that mkl-sop wrote, and not a user's own Parquet file."""
     try:
         with pa.OSFile(os.fsencode(path)) as stream:
             return _METADATA_KEY in (pq.read_schema(stream).metadata or {})
@@ -66,7 +93,11 @@ def write_database(
     *,
     with_counts: bool = False,
 ) -> int:
-    """Store and count merged candidates. A file without fingerprints is small, but slower."""
+    """Write candidates, which must be merged and in order of mass, and return their number.
+
+    With `definition=None` no fingerprints are stored, so the file is small but slower to search.
+    `with_counts` adds the column `prior_count`. The file appears at `path` only once it is whole.
+    """
     header = {"format_version": FORMAT_VERSION, "recipe": recipe(definition)}
     schema, count = (
         _table([], definition, with_counts).schema.with_metadata({_METADATA_KEY: json.dumps(header)}),
@@ -160,7 +191,7 @@ class _Group:
 
 
 class Database:
-    """Finds a range of masses by bisection, and reads only the row groups that hold it."""
+    """An open database file. It finds a mass range by bisection, and reads only the row groups in it."""
 
     def __init__(self, path: Path, definition: FingerprintDefinition) -> None:
         self.path, self.definition = path, definition
@@ -190,6 +221,7 @@ class Database:
 
     @property
     def has_fingerprints(self) -> bool:
+        """Whether the file stores fingerprints. Otherwise each is computed when its row is used."""
         return self.recipe["fingerprint"] is not None
 
     @cached_property
@@ -204,18 +236,19 @@ class Database:
         return self.has_fingerprints and self.recipe != recipe(self.definition)
 
     def formulas(self) -> list[str]:
+        """Return the formula of every row as text, in the order of the rows."""
         with _reading(self.path):
             return list(self._file.read(["formula"], use_threads=False)["formula"].to_pylist())
 
     def has_counts(self) -> bool:
-        """Whether any structure has a count above 0."""
+        """Return whether any structure has a `prior_count` above 0."""
         with _reading(self.path):
             if _PRIOR_COUNT not in self._file.schema_arrow.names:
                 return False
             return bool(self._file.read([_PRIOR_COUNT], use_threads=False)[0].to_numpy().any())
 
     def within(self, low: float, high: float, charge: int | None = None) -> list[Candidate]:
-        """The structures in a range of masses that have this charge, if one is given."""
+        """Return the structures from `low` to `high` Da. If `charge` is given, they must have that charge."""
         with _reading(self.path):
             rows = self._rows_within(low, high, charge)
         return [candidate for candidate in self.take(rows) if charge in (None, candidate.structure.charge)]
@@ -237,10 +270,12 @@ class Database:
         return rows
 
     def take(self, rows: Sequence[int]) -> list[Candidate]:
+        """Return the candidates at these row numbers, leaving out any that can no longer be standardised."""
         with _reading(self.path):
             return [candidate for row in rows if (candidate := self._candidate(row))]
 
     def stored_rows(self) -> Iterator[StructureRow]:
+        """Yield each row's SMILES, ids, name and origins as a table row, to be standardised anew."""
         with _reading(self.path):
             yield from map(self._stored_row, range(len(self)))
 
@@ -267,7 +302,10 @@ class Database:
         return self._group(index), row - self._group_starts[index]
 
     def _check_footer(self, rows: int, format_version: int) -> None:
-        """The pages have checksums, but the footer that describes them has none."""
+        """Raise `ValueError` unless the footer lists the expected columns and number of rows.
+
+        The pages have checksums, but the footer that describes them has none.
+        """
         has_counts = _PRIOR_COUNT in self._file.schema_arrow.names
         expected = _table([], self.definition if self.has_fingerprints else None, has_counts).column_names
         if format_version == 1:
@@ -322,7 +360,7 @@ def _read_mass_range(file: Any, index: int) -> tuple[float, float]:
 
 
 def _reopened(path: Path, definition: FingerprintDefinition, signature: tuple[int, int]) -> Database:
-    """In a worker, which may find another file at the path."""
+    """Open a database again in a worker process, and fail if another file has taken its place."""
     database = Database(path, definition)
     if database._signature != signature:
         raise InputError(path, "is not the database that the run began with")

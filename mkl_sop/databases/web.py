@@ -1,4 +1,7 @@
-"""The only code that uses the network: requests that are spaced out, and tried again when they fail."""
+"""The only code that uses the network: requests that are spaced out, and tried again when they fail.
+
+The usual proxy variables, such as HTTPS_PROXY, apply.
+"""
 
 import time
 from collections.abc import Callable
@@ -34,10 +37,12 @@ class WebError(MklSopError):
 
 
 class TryAgain(Exception):
-    """A request failed in a way that may pass."""
+    """A request failed for a reason that may be temporary, so it is worth repeating."""
 
 
 class Client:
+    """An HTTP client that pauses between requests, and tries each up to `ATTEMPTS` times."""
+
     def __init__(self, seconds_between_requests: float = 0.0) -> None:
         self._spacing, self._not_before = seconds_between_requests, 0.0
 
@@ -47,7 +52,10 @@ class Client:
         read: Callable[[requests.Response], T],
         headers: Callable[[], dict[str, str]] = dict,
     ) -> T:
-        """What `read` makes of the answer. It sees error answers too, and may raise `TryAgain`."""
+        """Request `url` and return what `read` makes of the response, or raise `WebError`.
+
+        `read` gets error responses too, and may raise `TryAgain`. `headers` is called before each attempt.
+        """
         # The policy is not mounted on a session, which would not retry an answer that fails while it is read.
         retry = Retry(ATTEMPTS - 1, backoff_factor=BACKOFF_SECONDS)
         while True:
@@ -85,10 +93,12 @@ class Client:
 
 
 def host_of(url: str) -> str:
+    """Return the host name of an address for use in messages, or the whole address if it has none."""
     return urlsplit(url).hostname or url
 
 
 def check_status(response: requests.Response) -> None:
+    """Raise `TryAgain` if the HTTP status says that the server is busy, and `WebError` for other errors."""
     if response.status_code in _BUSY:
         raise TryAgain(f"it answers HTTP {response.status_code}")
     if not response.ok:

@@ -1,4 +1,9 @@
-"""Kernels that users write."""
+"""Kernels that users write.
+
+A model stores the names of its kernels, but no code. In Python, pass the kernel object again to `load_model`.
+For the command line, a package declares the class as an entry point in the group `mkl_sop.kernels`, under the
+kernel's name. A model is refused if the kernel's features for a probe spectrum have changed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -31,9 +36,9 @@ class KernelInput:
     """
 
     mz: Floats
-    """Of the fragment peaks, in order. Where spectra were merged, a peak may be there several times."""
+    """The fragment peaks' m/z, ascending. Where spectra were merged, a peak may be there several times."""
     intensity: Floats
-    """Relative to the base peak."""
+    """Each peak's intensity, relative to the base peak."""
     precursor: dict[str, int]
     """The element counts of [M+H]+ or [M-H]-."""
     fragments: list[tuple[dict[str, int], float]]
@@ -61,7 +66,10 @@ class SpectralKernel(Protocol):
 
 
 def installed_kernel(name: str) -> SpectralKernel | None:
-    """A model names its kernels but holds no code, so only what the user installed can be run."""
+    """Return the kernel that an installed package declares under this name, or `None`.
+
+    A model names its kernels but holds no code, so only what the user installed can be run.
+    """
     for entry in entry_points(group=ENTRY_POINT_GROUP, name=name):
         try:
             kernel: SpectralKernel = entry.load()()
@@ -74,6 +82,11 @@ def installed_kernel(name: str) -> SpectralKernel | None:
 
 
 def custom_features(kernel: SpectralKernel, fragments: Fragments) -> SparseVector:
+    """Return the features that a user's kernel gives a spectrum, keyed by the hashes of their names.
+
+    Raises `MklSopError` unless the kernel returns a mapping from text to finite numbers.
+    """
+
     def named(counts: list[int]) -> dict[str, int]:
         return {symbol: count for symbol, count in zip(fragments.elements, counts, strict=True) if count}
 

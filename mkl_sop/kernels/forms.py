@@ -13,11 +13,17 @@ _DEFAULTS = {"poly": 2.0, "gaussian": 1.0}
 
 @dataclass(frozen=True)
 class Form:
+    """A function that is applied to a normalised kernel's values k.
+
+    `poly` is ((k + 1) / 2)^parameter, and `gaussian` is exp(−parameter × (2 − 2k)).
+    """
+
     kind: str
     parameter: float
 
     @classmethod
     def parse(cls, text: str) -> "Form":
+        """Return the form for a text such as "poly", "poly=3" or "gaussian=0.5", or raise `MklSopError`."""
         kind, equals, written = (part.strip() for part in text.lower().partition("="))
         if kind not in _DEFAULTS:
             raise MklSopError(f"a kernel's form must be poly[=DEGREE] or gaussian[=G], not {quoted(text)}")

@@ -20,7 +20,11 @@ _ELEMENT_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 23, 26, 30, 35, 4
 
 @cache
 def element_keys(elements: tuple[str, ...], view: str = "exact") -> Integers:
-    """A view gives the same key to the formulas that it does not tell apart."""
+    """Return a 64-bit key for each element, of which the first two must be C and H.
+
+    `view` says which formulas get the same key. "exact" tells all apart, "heavy atoms" ignores hydrogens, and
+    "homologues" ignores CH2 units.
+    """
     keys = np.array([key_of(symbol) for symbol in elements], np.int64)
     if view == "heavy atoms":
         keys[1] = 0
@@ -30,15 +34,22 @@ def element_keys(elements: tuple[str, ...], view: str = "exact") -> Integers:
 
 
 def fragment_formulas(view: str, power: float, fragments: Fragments) -> SparseVector:
+    """Return a feature for each fragment formula under `view`, with its highest intensity^`power`."""
     return highest(fragments.counts @ element_keys(fragments.elements, view), fragments.intensity**power)
 
 
 def precursor_losses(view: str, power: float, fragments: Fragments) -> SparseVector:
+    """Return a feature for each loss from the precursor under `view`, with its highest intensity^`power`."""
     losses = fragments.precursor - fragments.counts
     return highest(losses @ element_keys(fragments.elements, view), fragments.intensity**power)
 
 
 def pair_losses(fragments: Fragments) -> SparseVector:
+    """Return a feature for each loss between two of the 60 strongest fragments.
+
+    One fragment's formula must contain the other's. The value is the highest product of two such fragments'
+    intensities, to the power 0.2.
+    """
     strongest = (-fragments.intensity).argsort(kind="stable")[:_PAIRED_FRAGMENTS]
     counts, intensity = fragments.counts[strongest], fragments.intensity[strongest]
     losses, values = _pairs(counts, counts @ element_keys(fragments.elements), intensity)
@@ -62,7 +73,10 @@ def _pairs(counts: Integers, keys: Integers, intensity: Floats) -> SparseVector:
 
 
 def element_counts(fragments: Fragments) -> SparseVector:
-    """Statements such as "at least 3 N" and all their pairs: a quadratic kernel on element counts."""
+    """Return a feature for each pair of true statements about the precursor, such as "at least 3 N".
+
+    That is a quadratic kernel on the counts of heavy atoms and the unsaturation. It uses no peaks.
+    """
     amounts = dict(zip(fragments.elements, fragments.precursor.tolist(), strict=True))
     amounts["unsaturation"] = fragments.unsaturation
     del amounts["H"]

@@ -24,6 +24,10 @@ _TERM_SCALES = np.array([math.factorial(term) ** -0.5 for term in _TERMS])
 
 
 def peak_gaussians(fragments: Fragments) -> SparseVector:
+    """Return the kernel's features for a spectrum's strongest peaks and their losses from the precursor.
+
+    Peaks without a formula count too.
+    """
     mz, loss, intensity = fragments.peaks.T
     (peak_keys, peak_values), (loss_keys, loss_values) = (
         _sampled(*distinct_peaks(places, intensity)) for places in (mz, loss)
@@ -32,7 +36,10 @@ def peak_gaussians(fragments: Fragments) -> SparseVector:
 
 
 def distinct_peaks(places: Floats, intensity: Floats) -> tuple[Floats, Floats]:
-    """Merged spectra repeat their peaks. The strongest of each cluster stands for it."""
+    """Return the m/z (or loss) and intensity of up to `MOST_PEAKS` distinct peaks, strongest first.
+
+    Merged spectra repeat their peaks, so a peak within 2 × `MZ_SIGMA` of a stronger kept one is dropped.
+    """
     order = np.lexsort((places, -intensity))
     kept = order[_first_of_clusters(places[order])]
     return places[kept], intensity[kept]

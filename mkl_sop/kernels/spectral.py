@@ -1,4 +1,9 @@
-"""The spectral kernels by name. Stored models depend on their features: a changed one needs a new name."""
+"""The spectral kernels by name. Stored models depend on their features: a changed one needs a new name.
+
+Every kernel is normalised, and has the forms NAME:poly and NAME:gaussian. Tree kernels, PPK and Gaussian
+forms are not in the group `default`, because in cross-validation on MassBank they cost time and added nothing
+to it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +22,8 @@ Comparison = Callable[[Sequence[SparseVector], Sequence[SparseVector]], Floats]
 
 
 class UnknownKernel(MklSopError):
+    """The error for a name that is neither a built-in kernel nor one of the user's own."""
+
     def __init__(self, name: str) -> None:
         super().__init__(f"there is no kernel {quoted(name)}; choose from {', '.join([*KERNELS, *GROUPS])}")
         self.name = name
@@ -24,22 +31,27 @@ class UnknownKernel(MklSopError):
 
 @dataclass(frozen=True)
 class Kernel:
+    """A spectral kernel: the features that it takes from a spectrum, and how it compares two sets of them."""
+
     name: str
     description: str
     features: Callable[[Fragments], SparseVector]
     comparison: Comparison | None = None
-    """For a kernel that is not the cosine of its features."""
+    """The function that gives the kernel matrix, if that is not the cosine of the features."""
     form: Form | None = None
     is_custom: bool = False
 
     @property
     def is_explicit(self) -> bool:
+        """Whether it is the plain cosine of its features, so that a model needs no landmarks for it."""
         return self.comparison is None and self.form is None
 
     def encode(self, fragments: Fragments) -> SparseVector:
+        """Return a spectrum's features, scaled to unit length unless the kernel has its own `comparison`."""
         return self.features(fragments) if self.comparison else unit(self.features(fragments))
 
     def matrix(self, first: Sequence[SparseVector], second: Sequence[SparseVector]) -> Floats:
+        """Return the kernel's values as `first` × `second`, for spectra that `encode` has prepared."""
         values = (self.comparison or _cosines)(first, second)
         return self.form(values) if self.form else values
 
@@ -75,7 +87,7 @@ KERNELS_WITHOUT_PEAKS = (KERNELS["CEC"],)
 
 
 def choose_kernels(choices: str | SpectralKernel | Iterable[str | SpectralKernel]) -> tuple[Kernel, ...]:
-    """From names such as "default,PPK,NI:gaussian", and users' own kernels."""
+    """Return the distinct kernels for names such as "default,PPK,NI:gaussian" and users' own objects."""
     listed = list(choices) if isinstance(choices, Iterable) and not isinstance(choices, str) else [choices]
     own = [choice for choice in listed if not isinstance(choice, str)]
     chosen: dict[str, Kernel] = {}
@@ -91,6 +103,10 @@ def choose_kernels(choices: str | SpectralKernel | Iterable[str | SpectralKernel
 
 
 def kernel_named(name: str, own: Iterable[object] = ()) -> Kernel:
+    """Return the kernel for NAME or NAME:FORM, or raise `UnknownKernel`.
+
+    The built-in kernels are searched first, then the user's objects in `own`, then installed packages.
+    """
     base, colon, form_text = name.partition(":")
     kernel = KERNELS.get(base.upper()) or next(
         (wrapped for wrapped in map(_wrapped, own) if wrapped.name == base), None

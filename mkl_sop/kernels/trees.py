@@ -18,7 +18,7 @@ def _loss_keys(tree: Tree) -> Integers:
 
 
 def edge_losses(power: float, fragments: Fragments) -> SparseVector:
-    """Each loss with the intensity of the strongest fragment that it leads to."""
+    """Return a feature for each loss in the tree, with its strongest product ion's intensity^`power`."""
     tree = tree_of(fragments)
     return highest(_loss_keys(tree), tree.intensity[1:] ** power)
 
@@ -34,20 +34,27 @@ def _paths(tree: Tree) -> Iterator[Integers]:
 
 
 def path_counts(shortest: int, longest: int | None, fragments: Fragments) -> SparseVector:
+    """Return how often each sequence of losses occurs as a downward path in the tree.
+
+    A path has `shortest` to `longest` edges. `None` sets no upper limit.
+    """
     keys = np.concatenate([np.empty(0, np.int64), *islice(_paths(tree_of(fragments)), shortest - 1, longest)])
     return summed(keys, np.ones(len(keys)))
 
 
 def edge_list(fragments: Fragments) -> SparseVector:
-    """For each node but the root: its loss, and its parent's number."""
+    """Return for each node but the root the key of its loss and its parent's number.
+
+    This is no feature vector, but the form in which `common_subtrees` takes a tree.
+    """
     tree = tree_of(fragments)
     return _loss_keys(tree), tree.parents[1:].astype(np.float64)
 
 
 def common_subtrees(first: Sequence[SparseVector], second: Sequence[SparseVector]) -> Floats:
-    """Normalised counts of the pairs of subtrees that have the same losses.
+    """Return normalised counts of the pairs of subtrees with the same losses, as `first` × `second`.
 
-    A node with n children has 2ⁿ subtrees, so there is no feature map to list.
+    Each tree is an `edge_list`. A node with n children has 2ⁿ subtrees, so there is no feature map to list.
     """
     trees = [*first, *second]
     losses = np.unique(np.concatenate([keys for keys, _ in trees]), return_inverse=True)[1]

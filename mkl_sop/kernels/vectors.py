@@ -19,11 +19,15 @@ _DENSE_COLUMNS_PER_BLOCK = 4096
 
 @lru_cache(maxsize=2**16)
 def key_of(name: str) -> int:
+    """Return a signed 64-bit hash of a name, which is the same in every process and on every machine."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), "little", signed=True)
 
 
 def scramble(keys: Integers) -> Integers:
-    """Keys whose sums no longer mean anything, so that a sequence can be keyed in order (SplitMix64)."""
+    """Return the keys with their bits mixed (SplitMix64).
+
+    A sum of plain keys ignores their order. Scrambling before each addition gives a key for a sequence.
+    """
     mixed = keys.view(np.uint64)
     mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9
     mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB
@@ -31,7 +35,7 @@ def scramble(keys: Integers) -> Integers:
 
 
 def highest(keys: Integers, values: Floats) -> SparseVector:
-    """Distinct keys in order, each with its highest value."""
+    """Return the distinct keys in ascending order, each with the highest of its values."""
     return _highest(keys, values, keys.argsort())
 
 
@@ -48,17 +52,19 @@ def _highest(keys: Integers, values: Floats, order: Integers) -> SparseVector:
 
 
 def summed(keys: Integers, values: Floats) -> SparseVector:
+    """Return the distinct keys in ascending order, each with the sum of its values."""
     distinct, place = np.unique(keys, return_inverse=True)
     return distinct, np.bincount(place, values, len(distinct)).astype(np.float64)
 
 
 def unit(vector: SparseVector) -> SparseVector:
+    """Return the vector scaled to a Euclidean length of one. A zero vector stays zero."""
     keys, values = vector
     return keys, values / (math.sqrt(values.dot(values)) or 1.0)
 
 
 def look_up(vocabulary: Integers, keys: Integers) -> tuple[Integers, np.ndarray]:
-    """Each key's place in the sorted vocabulary, and whether it is there."""
+    """Return each key's place in the sorted vocabulary, and whether the key is really there."""
     columns = np.searchsorted(vocabulary, keys)
     known = columns < len(vocabulary)
     known[known] = vocabulary[columns[known]] == keys[known]
@@ -67,7 +73,7 @@ def look_up(vocabulary: Integers, keys: Integers) -> tuple[Integers, np.ndarray]
 
 @compiled
 def known_entries(vocabulary: Integers, keys: Integers, values: Floats) -> SparseVector:
-    """A row of `as_matrix`: its columns and values."""
+    """Return the columns and values of the keys that the vocabulary has, as in a row of `as_matrix`."""
     columns, kept, count = np.empty(len(keys), np.int64), np.empty(len(keys)), 0
     for place in range(len(keys)):
         column = bisected(vocabulary, keys[place])
@@ -81,7 +87,10 @@ def known_entries(vocabulary: Integers, keys: Integers, values: Floats) -> Spars
 def add_rows(
     starts: Integers, columns: Integers, weights: Floats, rows: Integers, factors: Floats, total: Floats
 ) -> None:
-    """total += Σ factor × row, of a matrix in compressed rows."""
+    """Add Σ factor × row to `total` in place, for these rows of a CSR matrix.
+
+    `starts`, `columns` and `weights` are the matrix's `indptr`, `indices` and `data`.
+    """
     for place, row in enumerate(rows):
         factor = factors[place]
         # Unsigned indices spare the loop a test for negative ones.
@@ -93,7 +102,7 @@ def add_rows(
 def row_products(
     starts: Integers, columns: Integers, values: Floats, others: Floats, other_of: Integers
 ) -> Floats:
-    """The product of each row of a matrix in compressed rows with its own row of `others`."""
+    """Return the dot product of each row i of a CSR matrix with the row `other_of[i]` of `others`."""
     sums = np.zeros(len(other_of))
     for row, other in enumerate(other_of):
         for entry in range(starts[row], starts[row + 1]):
@@ -102,12 +111,13 @@ def row_products(
 
 
 def common_keys(vectors: Sequence[SparseVector], min_occurrences: int) -> Integers:
+    """Return the sorted keys that occur in at least `min_occurrences` of the vectors."""
     distinct, counts = np.unique(np.concatenate([keys for keys, _ in vectors]), return_counts=True)
     return np.asarray(distinct[counts >= min_occurrences])
 
 
 def as_matrix(vectors: Sequence[SparseVector], vocabulary: Integers) -> SparseMatrix:
-    """A row for each vector, without the keys that the vocabulary lacks."""
+    """Return a sparse matrix of vectors × vocabulary. Keys that the vocabulary lacks are left out."""
     keys, values = zip(*vectors, strict=True)
     columns, known = look_up(vocabulary, np.concatenate(keys))
     starts = np.append(0, np.cumsum(known))[np.cumsum([0, *map(len, keys)])]
@@ -116,7 +126,7 @@ def as_matrix(vectors: Sequence[SparseVector], vocabulary: Integers) -> SparseMa
 
 
 def products(first: SparseMatrix, second: SparseMatrix) -> Floats:
-    """first @ secondᵀ, dense and in single precision."""
+    """Return first @ secondᵀ as a dense matrix in single precision."""
     first, second = (matrix.astype(np.float32).tocsc() for matrix in (first, second))
     shares = np.diff(first.indptr) / first.shape[0] * np.diff(second.indptr) / second.shape[0]
     is_common = shares > _DENSE_SHARE**2
@@ -144,7 +154,10 @@ def _add_products(
     other_values: Floats,
     result: Floats,
 ) -> None:
-    """Straight into the dense result, which SciPy's product would first build as a sparse one."""
+    """Add the product of a CSR matrix and a transposed CSC matrix to the dense `result`.
+
+    SciPy would first build that product as a sparse matrix.
+    """
     for row in range(len(result)):
         first, last = row_starts[row], row_starts[row + 1]
         add_rows(key_starts, others, other_values, keys[first:last], values[first:last], result[row])

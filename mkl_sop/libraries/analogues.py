@@ -1,4 +1,8 @@
-"""A spectrum's nearest references of another mass."""
+"""A spectrum's nearest references of another mass.
+
+A peak may match at its own m/z, or shifted by the difference between the precursors. Another adduct of the
+same compound counts as an analogue too.
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -13,25 +17,34 @@ from mkl_sop.spectra.peaks import Peaks
 
 MOST_ANALOGUES = 5
 LEAST_SIMILARITY, LEAST_PEAKS = 0.4, 4
+# The least and the greatest difference between the precursors' m/z.
 _LEAST_SHIFT, MOST_SHIFT = 0.5, 200.0
-# Of each library, so many references are compared exactly: those with the highest bounds.
+# In each library, only this many references are compared exactly: those with the highest upper bounds.
 _COMPARED = 100
 
 
 @dataclass(frozen=True)
 class Analogue:
+    """A reference of another precursor mass whose spectrum resembles the feature's."""
+
     reference: Reference
     similarity: float
     peaks: int
+    """How many peaks match, shifted or not."""
     mass_shift: float
     """The feature's precursor m/z less the reference's."""
     shift_formula: str
+    """The simplest change of formula that fits the shift, such as +CH2O, or empty if none does."""
 
 
 def find_analogues(
     indices: Iterable[ReferenceIndex], peaks: Peaks, precursor_mz: float, signs: Collection[int], ppm: float
 ) -> list[Analogue]:
-    """The best few compounds, by a similarity in which a peak may carry the shift. `peaks` are `weighted`."""
+    """Return the most similar reference of each of the best `MOST_ANALOGUES` compounds, best first.
+
+    `peaks` must be `weighted`. `signs` are the feature's possible polarities, and `ppm` is the precursor's
+    tolerance, within which the shift's formula must fit.
+    """
     if len(peaks) < LEAST_PEAKS:
         return []
     found = [match for index in indices for match in _similar(index, peaks, precursor_mz, signs)]

@@ -15,6 +15,11 @@ from mkl_sop.support.text import plain_label
 
 
 class Annotations:
+    """A table of structures by name and id, for the spectra of a library that state none.
+
+    A name or id that the table gives to two different structures is not used.
+    """
+
     def __init__(self, path: Path, definition: FingerprintDefinition, monitor: Monitor) -> None:
         self._path, self._monitor = path, monitor
         self._by_label: dict[str, Candidate | None] = {}
@@ -35,7 +40,10 @@ class Annotations:
             raise InputError(path, "needs a column of SMILES or InChI, and one named name or id")
 
     def join(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        """A structure that a spectrum states itself is kept."""
+        """Yield the blocks, after giving each MS2 spectrum without a structure the one from the table.
+
+        Its name is looked up first, and then its id. A structure that a spectrum states itself is kept.
+        """
         for block in blocks:
             spectrum = block.spectrum
             if spectrum.structure is None and block.ms_level == 2:
@@ -52,7 +60,10 @@ class Annotations:
         return self._first([*names, *map(compound_in, names)])
 
     def _by_id(self, spectrum: Spectrum) -> Candidate | None:
-        """Two tables' running numbers can agree by chance, so an id does not overrule a name."""
+        """Return the candidate with the spectrum's id, unless the two have different names.
+
+        The running numbers of two files can agree by chance, so an id does not overrule a name.
+        """
         found = self._first(filter(None, (spectrum.feature_id, spectrum.id)))
         if (
             found

@@ -16,16 +16,24 @@ _MASSBANK_ACCESSION = re.compile(r"MSBNK-(\w+)-")
 
 
 class Unusable(Exception):
+    """A library spectrum cannot be used. `reason` is a cause to count by, and `detail` is specific to it."""
+
     def __init__(self, reason: str, detail: str = "") -> None:
         self.reason, self.detail = reason, detail
 
 
 class StructureCache:
+    """Standardised structures by their text, since a library has many spectra of each compound."""
+
     def __init__(self, definition: FingerprintDefinition) -> None:
         self._definition = definition
         self._known: dict[str, tuple[Structure, bool, str] | str] = {}
 
     def look_up(self, text: str | None) -> tuple[Structure, bool, str]:
+        """Return a text's structure, whether standardising altered it, and its skeleton.
+
+        Raises `Unusable` if there is no text, or if it cannot be standardised.
+        """
         if not text:
             raise Unusable("no structure")
         if text not in self._known:
@@ -41,7 +49,10 @@ class StructureCache:
 
 
 def resolve_ion(spectrum: Spectrum, structure: Structure, altered: bool) -> tuple[Adduct, str | None]:
-    """The ion that the structure and the precursor agree on, and what had to be repaired."""
+    """Return the adduct that fits both structure and precursor, and a note of any repair to the record.
+
+    `altered` says whether standardisation removed a salt or a charge. Raises `Unusable` if no ion fits.
+    """
     sign = sign_of(spectrum.polarity)
     written = parse_adduct(spectrum.adduct, sign) if spectrum.adduct else None
     stated = written if written and written.change is not None else None
@@ -71,6 +82,6 @@ def resolve_ion(spectrum: Spectrum, structure: Structure, altered: bool) -> tupl
 
 
 def contributor_of(spectrum: Spectrum) -> str:
-    """The laboratory, by its own field or by a MassBank accession. It is empty if neither says."""
+    """Return a spectrum's laboratory, from its own field or its MassBank accession, or else ""."""
     accession = _MASSBANK_ACCESSION.match(spectrum.id or spectrum.metadata.get("title", ""))
     return spectrum.metadata.get("contributor") or (accession[1] if accession else "")

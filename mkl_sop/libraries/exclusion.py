@@ -12,7 +12,7 @@ from mkl_sop.support.monitor import Monitor
 
 
 def skeletons_to_exclude(path: Path, monitor: Monitor) -> set[str]:
-    """The skeleton of each structure in a table."""
+    """Return the `skeleton` of each structure in a table. Any unusable row raises `InputError`."""
     outcomes = to_candidates(read_structures(path, monitor), FingerprintDefinition(), 1, drop_isotopes=True)
     candidates, rejections = separate(outcomes)
     # Going on would train on a structure that the user believes to be left out.

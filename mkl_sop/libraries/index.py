@@ -23,6 +23,8 @@ _FIELDS = [column.name for column in fields(Reference)]
 
 
 class ReferenceIndex:
+    """A library's references, searchable by precursor m/z, by fragment m/z and by neutral loss."""
+
     def __init__(self, references: Any, peaks: Any, files: Sequence[Path] = ()) -> None:
         self._references, self._peaks, self._files = references, peaks, files
         self.precursors, self.signs = (references[name].to_numpy() for name in ("precursor_mz", "sign"))
@@ -38,7 +40,7 @@ class ReferenceIndex:
 
     @classmethod
     def of(cls, spectra: Sequence[tuple[Reference, Peaks]]) -> "ReferenceIndex":
-        """From at least one reference with its `thinned` peaks, in any order."""
+        """Return the index of at least one reference with its `thinned` peaks. Their order is free."""
         ordered = sorted(spectra, key=lambda pair: (pair[0].precursor_mz, pair[0].id))
         columns = {name: [getattr(reference, name) for reference, _ in ordered] for name in _FIELDS}
         sizes = [len(peaks) for _, peaks in ordered]
@@ -63,12 +65,14 @@ class ReferenceIndex:
 
     @classmethod
     def read(cls, files: Sequence[Path]) -> "ReferenceIndex":
+        """Return the index in the two files that `write` made, by mapping them into memory."""
         references, peaks = (
             pa.ipc.open_file(pa.memory_map(os.fsencode(file))).get_batch(0) for file in files
         )
         return cls(references, peaks, files)
 
     def write(self, files: Sequence[Path]) -> None:
+        """Write the table of references and the table of peaks to two Arrow files, in that order."""
         for file, table in zip(files, (self._references, self._peaks), strict=True):
             with (
                 atomic_path(file) as partial,
@@ -84,28 +88,33 @@ class ReferenceIndex:
         return len(self.precursors)
 
     def timed_ions(self) -> Floats:
-        """The precursor and the time of each reference that has one."""
+        """Return a row for each reference with a retention time: its precursor m/z and time in seconds."""
         times = self._references["retention_time"].cast(pa.float64()).to_numpy(zero_copy_only=False)
         return np.column_stack([self.precursors, times]).compress(~np.isnan(times), axis=0)
 
     def window(self, low: float, high: float) -> Integers:
-        """The rows whose precursor lies in this range."""
+        """Return the rows whose precursor m/z lies from `low` to `high`."""
         return np.arange(self.precursors.searchsorted(low), self.precursors.searchsorted(high, "right"))
 
     def references(self, rows: Integers) -> list[Reference]:
+        """Return the `Reference` of each row, which has all that is known of it but the peaks."""
         return [Reference(**row) for row in self._texts.take(rows).to_pylist()] if len(rows) else []
 
     def spectrum(self, row: int) -> Peaks:
+        """Return the `thinned` peaks of one row, with their intensities and not their entropy weights."""
         own = slice(self._starts[row], self._starts[row + 1])
         return Peaks(self._mz[own], self._intensity[own])
 
     def compare(self, peaks: Peaks, row: int, shift: float = 0.0) -> tuple[float, int]:
-        """The similarity of `weighted` peaks to one reference, and how many of them match."""
+        """Return the entropy similarity of `weighted` peaks to one row, and how many of them match.
+
+        A peak may also match one of the reference's that lies `shift` lower in m/z.
+        """
         own = slice(self._starts[row], self._starts[row + 1])
         return entropy_similarity(peaks.mz, peaks.intensity, self._mz[own], self._weights[own], shift)
 
     def shifted_bounds(self, peaks: Peaks, precursor_mz: float) -> Floats:
-        """For each reference, a bound from above on the similarity with the shift between the precursors."""
+        """Return for each row an upper bound on `compare`, with the precursors' difference as the shift."""
         return _bounds(peaks.mz, peaks.intensity, precursor_mz, self._by_fragment, self._by_loss, len(self))
 
 

@@ -25,6 +25,7 @@ class Measurement:
 
     @property
     def peaks(self) -> Peaks:
+        """The cleaned fragment peaks, without the precursor."""
         return self.spectrum.fragments
 
 
@@ -36,7 +37,7 @@ class LibraryRecord:
     skeleton: str
     measurement: Measurement
     fragments: Fragments | None
-    """`None` if its peaks are unfit to learn from. It can still be a query."""
+    """The peaks' formulas, or `None` if they are unfit to learn from. The spectrum can still be a query."""
     fits_formula: bool
     """Whether its peaks are accurate, even if they are no fragments, such as a dimer's monomer."""
     id: str
@@ -46,6 +47,7 @@ class LibraryRecord:
 
     @property
     def contributor(self) -> str:
+        """The laboratory that measured it, or empty if that is unknown."""
         return self.measurement.contributor
 
 
@@ -66,6 +68,8 @@ class Example:
 
 @dataclass(frozen=True)
 class DroppedSpectrum:
+    """A library spectrum that training does not learn from, with its place in the file and the reason."""
+
     source: str | None
     line: int | None
     id: str | None
@@ -75,6 +79,12 @@ class DroppedSpectrum:
 
 @dataclass
 class Library:
+    """The records of a cleaned library, with counts of what cleaning repaired, removed and dropped.
+
+    A spectrum whose structure and ion are known, but whose peaks are unfit to learn from, is in both
+    `records` and `dropped`.
+    """
+
     records: list[LibraryRecord] = field(default_factory=list)
     dropped: list[DroppedSpectrum] = field(default_factory=list)
     repairs: Counter[str] = field(default_factory=Counter)
@@ -84,6 +94,7 @@ class Library:
 
     @cached_property
     def examples(self) -> list[Example]:
+        """One training example for each compound and polarity that has a spectrum fit to learn from."""
         groups: dict[tuple[str, str, int], list[LibraryRecord]] = {}
         for record in self.records:
             key = record.structure.tautomer_key, record.structure.formula_text, record.measurement.adduct.sign
@@ -113,12 +124,12 @@ class Library:
 
 
 def in_drawn_order(records: Iterable[LibraryRecord]) -> list[LibraryRecord]:
-    """In an order that follows from their content, and not from the library's."""
+    """Return the records in a pseudo-random order that depends on their content, not on the file's order."""
     return sorted(records, key=_content_hash)
 
 
 def drawn_spectrum(records: Iterable[LibraryRecord]) -> LibraryRecord:
-    """One record, drawn by its content and not by its order."""
+    """Return one record, chosen pseudo-randomly by its content and not by its place in the file."""
     return min(records, key=_content_hash)
 
 

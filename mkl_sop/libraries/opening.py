@@ -22,12 +22,14 @@ _INDEX_VERSION = 4
 
 @dataclass(frozen=True)
 class SpectralLibrary:
+    """An open library: the index of its spectra, and a database of its structures as candidates."""
+
     index: ReferenceIndex
     structures: Database
     holds_standards: bool = False
-    """It was measured by the user's own method, so its retention times count."""
+    """Whether it was measured by the user's own chromatographic method, so that its retention times count."""
     time_factor: float = 1.0
-    """It corrects those times, if they are in another unit than they were read in."""
+    """The factor that corrects its retention times, if they were read in the wrong unit."""
 
 
 def open_library(
@@ -38,6 +40,10 @@ def open_library(
     *,
     holds_standards: bool = False,
 ) -> SpectralLibrary:
+    """Open a file of reference spectra, or a fetched one by name. The first use indexes it in the cache.
+
+    `annotations` is a table that gives structures to the spectra that state none.
+    """
     path = locate(path)
     sources = {own: checksums(own) for own in (path, *([annotations] if annotations else []))}
     identity = [*sources.values(), recipe(definition), _INDEX_VERSION]

@@ -21,7 +21,7 @@ _BASE_PEAK = 100.0
 
 
 def predicted_spectra(network: Network, asked: Sequence[tuple[Candidate, Adduct]]) -> Iterator[Spectrum]:
-    """For each ion of a candidate, a spectrum as if merged over collision energies."""
+    """Yield a predicted spectrum for each candidate and adduct, as if merged over collision energies."""
     likeliest = fragments_by_energy(network, [(own.structure, adduct) for own, adduct in asked])
     for (candidate, adduct), (ion, by_energy) in zip(asked, likeliest, strict=True):
         precursor_mz = adduct.mz(candidate.structure.formula.mass)
@@ -51,7 +51,7 @@ def _spectrum(fragments: Fragments, candidate: Candidate, adduct: Adduct) -> Spe
 
 
 def predicted_peaks(fragments: Fragments, structure: Structure, adduct: Adduct) -> Peaks:
-    """Simulated fragments at the m/z that they have from this adduct, in percent of the strongest."""
+    """Return simulated fragments as this adduct's peaks, with intensities in percent of the base peak."""
     kind, mass = ion_kind(adduct, structure.charge), structure.formula.mass
     mz, _, intensity = fragments.peaks.T
     has_proton = fragments.counts[:, 1] > 0

@@ -26,12 +26,16 @@ _IN_SILICO = re.compile(r"\bin.?silico\b|lipidblast|cfm-id", re.I)
 
 @dataclass(frozen=True)
 class Reference:
-    """What is known of a library spectrum besides its peaks. Without a structure, those texts are empty."""
+    """What is known of a library spectrum besides its peaks.
+
+    Without a structure, `formula`, `smiles`, `inchikey` and `tautomer_key` are empty. Such a reference is
+    matched by its precursor and reported by its name.
+    """
 
     precursor_mz: float
-    """Calculated from the structure, if there is one."""
+    """The m/z calculated from the structure or, without a structure, the stated one."""
     sign: int
-    """0 if the polarity is unknown."""
+    """The polarity: 1, −1, or 0 if it is unknown."""
     adduct: str
     id: str
     name: str = ""
@@ -45,17 +49,20 @@ class Reference:
 
     @property
     def compound(self) -> str:
-        """The references of one compound share it."""
+        """A key that the references of one compound share: the tautomer key, or else the simplified label."""
         return self.tautomer_key or plain_label(self.label)
 
     @property
     def label(self) -> str:
+        """The text to show for it: its name or, without one, its id."""
         return self.name or self.id
 
     def is_of(self, structure: Structure) -> bool:
+        """Return whether it is a spectrum of this structure, or of a tautomer of it."""
         return self.tautomer_key == structure.tautomer_key or self.inchikey[:14] == structure.block
 
     def with_structure(self, structure: Structure) -> "Reference":
+        """Return a copy with this structure's formula, SMILES, InChIKey and tautomer key."""
         return replace(
             self,
             formula=structure.formula_text,
@@ -67,13 +74,16 @@ class Reference:
 
 @dataclass
 class References:
+    """The usable spectra of a library file, and the structures that it states."""
+
     spectra: list[tuple[Reference, Peaks]] = field(default_factory=list)
-    """The peaks are `thinned`."""
+    """Each reference with its `thinned` peaks."""
     candidates: dict[tuple[str, str], Candidate] = field(default_factory=dict)
     """The structures, by SMILES and name."""
 
 
 def of_record(record: LibraryRecord) -> tuple[Reference, Peaks]:
+    """Return a cleaned training record as a reference with its `thinned` peaks."""
     structure, adduct = record.structure, record.measurement.adduct
     reference = Reference(
         adduct.mz(structure.formula.mass), adduct.sign, str(adduct), record.id, contributor=record.contributor
@@ -84,7 +94,11 @@ def of_record(record: LibraryRecord) -> tuple[Reference, Peaks]:
 def read_references(
     blocks: Iterable[Block], definition: FingerprintDefinition, monitor: Monitor
 ) -> References:
-    """A spectrum whose structure cannot be used keeps its name. Notices count what is lost, by cause."""
+    """Return the cleaned MS2 spectra of a library as references, with their structures.
+
+    A spectrum whose structure cannot be used is kept under its name alone. Notices count such spectra and
+    those that are left out, by cause, with the file and line of the first.
+    """
     references, structures = References(), StructureCache(definition)
     counts, first_places = Counter[str](), dict[str, str]()
 

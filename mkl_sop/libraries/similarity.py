@@ -16,7 +16,7 @@ _FULL_ENTROPY = 3.0
 
 
 def weighted(fragments: Peaks) -> Peaks:
-    """The peaks as they are compared."""
+    """Return fragment peaks as they are compared: `thinned`, and with entropy weights as intensities."""
     if not len(fragments):
         return fragments
     peaks = thinned(fragments)
@@ -24,13 +24,16 @@ def weighted(fragments: Peaks) -> Peaks:
 
 
 def thinned(fragments: Peaks) -> Peaks:
-    """Without the weakest, and too far apart for two to match one peak."""
+    """Return the peaks with close neighbours summed, and without those below 1% of the base peak.
+
+    The remaining peaks are too far apart for two of them to match one peak of another spectrum.
+    """
     peaks = sum_repeats(fragments, 2 * TOLERANCE_DA)
     return peaks.select(peaks.intensity >= _LEAST_INTENSITY * peaks.intensity.max(initial=0))
 
 
 def entropy_weights(intensity: Floats) -> Floats:
-    """They add up to one."""
+    """Return the peaks' weights, which add up to one. In a spectrum of low entropy, weak peaks gain."""
     shares = intensity / intensity.sum()
     if (entropy := -shares @ np.log(shares)) < _FULL_ENTROPY:
         shares = shares ** (0.25 + 0.25 * entropy)
@@ -39,7 +42,7 @@ def entropy_weights(intensity: Floats) -> Floats:
 
 @compiled
 def pair_similarity(first: float, second: float) -> float:
-    """What two matching peaks of these weights add to the similarity."""
+    """Return what two matching peaks of these weights add to the similarity."""
     both = first + second
     return (both * math.log(both) - first * math.log(first) - second * math.log(second)) / math.log(4)
 
@@ -48,9 +51,9 @@ def pair_similarity(first: float, second: float) -> float:
 def entropy_similarity(
     mz: Floats, weights: Floats, other_mz: Floats, other_weights: Floats, shift: float
 ) -> tuple[float, int]:
-    """The similarity of two `weighted` spectra, and how many peaks match.
+    """Return the similarity of two `weighted` spectra, from 0 to 1, and how many peaks match.
 
-    Peaks that find no partner at their own m/z may match one that lies `shift` lower.
+    A peak that finds no partner at its own m/z may match one that lies `shift` lower in the other spectrum.
     """
     is_used, other_is_used = np.zeros(len(mz), np.bool_), np.zeros(len(other_mz), np.bool_)
     similarity = 0.0

@@ -20,7 +20,7 @@ _COUNTS_PER_ELEMENT = MOST_ATOMS["F"] + 1
 _LEAST_VARIANCE = 1 / (2 * math.pi)
 # Each component's tables start from those of all formulas, which count as much as this many of its own.
 _PRIOR_FORMULAS = 5
-# In natural-log odds against the likeliest component.
+# A component is skipped if its natural-log density is this far below that of the likeliest one.
 _NEGLIGIBLE = 20.0
 _PAIRS = np.triu_indices(4)
 
@@ -48,14 +48,17 @@ def fit_mixture(counts: Integers) -> tuple[Floats, Floats]:
 
 
 def check_shapes(gaussians: Floats, rare_elements: Floats) -> None:
-    """The compiled loop does not check its bounds, so arrays from a damaged file must fail here."""
+    """Raise `ValueError` unless the arrays have the shapes that `fit_mixture` gives.
+
+    The compiled loop does not check its bounds, so arrays from a damaged file must fail here.
+    """
     expected = (5 + len(_PAIRS[0]), (len(ELEMENTS) - 4) * _COUNTS_PER_ELEMENT)
     if (gaussians.shape, rare_elements.shape) != tuple((rows, gaussians.shape[-1]) for rows in expected):
         raise ValueError("the formula prior's arrays have the wrong shapes")
 
 
 def log_probabilities(counts: Integers, gaussians: Floats, rare_elements: Floats) -> Floats:
-    """The log probability of each row of counts of `ELEMENTS`, under the arrays of `fit_mixture`."""
+    """Return the log probability of each row of counts of `ELEMENTS`, under the arrays of `fit_mixture`."""
     return _log_sums(_monomials(counts) @ gaussians, _rare_places(counts), rare_elements)
 
 
@@ -74,7 +77,7 @@ def _rare_places(counts: Integers) -> Integers:
 
 
 def _first_memberships(points: Floats) -> Floats:
-    """Each point belongs to the nearest of some that are drawn at random."""
+    """Return points × components of 0 and 1, which assign each point to the nearest of some random ones."""
     centres = points[np.random.default_rng(0).permutation(len(points))[:_COMPONENTS]]
     nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
     return np.asarray(np.eye(len(centres))[nearest])
@@ -95,7 +98,10 @@ def _log_gaussians(sums: Floats) -> Floats:
 
 @vectorised
 def _log_sums(densities: Floats, places: Integers, rare_elements: Floats) -> Floats:
-    """`densities` has each formula's log density under each component's Gaussian, and is overwritten."""
+    """Return each formula's log probability, summed over the components.
+
+    `densities` has each formula's log density under each component's Gaussian, and is overwritten.
+    """
     totals = np.empty(len(densities))
     for row in range(len(densities)):
         of_components = densities[row]

@@ -25,18 +25,20 @@ class FingerprintScores:
     """How each candidate's fingerprint ψ(y) compares with the prediction p = h(x) + mean ψ."""
 
     kernel: Floats
-    """⟨p, ψ(y)⟩."""
+    """The kernel score ⟨p, ψ(y)⟩ of each candidate."""
     prediction_norms: Floats
-    """‖p‖."""
+    """The length ‖p‖ of the prediction that each candidate is compared with."""
     novelty: Callable[[], Floats]
     """Counts each candidate's substructures that the library lacks. Only models of format 2 ask for it."""
 
     @property
     def cosines(self) -> Floats:
+        """The cosine between the prediction and each candidate's ψ(y), which has unit length."""
         return np.asarray(self.kernel / np.maximum(self.prediction_norms, 1e-9))
 
     @property
     def squared_residuals(self) -> Floats:
+        """The squared distance ‖ψ(y) − p‖² of each candidate from the prediction."""
         return np.asarray(1 - 2 * self.kernel + self.prediction_norms**2)
 
     def __getitem__(self, rows: slice) -> "FingerprintScores":
@@ -51,32 +53,34 @@ class CandidateFingerprints:
         self._novelty = partial(output.novelty, fingerprints, self._encoded)
 
     def compare(self, predictions: Floats, prediction_of: Integers) -> FingerprintScores:
-        """`prediction_of` has each candidate's row of `predictions`."""
+        """Return the scores of each candidate against the row of `predictions` given by `prediction_of`."""
         kernel = self._output.scores(self._encoded, predictions, prediction_of)
         return FingerprintScores(kernel, np.linalg.norm(predictions, axis=1)[prediction_of], self._novelty)
 
 
 @dataclass(frozen=True, eq=False)
 class FingerprintPredictor:
+    """The linear map h from the spectral kernels' features to a fingerprint's ψ, for one polarity."""
+
     inputs: tuple[InputMap, ...]
     output: OutputMap
     load_weights: Callable[[], SparseMatrix]
-    """They are slow to unpack, and most runs need only one polarity's."""
+    """Loads `weights` when they are first used. That is slow, and most runs need only one polarity's."""
     biases: Floats
     """A row for each kernel: what centring its features takes off the prediction."""
     output_mean: Floats
 
     def __getstate__(self) -> dict[str, object]:
-        """A worker gets the weights only once, as `load_weights` holds them."""
+        """Pickle the fields without the cached `weights`, which `load_weights` holds already."""
         return {column.name: getattr(self, column.name) for column in fields(self)}
 
     @cached_property
     def weights(self) -> SparseMatrix:
-        """A row for each feature of each kernel in turn, a column for each of ψ."""
+        """The sparse weights, with a row for each feature of each kernel in turn, and the columns of ψ."""
         return self.load_weights()
 
     def predict(self, spectra: Sequence[Fragments]) -> Floats:
-        """h(x) + mean ψ, a row for each spectrum. Its product with ψ(y) is the kernel score."""
+        """Return h(x) + mean ψ as spectra × columns of ψ. A row's product with ψ(y) is the kernel score."""
         predicted = np.tile(self.offset, (len(spectra), 1))
         for kernel, input_map in enumerate(self.inputs):
             if input_map.kernel == KERNELS["CEC"]:
@@ -88,13 +92,14 @@ class FingerprintPredictor:
         return predicted
 
     def predict_by_kernel(self, spectrum: Fragments) -> Floats:
-        """A row for each kernel. They add up to h(x)."""
+        """Return each kernel's part of one prediction, as kernels × columns of ψ. The rows add up to h(x)."""
         predicted = self.biases.astype(np.float64)
         for kernel, input_map in enumerate(self.inputs):
             self._add(kernel, input_map.entries([spectrum])[0], predicted[kernel])
         return predicted
 
     def weights_by_kernel(self) -> list[SparseMatrix]:
+        """Return `weights` split into one matrix for each kernel, of its features × columns of ψ."""
         return [self.weights[start:end] for start, end in pairwise(self._first_rows)]
 
     @cached_property
@@ -103,7 +108,10 @@ class FingerprintPredictor:
         return np.asarray(self.output_mean + self.biases.sum(axis=0, dtype=np.float64))
 
     def _from_formula(self, kernel: int, spectrum: Fragments) -> Floats:
-        """The part of the kernel on element counts, whose many features all have one value."""
+        """Return the part of the prediction that comes from CEC, the kernel on element counts.
+
+        Its many features all have one value, so sums of their weights can be reused between formulas.
+        """
         ((features, values),) = self.inputs[kernel].entries([spectrum])
         if self not in _row_sums:
             _row_sums[self] = RowSums(self.weights[self._first_rows[kernel] : self._first_rows[kernel + 1]])

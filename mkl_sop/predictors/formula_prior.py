@@ -1,4 +1,9 @@
-"""How plausible a molecular formula is, judged by the formulas of known compounds."""
+"""How plausible a molecular formula is, judged by the formulas of known compounds.
+
+Two things count: how common the composition is, and how many known formulas are its relatives, which differ
+from it by a common unit such as CH2, O or a hexose. A model stores its prior and the known formulas, so it
+judges formulas alike whichever database is searched.
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -30,25 +35,29 @@ _ENDINGS = 2**20
 
 @dataclass(frozen=True, eq=False)
 class FormulaPrior(ABC):
-    """A model stores its fields as arrays. Formulas are given as rows of counts of `ELEMENTS`."""
+    """A prior over molecular formulas, which are given to it as rows of counts of `ELEMENTS`.
+
+    A model stores its fields as arrays.
+    """
 
     keys: Integers
     """The sorted `formula_keys` of the known formulas."""
 
     heaviest: ClassVar[float] = 1500.0
-    """Heavier molecules exceed the decomposition's bounds on C, N and O, and would get absurd formulas."""
+    """The greatest mass to decompose, in Da. Above it, the bounds on C, N and O give absurd formulas."""
     goes_with_measurements: ClassVar[bool] = True
     """Whether the precursor's error and isotope pattern help to choose the formulas that are annotated."""
 
     @abstractmethod
     def composition(self, counts: Integers) -> Floats:
-        """The log odds of each formula, by how common such a composition is."""
+        """Return the log odds of each formula, by how common such a composition is."""
 
     @abstractmethod
     def most_plausible(self, counts: Integers, most: int) -> tuple[Integers, Floats]:
-        """The rows of at most `most` formulas that are worth annotating, and their log odds."""
+        """Return the counts of at most `most` formulas that are worth annotating, and their log odds."""
 
     def knows(self, keys: Integers) -> np.ndarray:
+        """Return for each formula key whether it is that of a known formula."""
         # Most keys are unknown, and their last bits show that without a search.
         is_known: np.ndarray = self._has_ending.take(keys & (_ENDINGS - 1))
         doubtful = np.flatnonzero(is_known)
@@ -62,7 +71,7 @@ class FormulaPrior(ABC):
         return has_ending
 
     def relatives(self, keys: Integers) -> Floats:
-        """log(1 + the number of known formulas that lie a common difference, such as CH2, from each)."""
+        """Return for each formula key log(1 + the number of known formulas a common difference away)."""
         shifted = keys[:, None] + _difference_keys()
         return np.asarray(np.log1p(self.knows(shifted.ravel()).reshape(shifted.shape).sum(axis=1)))
 
@@ -76,6 +85,7 @@ class MixturePrior(FormulaPrior):
 
     @classmethod
     def of(cls, known: Iterable[str]) -> "MixturePrior":
+        """Return the prior fitted to known formulas, given as text. Each distinct formula counts once."""
         counts, keys = _read_formulas(set(known))
         counts = counts[np.unique(count_keys(counts), return_index=True)[1]]
         return cls(np.sort(keys), *fit_mixture(counts))
@@ -84,9 +94,14 @@ class MixturePrior(FormulaPrior):
         check_shapes(self.gaussians, self.rare_elements)
 
     def composition(self, counts: Integers) -> Floats:
+        """Return the log probability of each formula under the mixture."""
         return log_probabilities(counts, self.gaussians, self.rare_elements)
 
     def most_plausible(self, counts: Integers, most: int) -> tuple[Integers, Floats]:
+        """Return the counts of the `most` formulas of the commonest composition, and their log odds.
+
+        The log odds include the formulas' relatives, but the choice and the order do not.
+        """
         compositions = self.composition(counts)
         leading = np.argsort(-compositions, kind="stable")[:most]
         relatives = self.relatives(count_keys(counts[leading]))
@@ -95,7 +110,7 @@ class MixturePrior(FormulaPrior):
 
 @cache
 def starter_formula_prior() -> MixturePrior:
-    """The prior that training gives a new model, which then stores it."""
+    """Return the prior fitted to the starter database's formulas, which training stores in a new model."""
     return MixturePrior.of(Database(STARTER_DATABASE, FingerprintDefinition()).formulas())
 
 
@@ -106,7 +121,7 @@ def _difference_keys() -> Integers:
 
 
 def as_counts(formulas: Iterable[Formula]) -> Integers:
-    """A row of `ELEMENTS` for each. Other elements are passed over."""
+    """Return formulas × counts of `ELEMENTS`. Other elements are ignored."""
     rows = [
         [atoms.get(symbol, 0) for symbol in ELEMENTS]
         for atoms in (dict(formula.atoms) for formula in formulas)
@@ -115,12 +130,12 @@ def as_counts(formulas: Iterable[Formula]) -> Integers:
 
 
 def count_keys(counts: Integers) -> Integers:
-    """A 64-bit key for each row of `ELEMENTS`."""
+    """Return a 64-bit key for each row of counts of `ELEMENTS`."""
     return np.asarray(counts @ element_keys(ELEMENTS))
 
 
 def formula_keys(formulas: Iterable[Formula]) -> Integers:
-    """The same keys, for any elements."""
+    """Return a 64-bit key for each formula, of any elements. It agrees with `count_keys`."""
     sums = [sum(count * key_of(symbol) for symbol, count in formula.atoms) % 2**64 for formula in formulas]
     return np.array(sums, np.uint64).view(np.int64)
 

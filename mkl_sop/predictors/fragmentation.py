@@ -1,4 +1,13 @@
-"""How well a structure explains a spectrum's fragments. docs/method.md describes the score."""
+"""How well a structure explains a spectrum's fragments.
+
+The network gives each fragment formula a probability under the structure. The score is
+`Σ_fragments w log(1 + probability / floor) / √(Σ_peaks w)`, where w is intensity^0.3 relative to the
+strongest fragment peak. The probabilities add up to one, so a candidate loses by easy cleavages that the
+spectrum lacks, as it gains by those that it has.
+
+The floor is the probability that the ion arose in a way that the network does not model. It grows with the
+share of library compounds that give the ion, so explaining a common ion counts for little.
+"""
 
 import math
 from collections.abc import Sequence
@@ -23,12 +32,15 @@ _RARE_SHARE = 1e-3
 
 @dataclass(frozen=True)
 class Scoring:
-    """The floor allows for fragments that arise in other ways, as common ions often do."""
+    """The constants of the fragment score.
+
+    An ion's floor is `least_floor` + `floor_per_share` × the share of library compounds that give it.
+    """
 
     least_floor: float
     floor_per_share: float
     shortlist: int
-    """How many candidates of a list are fragmented."""
+    """How many candidates of a list are fragmented: the best by the score's other terms."""
 
 
 # A model's weights were fitted under these, so other values need a new model format.
@@ -50,11 +62,12 @@ class OlderPredictor(Protocol):
 
 
 def formula_places(counts: Integers, elements: tuple[str, ...]) -> Integers:
+    """Return for each row of element counts its hashed place in `ion_shares` or `loss_shares`."""
     return formula_codes(counts, elements) % TABLE_SIZE
 
 
 def peak_scale(peaks: Peaks, ppm: float) -> float:
-    """What the peaks' weights are divided by, so that n equal peaks count √n times as much as one."""
+    """Return the divisor of the fragment score, under which n equal peaks count √n times as much as one."""
     if not len(peaks):
         return 1.0
     weights = peaks.intensity[distinct(peaks, tolerances_at(peaks.mz, ppm))] ** INTENSITY_POWER
@@ -63,22 +76,30 @@ def peak_scale(peaks: Peaks, ppm: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class FragmentationModel:
+    """The predictor of fragments, with how common each ion and loss was in the training library."""
+
     predictor: Network | OlderPredictor
-    """It gives each fragment of a structure its probability."""
+    """The model that gives each fragment of a structure its probability."""
     ion_shares: Floats
     """The share of the library's compounds that gave a fragment, by its formula's place."""
     loss_shares: Floats
+    """The same share for each loss from the precursor."""
 
     @property
     def scoring(self) -> Scoring:
+        """The floors and the shortlist size that go with this predictor."""
         return NETWORK_SCORING if isinstance(self.predictor, Network) else self.predictor.scoring
 
     def floors(self, fragments: Fragments) -> Floats:
+        """Return for each fragment the probability that it arose in a way that is not modelled."""
         shares = self.ion_shares[formula_places(fragments.counts, fragments.elements)]
         return np.asarray(self.scoring.least_floor + self.scoring.floor_per_share * shares)
 
     def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:
-        """For each structure of each spectrum, Σ_fragments intensity^0.3 × log(1 + probability / floor)."""
+        """Return for each spectrum its structures' scores, not yet divided by `peak_scale`.
+
+        A score is Σ_fragments intensity^0.3 × log(1 + probability / floor).
+        """
         probabilities = self.predictor.probabilities_of_each(asked)
         return [
             self.gains(own, ion.fragments).sum(axis=1)
@@ -86,13 +107,13 @@ class FragmentationModel:
         ]
 
     def gains(self, probabilities: Floats, fragments: Fragments) -> Floats:
-        """Each fragment's part in that sum."""
+        """Return each fragment's term in the sum of `fragment_scores`, in the shape of `probabilities`."""
         return np.asarray(
             np.log1p(probabilities / self.floors(fragments)) * fragments.intensity**INTENSITY_POWER
         )
 
     def ceiling(self, fragments: Fragments) -> float:
-        """That sum for a structure whose predicted spectrum is exactly the measured one."""
+        """Return what `fragment_scores` gives a structure whose predicted spectrum is the measured one."""
         weights = np.sqrt(fragments.intensity)
         return float(self.gains(weights / weights.sum(), fragments).sum()) if len(weights) else 0.0
 
@@ -105,7 +126,10 @@ class FragmentationModel:
         return self.predictor.interpret(isomers, ion)
 
     def commonness(self, fragments: Fragments, scale: float) -> tuple[float, float]:
-        """How often the library has seen these fragments, and these losses, whatever the structure."""
+        """Return how common the spectrum's fragments, and its losses, are in the training library.
+
+        Each is Σ intensity^0.3 × log(1 + share / 0.001) / `scale`, and depends on no structure.
+        """
         formulas = fragments.counts, fragments.precursor, codes_with_hydrogen(fragments.elements)
         ions, losses = _commonness(*formulas, fragments.intensity, self.ion_shares, self.loss_shares)
         return ions / scale, losses / scale
@@ -115,7 +139,10 @@ class FragmentationModel:
 def _commonness(
     counts: Integers, precursor: Integers, codes: Integers, intensity: Floats, ions: Floats, losses: Floats
 ) -> tuple[float, float]:
-    """`ions` and `losses` are the shares. Their size is a power of 2, so a code's sign does not matter."""
+    """Return the two sums of `commonness` before scaling, from the tables of shares `ions` and `losses`.
+
+    The tables' size is a power of 2, so a code's sign does not matter.
+    """
     of_ions, of_losses, size = 0.0, 0.0, np.uint64(len(ions))
     for fragment in range(len(counts)):
         ion, loss = np.uint64(0), np.uint64(0)

@@ -21,22 +21,27 @@ class IsotopeModel:
     """The errors of measured heights, which are shares of the monoisotopic peak.
 
     The defaults are those that datasets/fit_isotopes.py finds. A model stores its own.
+
+    A height's standard deviation is `height_error` + `relative_error` × the expected height.
     """
 
     height_error: float = 0.01
     relative_error: float = 0.1
     outlier_odds: float = 0.018
-    """Overlapping ions spoil some peaks, so a miss has a bounded cost."""
+    """The odds that an overlapping ion spoils a peak. They bound the cost of a miss at about 4 a peak."""
     response: float = 0.93
     """Weak peaks are measured too low. M+1 has this share of its true height, M+2 its square, and so on."""
 
     def fit(self, pattern: Pattern, ion: Formula) -> float:
-        """The log odds of the pattern for an ion of this formula: 0 at best, and 0 without isotope peaks."""
+        """Return the log odds of a measured isotope pattern for an ion of this formula.
+
+        They are 0 for a perfect fit and for a pattern without isotope peaks, and negative otherwise.
+        """
         elements, counts = zip(*ion.atoms, strict=True) if ion.atoms else ((), ())
         return float(self.fits(pattern, expected_heights(np.array([counts], int), elements))[0])
 
     def fits(self, pattern: Pattern, expected: Floats) -> Floats:
-        """As `fit`, for each row of `expected_heights`."""
+        """Return the log odds that `fit` gives, for each row of `expected_heights`."""
         if len(pattern) < 2 or pattern[0][1] <= 0:
             return np.zeros(len(expected))
         expected = (expected * self.response ** np.arange(LONGEST_PATTERN))[:, 1:]
@@ -50,7 +55,7 @@ class IsotopeModel:
 
 
 def expected_heights(counts: Integers, elements: Sequence[str]) -> Floats:
-    """For each row of counts, the heights of M, M+1 and so on, as shares of the first."""
+    """Return formulas × `LONGEST_PATTERN`: the heights of M, M+1 and so on, relative to M."""
     # They are the coefficients of a product of the atoms' polynomials: the exponential of a sum of series.
     series = counts @ np.reshape([_log_series(symbol) for symbol in elements], (-1, LONGEST_PATTERN))
     heights = np.ones_like(series)

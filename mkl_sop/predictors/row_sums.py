@@ -9,7 +9,7 @@ _SUMS_KEPT = 128
 
 
 class RowSums:
-    """Each sum starts from the kept one that differs in the fewest rows.
+    """A cache of sums of rows. A new sum starts from the kept one that differs in the fewest rows.
 
     Weights have half precision, so their sums are exact in double precision, whatever came before.
     """
@@ -20,6 +20,7 @@ class RowSums:
         """Which rows were summed, as the bits of a number and as an array; and their sum."""
 
     def of(self, rows: Integers) -> Floats:
+        """Return the sum of these rows of the weights. The array stays in the cache, so do not change it."""
         is_wanted = np.zeros(self._weights.shape[0], np.int8)
         is_wanted[rows] = 1
         bits = int.from_bytes(np.packbits(is_wanted))

@@ -19,13 +19,13 @@ class IonModel:
     """For each of the other ions, the weights of its signals by name."""
 
     def evidence(self, adduct: Adduct, signals: Mapping[str, float]) -> float:
-        """The log odds that the signals add to the ion's prior."""
+        """Return the log odds that a spectrum's signals add to the ion's prior: their weighted sum."""
         return sum(weight * signals[name] for name, weight in self.weights.get(adduct, {}).items())
 
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """They do not depend on the kernel method, so all methods that are compared share them."""
+    """A model's predictors other than the kernel method. All methods that are compared share them."""
 
     formula_prior: FormulaPrior
     ions: IonModel

@@ -1,4 +1,9 @@
-"""Classes of natural products from a spectrum and its formula alone, without any candidate."""
+"""Classes of natural products from a spectrum and its formula alone, without any candidate.
+
+The weights are bundled, and serve every model. They were learned from library spectra, and from spectra that
+the network simulates for labelled structures. A perceptron is used because, with the same features, it got
+the superclass right more often than a multiple-kernel model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,8 +25,8 @@ from mkl_sop.support.files import BUNDLED
 BUNDLED_SPECTRUM_CLASSES = BUNDLED / "spectrum_classes.npz"
 _MOST_FRAGMENTS, _PAIRED_FRAGMENTS, _INTENSITY_POWER = 60, 12, 0.3
 _POLARITY_SCALE = 0.2
-# Most of what it learned from was simulated, so it is too sure, and libraries hold more synthetic compounds
-# than studies do. These values suit held-out library spectra of natural products.
+# The model learned mostly from simulated spectra, so it is too sure, and libraries hold more synthetic
+# compounds than studies do. These corrections suit held-out library spectra of natural products.
 _SHARPNESS, _SYNTHETIC_LOG_ODDS = 0.8, -1.0
 
 
@@ -35,19 +40,20 @@ class ReadSpectrum(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SpectrumClassModel(Perceptron):
-    """Its inputs are the `vocabulary`, the features of the formula, and the polarity."""
+    """A perceptron that classifies a spectrum by its `fragment_features`, its formula and its polarity."""
 
     vocabulary: Integers
     """The keys of the commonest `fragment_features`, in order."""
 
     def encode(self, spectra: Sequence[ReadSpectrum]) -> SparseMatrix:
+        """Return a sparse row of inputs for each spectrum: vocabulary, formula features and polarity."""
         of_peaks = as_matrix([fragment_features(own.fragments, own.sign) for own in spectra], self.vocabulary)
         of_formulas = formula_features([own.formula for own in spectra])
         others = np.column_stack([of_formulas, [_POLARITY_SCALE * own.sign for own in spectra]])
         return sparse.hstack([of_peaks, sparse.csr_array(others)], "csr", np.float32)
 
     def of_spectra(self, spectra: Sequence[ReadSpectrum]) -> Floats:
-        """Spectra × the leaves of the `ClassModel`: probabilities."""
+        """Return class probabilities as spectra × the `leaves` of the `ClassModel`."""
         logits = _SHARPNESS * self.logits(self.encode(spectra))
         logits[:, 0] += _SYNTHETIC_LOG_ODDS
         return softmax(logits)
@@ -55,11 +61,12 @@ class SpectrumClassModel(Perceptron):
 
 @cache
 def bundled_spectrum_classes() -> SpectrumClassModel:
+    """Return the class model of spectra that comes with the package. It is read only once."""
     return SpectrumClassModel.read(BUNDLED_SPECTRUM_CLASSES)
 
 
 def fragment_features(fragments: Fragments, sign: int) -> SparseVector:
-    """The features of six spectral kernels side by side, each of unit length."""
+    """Return the features of six spectral kernels side by side, each block of unit length."""
     fragments = _strongest(fragments, _MOST_FRAGMENTS)
     # Losses and heavy atoms mean the same in both polarities, so those share their keys.
     blocks = {

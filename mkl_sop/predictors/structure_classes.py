@@ -1,4 +1,8 @@
-"""Classes of natural products from a structure's fingerprint, in the ontology of NPClassifier."""
+"""Classes of natural products from a structure's fingerprint, in the ontology of NPClassifier.
+
+NPClassifier (Kim et al., J. Nat. Prod. 84, 2021) has pathways, superclasses and classes. A leaf is one
+combination of the three. The weights are bundled, and serve every model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +24,7 @@ from mkl_sop.support.files import BUNDLED
 
 BUNDLED_CLASSES = BUNDLED / "classes.npz"
 NO_CLASS = "none"
-"""For synthetic compounds."""
+"""The class of synthetic compounds."""
 MORGAN = FingerprintDefinition()
 # A formula is described by how far each of these reaches up a ladder of thresholds.
 _LADDERS = {
@@ -46,7 +50,7 @@ _FLOOR = 0.03
 
 @dataclass(frozen=True, eq=False)
 class ClassModel(Perceptron):
-    """Its inputs are the `bits` and the formula's features. Its outputs are the `leaves`."""
+    """A perceptron from a structure's Morgan substructures (`bits`) and formula to the `leaves`."""
 
     leaves: np.ndarray
     """Leaves × 3 names: a pathway, a superclass and a class. The first leaf is `NO_CLASS`."""
@@ -73,27 +77,34 @@ class ClassModel(Perceptron):
         )
 
     def certainly(self, leaf: Leaf) -> Floats:
-        """The leaves' probabilities for a compound of this one."""
+        """Return the leaves' probabilities for a compound known to be of `leaf`: 1 there and 0 elsewhere."""
         return self._certain[leaf]
 
     def encode(self, structures: Sequence[Structure], definition: FingerprintDefinition) -> SparseMatrix:
-        """`definition` is that of the structures' own fingerprints."""
+        """Return a sparse row of inputs for each structure: its substructures, then its formula features.
+
+        `definition` is that of the structures' own fingerprints. Unless it is `MORGAN`, that is computed too.
+        """
         of_fingerprints = self._output.encode([_morgan(structure, definition) for structure in structures])
         of_formulas = sparse.csr_array(formula_features([structure.formula for structure in structures]))
         return sparse.hstack([of_fingerprints, of_formulas], "csr", np.float32)
 
     def of_structures(self, structures: Sequence[Structure], definition: FingerprintDefinition) -> Floats:
-        """Structures × leaves: probabilities."""
+        """Return class probabilities as structures × `leaves`."""
         return softmax(self.logits(self.encode(structures, definition)))
 
     def formula_prior(self, formulas: Sequence[Formula]) -> Floats:
-        """The log odds that each formula loses for being unlike a natural product's."""
+        """Return the log odds, at most 0, that each formula gets for being unlike a natural product's.
+
+        They are log(0.03 + 0.97 p), where p is the probability of a natural product. `--preset biological`
+        adds them to the score.
+        """
         return np.asarray(
             np.log(_FLOOR + (1 - _FLOOR) * logistic(formula_features(formulas) @ self.natural_formulas))
         )
 
     def structure_prior(self, structures: Sequence[Structure], definition: FingerprintDefinition) -> Floats:
-        """Likewise for each structure, with the part of its formula."""
+        """Return each structure's `formula_prior`, plus the same term with p judged by the structure."""
         natural = 1 - self.of_structures(structures, definition)[:, 0].astype(float)
         of_formula = self.formula_prior([structure.formula for structure in structures])
         # Rounded, as a product's last digits depend on the other rows.
@@ -102,11 +113,15 @@ class ClassModel(Perceptron):
 
 @cache
 def bundled_classes() -> ClassModel:
+    """Return the class model of structures that comes with the package. It is read only once."""
     return ClassModel.read(BUNDLED_CLASSES)
 
 
 def formula_features(formulas: Sequence[Formula]) -> Floats:
-    """A row for each formula, which ends in a constant."""
+    """Return formulas × (`FORMULA_FEATURES` + 1): which thresholds each reaches, and then a constant.
+
+    The thresholds are on element counts, the unsaturation, H/C and O/C.
+    """
     return np.array(list(map(_formula_features, formulas)))
 
 

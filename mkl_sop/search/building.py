@@ -19,7 +19,7 @@ from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 from mkl_sop.support.errors import ParseError
 
-# With fewer peaks than this, round m/z values may be chance.
+# With fewer peaks than this, m/z values may be round by chance.
 _PEAKS_TO_JUDGE_RESOLUTION = 2
 
 
@@ -128,7 +128,11 @@ def _are_round(mz: np.ndarray, decimals: int) -> bool:
 def _stated_formula(
     feature: Feature, ions: list[Ion], precursor: Precursor, settings: SearchSettings
 ) -> tuple[Formula | None, Precursor, list[FeatureWarning]]:
-    """The formula that limits the candidates, if any, and the precursor as that formula explains it."""
+    """Return the formula that limits the candidates, the precursor as it explains it, and warnings.
+
+    A stated formula is ignored if it is unreadable, has elements that are not allowed, or contradicts the
+    precursor.
+    """
     text = first_known(spectrum.formula for spectrum in feature.spectra)
     if text is None or settings.ignore_formula:
         return None, precursor, []

@@ -1,4 +1,12 @@
-"""Which ions to try for a feature, from what its file, the user and the model say."""
+"""Which ions to try for a feature, from what its file, the user and the model say.
+
+The polarity comes from the adduct, or else from the spectrum. If neither states one, all polarities of the
+model are tried.
+
+A file's adduct is only a hint under `--ignore-adduct`, where its reader takes it for a program's default, and
+where MZmine's ion identity network inferred it from mass differences alone. A hinted ion gets the odds of
+[M+H]+ or [M-H]-, and competes with the other ions.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -15,15 +23,22 @@ from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 @dataclass(frozen=True)
 class IonChoice:
+    """The ions to try for a feature, with a warning for each assumption that was made."""
+
     ions: list[Ion]
     is_known: bool
+    """Whether the file or the user states one adduct, so that the spectrum need not decide."""
     warnings: list[FeatureWarning] = field(default_factory=list)
 
 
 def choose_ions(
     feature: Feature, ion_odds: IonOdds, named_adducts: Sequence[Adduct], settings: SearchSettings
 ) -> IonChoice:
-    """The file's adduct, unless it is only a hint; or else the ions that the user names, or the model's."""
+    """Return the ions to try for a feature, or raise `Unrankable`.
+
+    The file's adduct is taken unless it is only a hint. Otherwise the ions that the user names are tried or,
+    if there are none, those of the model.
+    """
     problem = first_known(block.adduct_problem for block in feature.blocks)
     if problem and not settings.ignore_adduct:
         raise Unrankable(f"{problem} (--ignore-adduct ranks it all the same)")
@@ -62,7 +77,10 @@ def choose_ions(
 
 
 def _charges(feature: Feature, adduct: Adduct | None) -> tuple[list[int], list[FeatureWarning]]:
-    """Instruments misjudge the charge, so one above 1 is believed only where the isotopes show it."""
+    """Return the sizes of charge to try, and a warning if the stated one is in doubt.
+
+    Instruments misjudge the charge, so one above 1 is believed only where the isotope spacing shows it.
+    """
     stated = first_known(spectrum.charge for spectrum in feature.spectra) or (
         abs(adduct.charge) if adduct else 1
     )
@@ -75,7 +93,7 @@ def _charges(feature: Feature, adduct: Adduct | None) -> tuple[list[int], list[F
 
 
 def _with_hint(ions: Sequence[Ion], hint: Adduct, *, may_add: bool) -> list[Ion]:
-    """The hinted ion gets the odds of [M+H]+ or [M-H]-."""
+    """Return the ions with the hinted one at the odds of [M+H]+. If `may_add`, a missing one is added."""
     hinted = [replace(ion, log_odds=0.0) if ion.adduct == hint else ion for ion in ions]
     is_missing = all(ion.adduct != hint for ion in ions)
     return hinted + stated_ions(hint)[:1] if is_missing and may_add else hinted

@@ -13,7 +13,8 @@ from mkl_sop.chem.structures import Structure
 from mkl_sop.databases.candidates import Candidate
 from mkl_sop.databases.sets import DatabaseSet
 
-# A listed candidate that misses the precursor is still ranked, but pays this much a factor of e in error.
+# A listed candidate that misses the precursor is still ranked. It loses these log odds for each factor of e
+# by which its error exceeds the tolerance.
 _MASS_MISS_COST = 4.0
 _RARE_ION_ODDS = 0.05
 _RADICAL_ODDS = 0.3
@@ -24,27 +25,37 @@ IonOdds: TypeAlias = Mapping[Adduct, float]
 
 @dataclass(frozen=True)
 class Ion:
+    """One ion that a feature may be: an adduct, the molecules that can form it, and its prior log odds."""
+
     adduct: Adduct
     own_charge: int = 0
     """The charge that a molecule must have by itself to form this ion."""
     log_odds: float = 0.0
     only_inner_salts: bool = False
+    """Whether only inner salts fit. Such a cation is stated as [M]+, but is [M+H]+ of the stored form."""
 
     def fits(self, structure: Structure) -> bool:
+        """Return whether a structure has the charge and the atoms to form this ion, whatever its mass."""
         if structure.charge != self.own_charge or (self.only_inner_salts and not structure.is_inner_salt):
             return False
         return self.adduct.ion_formula(structure.formula).is_physical
 
     def mass_range(self, precursor: float, ppm: float) -> tuple[float, float]:
+        """Return the least and greatest molecular mass in Da whose ion is within `ppm` of the precursor."""
         low, high = (self.adduct.molecule_mass(precursor / (1 + side * ppm * 1e-6)) for side in (1, -1))
         return low, high
 
     def ppm_error(self, formula: Formula, precursor: float) -> float:
+        """Return the precursor's m/z less that calculated for this ion of the formula, in ppm."""
         expected = max(self.adduct.mz(formula.mass), 1.0)
         return (precursor - expected) / expected * 1e6
 
     def reaches(self, formula: Formula, precursor: float, ppm: float) -> bool:
-        """A formula stated for an inner salt as [M]+ is the cation's, which the bare ion reaches."""
+        """Return whether this ion of a stated formula is within `ppm` of the precursor.
+
+        It is false for `only_inner_salts`. A formula that is stated with [M]+ is the cation's, so the bare
+        ion covers that case.
+        """
         return not self.only_inner_salts and abs(self.ppm_error(formula, precursor)) <= ppm
 
 
@@ -59,12 +70,12 @@ class CandidateIon:
 
     @property
     def mass_penalty(self) -> float:
-        """The log odds that a listed candidate loses for missing the precursor."""
+        """The log odds, 0 or negative, that a listed candidate gets for missing the precursor."""
         return self.log_odds - self.ion.log_odds
 
 
 def stated_ions(adduct: Adduct) -> list[Ion]:
-    """What a file may mean by this adduct."""
+    """Return the ions that a file may mean by this adduct. [M+H]+ also admits permanent cations as [M]+."""
     if adduct.is_bare:
         # [M]+ is written for permanent cations, those stored as inner salts too, and for radical ions.
         inner = [Ion(protonated(adduct.charge), only_inner_salts=True)] if adduct.charge > 0 else []
@@ -77,7 +88,11 @@ def stated_ions(adduct: Adduct) -> list[Ion]:
 
 
 def default_ions(ion_odds: IonOdds, signs: Sequence[int], charges: Sequence[int] = (1,)) -> list[Ion]:
-    """The ions to try where the adduct is unknown."""
+    """Return the ions to try where the adduct is unknown, for these polarities and sizes of charge.
+
+    They are the model's adducts for a charge of 1, multiply protonated or deprotonated molecules for a higher
+    one, and permanent ions for every charge.
+    """
     ions = []
     for sign in signs:
         for size in charges:
@@ -92,7 +107,10 @@ def default_ions(ion_odds: IonOdds, signs: Sequence[int], charges: Sequence[int]
 
 
 def named_ions(adducts: Sequence[Adduct], ion_odds: IonOdds) -> list[Ion]:
-    """The ions that a user names, each with the model's odds. [M]+ keeps those of a stated one."""
+    """Return the ions for the adducts that a user names, each with the model's prior odds.
+
+    An adduct that the model lacks counts as rare. [M]+ keeps the odds that it has when a file states it.
+    """
     ions: dict[tuple[Adduct, int], Ion] = {}
     for adduct in adducts:
         log_odds = 0.0 if adduct.is_bare else math.log(ion_odds.get(adduct, _RARE_ION_ODDS))
@@ -105,7 +123,7 @@ def named_ions(adducts: Sequence[Adduct], ion_odds: IonOdds) -> list[Ion]:
 def search_by_mass(
     databases: DatabaseSet, ions: Sequence[Ion], precursor: float, ppm: float
 ) -> list[CandidateIon]:
-    """The databases' structures that are within the tolerance as any of the ions."""
+    """Return the databases' structures within `ppm` of the precursor, once for each ion that fits."""
     matches = []
     for ion in ions:
         found = databases.within(*ion.mass_range(precursor, ppm), ion.own_charge)
@@ -116,7 +134,10 @@ def search_by_mass(
 def match_listed(
     candidates: Iterable[Candidate], ions: Sequence[Ion], precursor: float, ppm: float
 ) -> list[CandidateIon]:
-    """Every candidate, as the ion that brings it nearest to the precursor, or as each that reaches it."""
+    """Return every candidate as each ion that is within `ppm` of the precursor, or else as the nearest.
+
+    No candidate is dropped. One that misses the precursor gets a `mass_penalty`.
+    """
 
     def nearest(candidate: Candidate) -> list[CandidateIon]:
         options = _if_fitting(ions, precursor, ppm, candidate) or [
@@ -153,7 +174,10 @@ def _if_fitting(
 
 
 def _last_resort(structure: Structure, first: Ion) -> Ion:
-    """For a listed structure that can form none of the ions, such as a cation in negative mode."""
+    """Return an ion for a listed structure that fits none of those tried.
+
+    An example is a permanent cation in negative mode.
+    """
     same_sign = structure.charge * first.adduct.sign > 0
     adduct = bare(structure.charge) if same_sign else first.adduct
     return Ion(adduct, structure.charge, math.log(_RARE_ION_ODDS))

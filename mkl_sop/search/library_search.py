@@ -18,7 +18,10 @@ def with_matches(
     rt_window: float,
     is_allowed: Callable[[Reference], bool] = lambda _: True,
 ) -> Query:
-    """The query with the best match of each compound at its precursor."""
+    """Return the query with the best library match of each compound and ion at its precursor.
+
+    A match with a standard also says whether the two elute within `rt_window` seconds of each other.
+    """
     matches: list[LibraryMatch] = []
     for library in libraries:
         found = [match for match in matches_in(library.index, query) if is_allowed(match.reference)]
@@ -32,7 +35,7 @@ def with_matches(
 
 
 def matches_in(index: ReferenceIndex, query: Query) -> list[LibraryMatch]:
-    """The matches with all references that may be the query's ion."""
+    """Return the query's matches with all references whose precursor, polarity and adduct may be its own."""
     signs, adducts = {ion.adduct.sign for ion in query.ions}, {str(ion.adduct) for ion in query.ions}
     return [
         match
@@ -43,6 +46,7 @@ def matches_in(index: ReferenceIndex, query: Query) -> list[LibraryMatch]:
 
 
 def analogues_of(query: Query, libraries: Sequence[SpectralLibrary]) -> list[Analogue]:
+    """Return the libraries' compounds of another mass whose spectra are most like the query's."""
     indices, signs = [library.index for library in libraries], {ion.adduct.sign for ion in query.ions}
     return find_analogues(indices, weighted(query.peaks), query.precursor_mz, signs, query.ppm)
 

@@ -24,10 +24,12 @@ _MOST_HEAVY_DALTONS = 10
 
 @dataclass(frozen=True)
 class Precursor:
+    """A feature's precursor, with a warning for each correction that was made to the file's value."""
+
     isolated_mz: float
-    """Of the ion that was fragmented."""
+    """The m/z of the ion that was fragmented."""
     mz: float
-    """Of the monoisotopic ion."""
+    """The m/z of the monoisotopic ion."""
     is_measured: bool = True
     isotopologue: Isotopologue | None = None
     warnings: tuple[FeatureWarning, ...] = ()
@@ -35,6 +37,10 @@ class Precursor:
     def as_isotopologue(
         self, isotopologue: Isotopologue, monoisotopic_mz: float, witness: str
     ) -> "Precursor":
+        """Return a copy that is a heavier isotopologue of the ion at `monoisotopic_mz`.
+
+        `witness` names the evidence for the warning, such as "the isotope pattern".
+        """
         text = (
             f"{witness} shows that m/z {self.isolated_mz:.4f} is the isotopologue M+{isotopologue.daltons}, "
             f"so it is ranked from {monoisotopic_mz:.4f}"
@@ -44,12 +50,17 @@ class Precursor:
 
 
 def stated_precursor(feature: Feature) -> float | None:
+    """Return the lower median of the precursor m/z values that a feature's spectra state, or `None`."""
     known = [block.spectrum.precursor_mz for block in feature.blocks if block.spectrum.precursor_mz]
     return statistics.median_low(known) if known else None
 
 
 def settle_precursor(feature: Feature, settings: SearchSettings) -> Precursor:
-    """The best that the file says of the precursor. Raises `Unrankable` if that is nothing usable."""
+    """Return a feature's precursor, or raise `Unrankable` if it has no usable one.
+
+    A rounded m/z is replaced by its measured peak, and a heavier isotopologue is traced back to the
+    monoisotopic ion. A missing m/z is computed from the stated formula and adduct.
+    """
     if stated := stated_precursor(feature):
         precursor = _unrounded(feature, stated)
     elif not settings.ignore_formula and (implied := _implied_by_formula(feature)):
@@ -66,7 +77,7 @@ def settle_precursor(feature: Feature, settings: SearchSettings) -> Precursor:
 def isotopologue_of_formula(
     precursor: Precursor, formula: Formula, ions: list[Ion], ppm: float
 ) -> Precursor | None:
-    """The precursor as a heavier isotopologue of a stated formula, if it is one."""
+    """Return the precursor as a heavier isotopologue of a stated formula, or `None` if it is none."""
     for ion in ions if precursor.isotopologue is None else ():
         ion_formula = ion.adduct.ion_formula(formula)
         most = min(2 * sum(ion_formula[symbol] for symbol in STEPS_OF_TWO) + 1, _MOST_HEAVY_DALTONS)
@@ -78,7 +89,7 @@ def isotopologue_of_formula(
 
 
 def _unrounded(feature: Feature, stated: float) -> Precursor:
-    """A precursor of at most two decimals gives way to its peak in MS1 or else in MS2."""
+    """Return the stated precursor or, if that has at most two decimals, its peak in MS1 or else in MS2."""
     if is_rounded(stated):
         survey = Peaks(*np.array(feature.isotope_pattern).reshape(-1, 2).T)
         spectra = [Peaks(spectrum.mz, spectrum.intensity) for spectrum in feature.spectra]
@@ -96,6 +107,7 @@ def _unrounded(feature: Feature, stated: float) -> Precursor:
 
 
 def _monoisotopic(feature: Feature, precursor: Precursor) -> Precursor:
+    """Return the precursor as an isotopologue if MS1 or an adduct such as [M+H+2i]+ shows that it is one."""
     pattern = feature.isotope_pattern
     if pattern and charge_from_spacing(pattern) in (1, None):
         daltons = round(precursor.mz - pattern[0][0])

@@ -16,7 +16,11 @@ from mkl_sop.support.monitor import SilentMonitor
 
 
 class PubChemSource:
-    """Must stay in one process, which is how the service's rate limit is kept."""
+    """PubChem as a source of candidates. It must stay in one process, to keep the service's rate limit.
+
+    It asks for the stated formula or else for the few likeliest. That ranking favours formulas of the starter
+    database, so others are missed more often unless the formula or the adduct is stated.
+    """
 
     def __init__(
         self,
@@ -28,6 +32,10 @@ class PubChemSource:
         self._service = PubChem()
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
+        """Return PubChem's structures of the query's likeliest formulas that fit its precursor.
+
+        A failed request does not end the run. A warning names the formulas that were asked for, or failed.
+        """
         formulas = self._likeliest_formulas(query, settings)
         databases, rejections, failures = [], [], {}
         for formula in formulas:

@@ -18,6 +18,8 @@ INSTRUMENTS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class SearchSettings:
+    """The tolerances and switches of a run. Times are in seconds."""
+
     ppm: float = defaults.PPM
     fragment_ppm: float = defaults.FRAGMENT_PPM
     top_k: int = defaults.TOP_K
@@ -26,7 +28,7 @@ class SearchSettings:
     fast: bool = False
     tables_only: bool = False
     least_mda: float = defaults.LEAST_MDA
-    """The precursor's tolerance is never narrower than this."""
+    """The precursor's tolerance is never narrower than this many mDa."""
     instrument: str | None = None
     expected_ppm: float | None = None
     """The standard deviation of a precursor's error, by default a third of the fragments' tolerance."""
@@ -53,7 +55,10 @@ class SearchSettings:
         elements: str | Iterable[str] | None = None,
         **others: Any,
     ) -> "SearchSettings":
-        """A tolerance that the user states overrules the instrument's, and has no floor in mDa."""
+        """Return the settings for a user's options, with the tolerances of `instrument` as defaults.
+
+        A tolerance that the user states overrules the instrument's. A stated `ppm` has no floor in mDa.
+        """
         tolerances = {}
         if instrument is not None:
             instrument = str(instrument).lower()
@@ -67,12 +72,12 @@ class SearchSettings:
         return cls(instrument=instrument, elements=symbols, **tolerances, **others)
 
     def ppm_at(self, precursor_mz: float) -> float:
-        """The precursor's tolerance, with its floor."""
+        """Return the precursor's tolerance in ppm at this m/z, widened to `least_mda` where that is more."""
         return max(self.ppm, 1000 * self.least_mda / precursor_mz)
 
 
 def _parse_elements(elements: str | Iterable[str]) -> tuple[str, ...]:
-    """From "CHNOPSCl", "C, H, O" or a list of symbols."""
+    """Return the distinct element symbols in "CHNOPSCl", "C, H, O" or a list. C and H are required."""
     text = "".join(map(str, elements)) if isinstance(elements, Iterable) else str(elements)
     symbols = re.findall(r"[A-Z][a-z]?|[^\s,]", text)
     if not {"C", "H"} <= set(symbols) <= ATOM_MASS.keys():

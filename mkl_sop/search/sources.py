@@ -25,11 +25,11 @@ class Found:
     rejections: list[Rejection] = field(default_factory=list)
     warnings: list[FeatureWarning] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    """About the source's files."""
+    """Notices about the source's files."""
 
 
 class CandidateSource(Protocol):
-    """A source goes to the worker processes, so it must pickle."""
+    """Anything that gives candidates for a query. It is sent to the worker processes, so it must pickle."""
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
         """Return the candidates without duplicates.
@@ -46,6 +46,7 @@ class DatabaseSource:
     databases: DatabaseSet
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
+        """Return the structures that are within the precursor's tolerance as any of the query's ions."""
         ion = query.ions[0].adduct if query.adduct_is_known else "a usual ion"
         tolerance = f"{settings.ppm:g} ppm" if query.ppm == settings.ppm else f"{settings.least_mda:g} mDa"
         return Found(
@@ -62,6 +63,7 @@ class ListSource:
     definition: FingerprintDefinition
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
+        """Return all structures in the feature's list. An unreadable list raises `Unrankable`."""
         if query.feature_id not in self.lists:
             return Found(why_empty="it has no candidate list")
         monitor = SilentMonitor()

@@ -1,4 +1,8 @@
-"""A suspect list, as a source of candidates and as masses to look for."""
+"""A suspect list, as a source of candidates and as masses to look for.
+
+A row needs a structure, a formula, a molecule's mass or an ion's m/z. A suspect with a structure joins the
+candidates, but being listed never changes a score.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -26,27 +30,29 @@ _SAME_MZ = 0.06
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
+    """One usable row of a suspect list. Its retention time is in seconds."""
+
     number: int
     """Its place in the list, from 0."""
     label: str
     mass: float
-    """Of the molecule or, if `is_mz`, of the ion."""
+    """The molecule's monoisotopic mass in Da or, if `is_mz`, the ion's m/z."""
     is_mz: bool = False
     formula: Formula | None = None
     candidate: Candidate | None = None
     adduct: Adduct | None = None
     retention_time: float | None = None
     is_labelled: bool = False
-    """It has heavy isotopes, so it is none of the candidates."""
+    """Whether it has heavy isotopes, so that it is none of the candidates."""
 
 
 @dataclass(frozen=True)
 class SuspectIon:
-    """A suspect that reaches a query's precursor."""
+    """A suspect that has a query's precursor m/z as one of its ions."""
 
     suspect: Suspect
     adduct: Adduct | None
-    """`None` for a listed m/z without one."""
+    """That ion, or `None` for a suspect that is listed by m/z without an adduct."""
     ppm_error: float
 
 
@@ -56,18 +62,24 @@ class SuspectTable:
 
     rows: list[dict[str, str]]
     faults: dict[int, str]
-    """By row, why it cannot be looked for."""
+    """By row number, the reason why that row cannot be looked for."""
     time_firmness: Firmness
+    """How sure the unit of the list's retention times is."""
 
 
 class SuspectList:
+    """Suspects in order of mass, to be searched by a query's precursor. It is a source of candidates too."""
+
     def __init__(self, suspects: Sequence[Suspect]) -> None:
         ordered = sorted(suspects, key=lambda suspect: suspect.mass)
         self._by_mass = [suspect for suspect in ordered if not suspect.is_mz]
         self._by_mz = [suspect for suspect in ordered if suspect.is_mz]
 
     def timed_ions(self) -> list[tuple[float, float]]:
-        """The m/z and time of the suspects that have one, each as its listed or else its commonest ions."""
+        """Return the m/z and the retention time in seconds of the suspects that have a time.
+
+        A molecule is taken as its listed adduct or, without one, as both [M+H]+ and [M-H]-.
+        """
         entries = [(own.mass, own.retention_time) for own in self._by_mz]
         for own in self._by_mass:
             adducts = [own.adduct] if own.adduct else [protonated(1), protonated(-1)]
@@ -75,6 +87,7 @@ class SuspectList:
         return [(mz, time) for mz, time in entries if time]
 
     def with_times_scaled(self, factor: float) -> "SuspectList":
+        """Return a copy whose retention times are multiplied by `factor`, to correct their unit."""
         every = (*self._by_mass, *self._by_mz)
         return SuspectList(
             [
@@ -84,12 +97,16 @@ class SuspectList:
         )
 
     def find(self, query: Query, settings: SearchSettings) -> Found:
-        """The suspects that have a structure, as candidates."""
+        """Return as candidates the suspects that have a structure and fit the query's precursor."""
         found = (ion.suspect.candidate for ion in self.ions_for(query))
         candidates = merge_duplicates(filter(None, found))
         return Found(match_listed(candidates, query.ions, query.precursor_mz, query.ppm))
 
     def ions_for(self, query: Query) -> Iterator[SuspectIon]:
+        """Yield each suspect that is within the precursor's tolerance, once for each ion as which it fits.
+
+        Retention times are not compared here.
+        """
         precursor, tolerance = query.precursor_mz, query.precursor_mz * query.ppm * 1e-6
         for suspect in _within(self._by_mz, precursor - tolerance, precursor + tolerance):
             if suspect.adduct is None or any(ion.adduct.sign == suspect.adduct.sign for ion in query.ions):
@@ -107,7 +124,10 @@ def _within(suspects: list[Suspect], low: float, high: float) -> list[Suspect]:
 
 
 def _may_form(suspect: Suspect, ion: Ion) -> bool:
-    """A listed adduct does not limit the ions of a molecule, which the feature may show as another."""
+    """Return whether a suspect's molecule can form this ion.
+
+    A listed adduct does not rule out other ions, because the feature may show the molecule as another.
+    """
     if suspect.candidate:
         return ion.fits(suspect.candidate.structure)
     if suspect.formula and not ion.adduct.ion_formula(suspect.formula).is_physical:
@@ -119,6 +139,7 @@ def _may_form(suspect: Suspect, ion: Ion) -> bool:
 
 
 def _is_ion(formula: Formula | None) -> bool:
+    """Return whether the neutral atoms have an odd number of electrons, as those of a closed-shell ion do."""
     return (
         formula is not None and sum(ATOMIC_NUMBER[symbol] * count for symbol, count in formula.atoms) % 2 == 1
     )
@@ -127,6 +148,10 @@ def _is_ion(formula: Formula | None) -> bool:
 def read_suspects(
     path: Path, definition: FingerprintDefinition, monitor: Monitor, jobs: int | None
 ) -> tuple[SuspectList, SuspectTable]:
+    """Read a table or SD file, and return the suspects to look for and the list as it was written.
+
+    An unusable row gets a notice. A list without any usable row raises `InputError`.
+    """
     rows = list(read_suspect_rows(path, monitor))
     suspects, faults, firmness = [], {}, Firmness.STATED
     outcomes = monitor.track(to_candidates(rows, definition, jobs), "Reading the suspects", len(rows))
@@ -170,7 +195,10 @@ def _suspect(
 
 
 def _molecular_formula(values: SuspectValues, where: str, monitor: Monitor) -> Formula | None:
-    """Some lists give the ion's formula. The m/z shows that or, without one, the number of electrons."""
+    """Return the molecule's formula, also where the list gives that of the ion.
+
+    The listed m/z shows which of the two it is. Without an m/z, the number of electrons does.
+    """
     formula, adduct, mz = values.formula, values.adduct, values.mz
     if not (formula and adduct and adduct.change) or (mz and abs(adduct.mz(formula.mass) - mz) < _SAME_MZ):
         return formula
