@@ -28,15 +28,15 @@ class FeatureRows(TypedDict):
 
     feature_id: str
     rows: dict[str, list[list[Any]]]
-    """By the name of their table."""
+    """Its rows of the result tables, by the name of the table."""
     evidence: str | None
     """Its line of evidence.jsonl.gz."""
     notices: list[tuple[str, str]]
-    """Each with the kind of its warning, if it is of one."""
+    """Each notice's text, and the kind of its warning or else ""."""
     listed_probability: float | None
-    """That the databases hold its compound. Only a main feature that a distribution has rated has it."""
+    """The probability that the databases hold its compound. Only a main ion with a distribution has it."""
     main_spectrum: tuple[float, int, list[float], list[float]] | None
-    """What `LinkedSpectra` takes. Only a main feature with fragments has it."""
+    """The arguments for `LinkedSpectra.add`. Only a main ion with fragments has them."""
 
 
 def rows_of_compound(

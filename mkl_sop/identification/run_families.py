@@ -11,7 +11,10 @@ _COLUMNS = list(COMPOUNDS.dtypes)
 
 
 class RunFamilies:
-    """`finished` has each feature's position and rows. Its order settles ties."""
+    """The families of a run's compounds, found from the spectra of their main ions.
+
+    `finished` has each feature's position and rows. Its order settles ties.
+    """
 
     def __init__(self, finished: Iterable[tuple[int, FeatureRows]]) -> None:
         spectra, compounds = LinkedSpectra(), list[Compound]()
@@ -25,7 +28,7 @@ class RunFamilies:
         self._families = Families(compounds, spectra.links())
 
     def sure_relatives(self) -> dict[int, list[tuple[str, str]]]:
-        """By the position of each main ion whose formula is in doubt, its relatives' formulas and adducts."""
+        """Return the relatives' formulas and adducts, by the position of each main ion that is in doubt."""
         each = map(self._families.sure_relatives, range(len(self._positions)))
         return {position: own for position, own in zip(self._positions, each, strict=True) if own}
 

@@ -39,6 +39,9 @@ class RunFeatures:
 
 
 def _sort_key(feature: Feature) -> tuple[float, float, float]:
-    """Ties are broken by content, so the tasks and their rounding do not depend on the files' order."""
+    """Return the precursor m/z, the retention time and a sum over the peaks.
+
+    Ties are broken by content, so the tasks and their rounding do not depend on the files' order.
+    """
     peaks = sum(spectrum.mz.sum() + spectrum.intensity.sum() for spectrum in feature.spectra)
     return stated_precursor(feature) or 0.0, feature.retention_time or 0.0, peaks

@@ -36,6 +36,7 @@ _NOTATIONS = "smiles", "inchikey", "tautomer_key", "charge"
 
 
 def store(result: FeatureResult) -> str:
+    """Return a feature's table of hypotheses and its search's messages as compressed base64 text."""
     found, table = result.found, result.ranking.table
     header: dict[str, Any] = {
         "why_empty": found.why_empty,
@@ -54,7 +55,7 @@ def store(result: FeatureResult) -> str:
 
 
 def restore(text: str, feature: Feature, search: Search) -> tuple[Found, HypothesisTable | None]:
-    """What `store` was given. A feature that could not be ranked has no table."""
+    """Return the search's result and the table from the text of `store`. An unranked feature has no table."""
     line, _, packed = zlib.decompress(base64.b64decode(text)).partition(b"\n")
     header, arrays, offset = json.loads(line), {}, 0
     for name, (dtype, shape) in header["arrays"].items():
@@ -123,7 +124,7 @@ def _table(described: dict[str, Any], arrays: Arrays, query: Query, fragment_ppm
 
 
 def _notations(structure: Structure) -> dict[str, Any]:
-    """A lazy structure stays so, as its other notations are costly."""
+    """Return the identifiers that restore a structure. A lazy one stays lazy, as its others are costly."""
     names = ("identity", "connectivity_hash") if isinstance(structure, LazyStructure) else _NOTATIONS
     return {name: getattr(structure, name) for name in names}
 

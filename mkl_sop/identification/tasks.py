@@ -29,7 +29,7 @@ _CANDIDATES_PER_ROUND = 10_000
 
 
 class RankedAlone(TypedDict):
-    """A feature on its way to the study stage."""
+    """A feature's stored ranking, with what the grouping, the databases' share and the prior need from it."""
 
     ranking: str
     observation: Observation | None
@@ -38,10 +38,12 @@ class RankedAlone(TypedDict):
 
 
 class GroupedFeature(NamedTuple):
+    """A feature as a member of its group, with all that a worker needs to score it again."""
+
     member: Member
     feature: Feature
     ranking: str
-    """As it was stored."""
+    """The ranking that it got alone, as the text of `store`."""
     calibration: MassCalibration
     relatives: Sequence[tuple[str, str]]
     """The formulas and adducts of compounds with like spectra."""
@@ -49,7 +51,7 @@ class GroupedFeature(NamedTuple):
 
 @dataclass(frozen=True)
 class Group:
-    """Features that are one compound."""
+    """The features of one compound, with the databases' shares and the prior that the study has learned."""
 
     by_polarity: list[list[GroupedFeature]]
     shares: Shares
@@ -106,7 +108,7 @@ class Tasks:
         return concluded
 
     def _rank(self, features: list[Feature]) -> Iterator[FeatureResult]:
-        """Several at a time, as features of like mass share their candidates."""
+        """Yield each feature's result. Several are ranked at once, as those of like mass share candidates."""
         found: list[FeatureResult] = []
         for feature in features:
             found.append(FeatureResult(feature, *self.search.find(feature)))

@@ -1,4 +1,10 @@
-"""A feature's classes, from its candidates and its fragments together."""
+"""A feature's compound classes, predicted from its candidates and its fragments together.
+
+The classes are those of NPClassifier (Kim et al., J. Nat. Prod. 84, 2021). One model classifies the leading
+candidates' structures. Another classifies the spectrum under its likeliest formulas, and needs no candidate.
+The first counts 0.8 times the probability that the answer is a candidate or a close isomer of one, and the
+second gets the rest. Both give a probability for each leaf of the class hierarchy.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,9 +21,9 @@ from mkl_sop.ranking.scoring import softmax_of
 from mkl_sop.support.arrays import Floats
 
 _VOTING_HITS, _VOTING_FORMULAS = 20, 5
-# Against the likeliest formula. So small a vote changes little.
+# A formula with less than this share of the likeliest one's probability would change little, and is skipped.
 _LEAST_VOTE = 0.02
-# For a model without a calibration.
+# The assumed probability that the candidates include the answer, for a model that is not calibrated.
 _HOLDS_ANSWER = 0.7
 # The model of structures errs too, even for the right structure, so the fragments always have a say.
 _MOST_FOR_CANDIDATES = 0.8
@@ -25,18 +31,22 @@ _MOST_FOR_CANDIDATES = 0.8
 
 @dataclass(frozen=True)
 class NamedClass:
+    """A predicted pathway, superclass or class, with its probability."""
+
     name: str
     probability: float
 
 
 class FeatureClasses(NamedTuple):
+    """A feature's prediction at each of NPClassifier's three levels."""
+
     pathway: NamedClass
     superclass: NamedClass
     narrow_class: NamedClass
 
 
 def classify(ranking: Ranking) -> FeatureClasses | None:
-    """`None` without fragments or ranked formulas."""
+    """Return the feature's classes, or `None` if it has no fragments or no ranked formulas."""
     if not ranking.query or not len(ranking.query.peaks) or not ranking.formulas:
         return None
     leaves = by_spectrum(ranking)
@@ -48,7 +58,7 @@ def classify(ranking: Ranking) -> FeatureClasses | None:
 
 
 def by_candidates(ranking: Ranking) -> Floats:
-    """The leaves' probabilities if the answer is among the hits."""
+    """Return each leaf class's probability as the mean over the leading hits, weighted by their softmax."""
     hits = ranking.hits[:_VOTING_HITS]
     definition = ranking.rankers[hits[0].formula_ion.ion.adduct.sign].fingerprint.output.definition
     structures = [hit.structure for hit in hits]
@@ -63,7 +73,7 @@ def _of_structures(structures: tuple[Structure, ...], definition: FingerprintDef
 
 
 def by_spectrum(ranking: Ranking) -> Floats:
-    """The leaves' probabilities by the fragments alone, as the likeliest formulas explain them."""
+    """Return each leaf class's probability from the fragments alone, averaged over the likeliest formulas."""
     first, *others = ranking.formulas[:_VOTING_FORMULAS]
     formulas = [first, *(own for own in others if own.probability >= _LEAST_VOTE * first.probability)]
     ions = (formula.formula_ion for formula in formulas)

@@ -8,6 +8,8 @@ import numpy as np
 
 from mkl_sop.support.arrays import Floats, Integers
 
+# So many leaders are fragmented first. They are chosen as if each candidate reached this share of its
+# ceiling.
 _LEADERS = 8
 _LEADERS_SHARE = 0.4
 # A candidate may hope for this share, plus this part of the best share that a leader reached.
@@ -19,19 +21,28 @@ _DISCOUNT = 0.8
 
 
 def leaders(scores: Floats, ceilings: Floats) -> np.ndarray:
-    """Whether each is among the likeliest. `scores` lack the fragment score, and `ceilings` are weighted."""
+    """Return a mask of the likeliest candidates, which are fragmented first.
+
+    `scores` lack the fragment score. `ceilings` are already multiplied by that term's weight.
+    """
     hoped = scores + _LEADERS_SHARE * ceilings
     return np.asarray(hoped >= np.sort(hoped)[-_LEADERS:][0])
 
 
 def contenders(scores: Floats, ceilings: Floats, shares: Floats) -> np.ndarray:
-    """Whether each may come near the best leader. `shares` are the leaders', and NaN for the others."""
+    """Return a mask of the candidates whose total score may come near the best leader's.
+
+    `shares` has each leader's fragment score as a share of its ceiling, and NaN for the other candidates.
+    """
     hoped = scores + (_LEAST_HOPE + _PART_OF_BEST * np.nanmax(shares)) * ceilings
     return np.asarray(hoped >= np.nanmax(scores + shares * ceilings) - _MARGIN)
 
 
 def estimated_shares(shares: Floats, formula_of: Integers) -> Floats:
-    """For each candidate, from the known shares of its isomers. The whole list counts as one more isomer."""
+    """Estimate the share of its ceiling that each candidate would reach, from its fragmented isomers.
+
+    `shares` is NaN for a candidate that was not fragmented. The whole list's mean counts as one more isomer.
+    """
     is_known = ~np.isnan(shares)
     sums = np.bincount(formula_of, np.nan_to_num(shares)) + _DISCOUNT * shares[is_known].mean()
     return np.asarray(_DISCOUNT * (sums / (np.bincount(formula_of, is_known) + 1))[formula_of])

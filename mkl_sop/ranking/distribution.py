@@ -1,4 +1,9 @@
-"""One softmax over all hypotheses about a spectrum. Every probability that is reported is a sum over it."""
+"""One softmax over all hypotheses about a spectrum. Every probability that is reported is a sum over it.
+
+So no structure is likelier than its formula. A hit's `confidence` is the probability of its own row. Its
+`confidence_close` adds the candidates that are close isomers of it, its unlisted close isomers, and a part of
+those other candidates' unlisted close isomers.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -16,8 +21,8 @@ from mkl_sop.support.arrays import Floats, Integers, log_sum
 DECIMALS = 4
 # Less likely candidates add nothing to the confidence in their isomers.
 _LEAST_PROBABILITY = 1e-6
-# Of the answers that are close to a candidate's close isomer, so many are close to that candidate too, in the
-# validation lists of the bundled model's libraries.
+# If the answer is a close isomer of B, and B is one of A, this is the probability that the answer is close to
+# A too. It was measured on the validation lists of the bundled model's libraries.
 _CLOSE_AT_ONE_REMOVE = 0.55
 
 
@@ -26,13 +31,13 @@ class Confidences(Protocol):
 
     @property
     def of_list(self) -> float:
-        """The probability that the candidates tell what kind of compound it is."""
+        """The probability that the answer is a candidate, or like enough to one to share its class."""
 
     def exact(self, place: int) -> float:
-        """The probability that the answer is this hit."""
+        """Return the probability that the answer is this hit."""
 
     def close(self, place: int) -> float | None:
-        """The probability that the answer is this hit or a close isomer of it."""
+        """Return the probability that the answer is this hit or a close isomer, if the model gives one."""
 
 
 class Distribution:
@@ -47,20 +52,23 @@ class Distribution:
         self._close: dict[int, float] = {}
 
     def without_evidence(self) -> "Distribution":
-        """A copy that is small enough to keep for every query. It has no annotations and no terms."""
+        """Return a copy without annotations and terms, which is small enough to keep for every query."""
         lighter = copy(self)
         lighter._table = replace(self._table, formula_ions=(), terms={})
         return lighter
 
     @property
     def coverage_probabilities(self) -> list[float] | None:
+        """The probability of each `Coverage` under `PRIOR_SHARES`, or `None` without candidates."""
         return coverage_probabilities(self.scores, self.coverage)
 
     @property
     def hit_rows(self) -> Integers:
+        """The table's row of each hit, best hit first."""
         return self._candidate_rows[self._order]
 
     def of_kind(self, kind: Kind) -> float:
+        """Return the total probability of the hypotheses of this kind."""
         return float(self.probabilities[self._table.kinds == kind].sum())
 
     @cached_property
@@ -76,22 +84,25 @@ class Distribution:
 
     @property
     def of_list(self) -> float:
+        """The probability that the answer is a candidate or an unlisted close isomer of one."""
         return self.of_kind(Kind.CANDIDATE) + self.of_kind(Kind.CLOSE_ISOMER)
 
     def exact(self, place: int) -> float:
+        """Return the probability that the answer is the hit at this place, where 0 is the first hit."""
         return round(float(self.probabilities[self._candidate_rows[self._order[place]]]), DECIMALS)
 
     def close(self, place: int) -> float:
+        """Return the probability that the answer is the hit at this place or a close isomer of it."""
         if place not in self._close:
             self._close[place] = round(float(self.probabilities @ self.close_rows(place)), DECIMALS)
         return self._close[place]
 
     def exact_rows(self, place: int) -> np.ndarray:
-        """Whether each row says that the answer is this hit."""
+        """Return a mask of the table's rows that selects this hit's own row."""
         return np.asarray(np.arange(len(self.scores)) == self._candidate_rows[self._order[place]])
 
     def close_rows(self, place: int) -> Floats:
-        """Under each row, the probability that the answer is this hit or a close isomer of it."""
+        """Return the probability, given each row, that the answer is this hit or a close isomer of it."""
         table, candidate = self._table, self._order[place]
         likely, isomers = self._likely
         is_close = np.zeros(len(table.candidates) + 1, bool)
@@ -110,7 +121,7 @@ class Distribution:
 
     @cached_property
     def _likely(self) -> tuple[Integers, CloseIsomers]:
-        """The places of the candidates that count, and their structures."""
+        """The places of the candidates whose probability is not negligible, and their structures."""
         own = self.probabilities[self._candidate_rows]
         likely = np.flatnonzero(own >= _LEAST_PROBABILITY * own.max())
         candidates = self._table.candidates

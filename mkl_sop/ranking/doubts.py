@@ -1,4 +1,4 @@
-"""The warnings that a ranking deserves."""
+"""Warnings about a ranking: a compound that the databases may lack, a poor fit or a large mass error."""
 
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.ranking import POOR_FIT, Ranking
@@ -9,7 +9,7 @@ _LIKELY = 0.5
 
 
 def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
-    """Whether the databases seem to lack the compound, and what speaks against the first hit."""
+    """Return warnings if the databases seem to lack the compound, or if the first hit fits poorly."""
     warnings = []
     if _is_missing(ranking):
         cause = (

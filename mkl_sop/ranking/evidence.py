@@ -22,7 +22,7 @@ from mkl_sop.support.arrays import Floats
 
 
 class PeakFit(NamedTuple):
-    """As in an `Annotation`."""
+    """The formula fit and the peaks' mass errors of an `Annotation`, with the fit before mass calibration."""
 
     fit: float
     peak_errors: Floats
@@ -38,38 +38,43 @@ class FormulaIon:
     ion: Ion
     fragment_ppm: float
     known_fit: PeakFit | None = None
-    """The study stage needs no more than this of most formulas, and calibrates it."""
+    """A stored or calibrated fit. With it, the study stage need not annotate most formulas again."""
 
     @cached_property
     def annotation(self) -> Annotation:
+        """The query's fragment peaks, each with its most plausible subformula of this formula."""
         query = self.query
         given = query.peaks, self.formula, self.ion.own_charge, self.ion.adduct, self.fragment_ppm
         return annotate_isotopologue(*given, query.isotopologue) if query.isotopologue else annotate(*given)
 
     @property
     def fit(self) -> float:
+        """The formula fit, from 0 to 1: how much of the spectrum has a subformula, and how accurately."""
         return (self.known_fit or self.annotation).fit
 
     @property
     def best_fit(self) -> float:
-        """The better of the fits with and without the run's calibration, which single spectra may miss."""
+        """The better of the fits with and without mass calibration, which may not suit every spectrum."""
         return max(self.fit, self.known_fit.uncalibrated_fit if self.known_fit else 0.0)
 
     @property
     def peak_errors(self) -> Floats:
+        """Each fragment peak's measured less calculated mass in Da, or NaN if it has no subformula."""
         return (self.known_fit or self.annotation).peak_errors
 
     @property
     def key(self) -> tuple[Formula, Ion]:
+        """The formula and the ion, which identify this object among those of one query."""
         return self.formula, self.ion
 
     @property
     def formula_text(self) -> str:
+        """The molecular formula as text, with the charge of a permanent ion, such as `C5H14NO+`."""
         return self.formula.with_charge(self.ion.own_charge)
 
     @property
     def fragmented_ion(self) -> FragmentedIon | None:
-        """`None` if no peak is a fragment of this formula."""
+        """The ion and its fragments as the network takes them, or `None` if no peak has a subformula."""
         fragments = self.annotation.fragments
         return (
             FragmentedIon(self.ion.adduct, self.ion.own_charge, fragments) if len(fragments.counts) else None
@@ -77,20 +82,22 @@ class FormulaIon:
 
     @property
     def ppm_error(self) -> float:
+        """The query's precursor m/z less the calculated one, in ppm."""
         return self.ion.ppm_error(self.formula, self.query.precursor_mz)
 
     @property
     def precursor_fit(self) -> float:
-        """From 0 to 1, like one peak's part in the formula fit."""
+        """How well the measured precursor fits, from 0 to 1, like one peak's part in the formula fit."""
         return self.fit_of_precursor(self.query.measured_mz)
 
     def fit_of_precursor(self, measured: float | None) -> float:
+        """Return the precursor fit, from 0 to 1, for this measured m/z. It is 0 for `None`."""
         return float(
             precursor_fits(self.ion.adduct.mz(self.formula.mass), measured, self.query, self.fragment_ppm)
         )
 
     def isotope_fit(self, model: IsotopeModel) -> float | None:
-        """Log odds of the MS1 isotope pattern, if there is one."""
+        """Return the log odds that the MS1 isotope pattern gives this ion, or `None` without a pattern."""
         if len(self.query.isotopes) < 2:
             return None
         return model.fit(self.query.isotopes, self.ion.adduct.ion_formula(self.formula))
@@ -99,7 +106,7 @@ class FormulaIon:
 def precursor_fits(
     calculated: float | Floats, measured: float | None, query: Query, fragment_ppm: float
 ) -> Floats:
-    """For each calculated m/z, a Gaussian of the precursor's error with the top 1, or 0 if none is known."""
+    """Return exp(-(error / σ)² / 2) for each calculated m/z, or zeros if no precursor was measured."""
     if measured is None:
         return np.zeros_like(calculated)
     sigma_ppm = query.expected_ppm or fragment_ppm / SIGMAS_IN_TOLERANCE
@@ -129,7 +136,7 @@ class CandidateList:
         return len(self.candidates)
 
     def by_formula(self, value: Callable[[FormulaIon], float]) -> Floats:
-        """For each candidate, a value that depends only on its formula and ion."""
+        """Return `value` for each candidate, computed once for each distinct formula and ion."""
         return np.asarray(np.array(list(map(value, self.formula_ions)))[self.formula_of])
 
 
@@ -140,4 +147,4 @@ class Evidence:
     listed: CandidateList
     fingerprints: FingerprintScores
     definition: FingerprintDefinition
-    """Of the candidates' own fingerprints."""
+    """The kind of fingerprint that the candidates' structures carry."""

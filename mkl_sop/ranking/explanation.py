@@ -1,4 +1,7 @@
-"""The evidence behind a feature's leading hits, as JSON types. docs/files.md describes it."""
+"""The evidence behind a feature's leading hits, as JSON types: one line of evidence.jsonl.gz.
+
+The report draws a feature's details from it. A reading is the spectrum as one formula and ion explains it.
+"""
 
 import math
 from collections.abc import Collection
@@ -27,7 +30,7 @@ from mkl_sop.support.arrays import Floats, Integers
 MOST_EXPLAINED = 20
 _REAL_PROBABILITY = 0.03
 _DECIMALS = 4
-# As on the page.
+# In Da. The report's mirror plots match peaks with the same tolerance.
 _MIRROR_TOLERANCE = 0.01
 _MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 
@@ -35,7 +38,7 @@ _MATCHES_SHOWN, _REFERENCE_PEAKS = 3, 100
 def explain(
     feature: Feature, query: Query, ranking: Ranking, settings: SearchSettings, wanted: Collection[int]
 ) -> dict[str, Any]:
-    """The peaks as each formula and ion explains them, and what each leading hit's score is made of.
+    """Return the peaks as each formula and ion explains them, and the parts of each leading hit's score.
 
     A hit that is far behind gets only its terms, unless its place is `wanted`.
     """
@@ -100,7 +103,7 @@ def _full_parts(
 
 
 def _is_of_interest(ranking: Ranking, place: int) -> bool:
-    """Whether a hit has a real probability or a reference, or is a name or its runner-up."""
+    """Return whether a hit is probable, has a reference, or is a credible first hit or its runner-up."""
     hits = ranking.hits
     if deciding_match(hits[place]):
         return True
@@ -122,7 +125,7 @@ def _left_out(feature: Feature, shown: Floats, mirrored: list[float]) -> list[fl
 
 
 def _shown_matches(query: Query, hits: list[Hit]) -> list[LibraryMatch]:
-    """The hits' own, and the best of any compound."""
+    """Return the best library matches of any compound, and then each hit's own deciding match."""
     best = [match for match in query.matches if match.peaks][:_MATCHES_SHOWN]
     return list(dict.fromkeys([*best, *filter(None, map(deciding_match, hits))]))
 

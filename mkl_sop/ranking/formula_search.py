@@ -1,4 +1,9 @@
-"""The formulas that a precursor's mass suggests, of which the most plausible are compared with the peaks."""
+"""The formulas that a precursor's mass suggests, of which the most plausible are compared with the peaks.
+
+The precursor is decomposed as each possible ion. A formula's plausibility is the sum of its log odds under
+the model's formula prior, the ion's log odds, the precursor fit and the isotope fit. The prior is stored in
+the model, so formulas are judged alike whichever database is searched.
+"""
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -28,9 +33,10 @@ _PERMANENT_ION_COST = 3.0
 def plausible_formulas(
     query: Query, predictors: Mapping[int, Predictors], fragment_ppm: float
 ) -> list[tuple[Formula, Ion]]:
-    """The stated formula or, without one, the most plausible formulas and ions of the precursor's mass.
+    """Return the most plausible formulas and ions of the precursor's mass, best first.
 
-    `predictors` are by sign.
+    If the query states a formula, only that is returned, as each ion that fits the precursor. `predictors`
+    are keyed by the sign of the charge.
     """
     if query.formula:
         ions = (ion for ion in query.ions if ion.reaches(query.formula, query.precursor_mz, query.ppm))
@@ -54,7 +60,10 @@ def plausible_formulas(
 
 
 def ion_log_odds(ion: Ion, query: Query) -> float:
-    """A database holds few permanent ions, but a decomposition has as many of those as of molecules."""
+    """Return the ion's prior log odds for a formula, with a penalty for a permanent ion that is not stated.
+
+    A database holds few permanent ions, but a decomposition has as many of those as of molecules.
+    """
     is_unstated = ion.own_charge and len(query.ions) > 1 and not query.ions[0].own_charge
     return ion.log_odds - (_PERMANENT_ION_COST if is_unstated else 0.0)
 
@@ -73,7 +82,7 @@ def _decompositions(
 def _measured_odds(
     counts: Integers, ion: Ion, query: Query, predictors: Predictors, fragment_ppm: float
 ) -> Floats:
-    """What the precursor's error and its isotope pattern say about each row of counts."""
+    """Return the log odds that the precursor's error and isotope pattern give each row of element counts."""
     adduct = ion.adduct
     mz = adduct.mz(0) + counts @ atom_masses(ELEMENTS) * adduct.molecules / abs(adduct.charge)
     odds = _PRECURSOR_WEIGHT * precursor_fits(mz, query.measured_mz, query, fragment_ppm)

@@ -38,7 +38,7 @@ class _Formulas:
 
     @cached_property
     def commonness(self) -> Floats:
-        """Two rows: how often the library has seen each formula's fragments, and their losses."""
+        """How often the library has seen each formula's fragments, and their losses, as 2 × formulas."""
         models = [self.predictors_of(own).fragmentation for own in self._formula_ions]
         pairs = [
             model.commonness(own.annotation.fragments, self.scale) if model else (0.0, 0.0)
@@ -48,7 +48,7 @@ class _Formulas:
 
 
 def _log_subformulas(formula_ion: FormulaIon) -> float:
-    """A formula of many elements has many subformulas, and so explains any peak by chance."""
+    """Return the log of the number of subformulas, C and H aside. With many, peaks match by chance."""
     return sum(math.log1p(count) for symbol, count in formula_ion.formula.atoms if symbol not in ("C", "H"))
 
 
@@ -74,7 +74,7 @@ FORMULA_TERMS: dict[str, Callable[[_Formulas], Floats]] = {
 def compute_formula_terms(
     formula_ions: Sequence[FormulaIon], predictors: Mapping[int, Predictors], names: Collection[str]
 ) -> dict[str, Floats]:
-    """Those of the named terms that are a formula's, for some formulas and ions of one query."""
+    """Compute those of `FORMULA_TERMS` that are in `names`, with a value for each of a query's formulas."""
     if not formula_ions:
         return {}
     formulas = _Formulas(formula_ions, predictors)

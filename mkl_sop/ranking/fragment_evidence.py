@@ -23,7 +23,11 @@ _LEAST_PERCENT = 0.5
 def fragment_evidence(
     isomers: Sequence[Hit], ranker: Ranker, shown: Integers, first: Hit
 ) -> list[dict[str, Any]]:
-    """For hits of one formula and ion. Only the `first` of all hits also gets its fragments as SMILES."""
+    """Return each hit's fragment structures, peak scores and predicted spectrum, if the model has them.
+
+    The `isomers` share one formula and ion, and `shown` has the indices of the peaks to describe. Only the
+    `first` of all hits also gets its fragments as SMILES.
+    """
     model, formula_ion = ranker.predictors.fragmentation, isomers[0].formula_ion
     if not model or "fragments" not in ranker.score_weights:
         return [{} for _ in isomers]
@@ -53,7 +57,7 @@ def fragment_evidence(
 
 
 def strongest_peaks(peaks: Peaks, most: int) -> list[list[float]]:
-    """Pairs of m/z and percent of the base peak, in order of m/z."""
+    """Return at most `most` of the strongest peaks as [m/z, percent of the base peak], in order of m/z."""
     kept = peaks.strongest(most)
     percent = 100 * kept.intensity / kept.intensity.max(initial=1e-30)
     pairs = zip(kept.mz.tolist(), percent.tolist(), strict=True)

@@ -1,7 +1,10 @@
-"""All that a spectrum may be, as one table of named terms.
+"""All hypotheses about what a spectrum is, as one table of named terms.
 
 Ranking a feature alone gives this table. Calibrating the masses, pooling related ions and removing candidates
 each turn it into another, and scores and probabilities follow from it.
+
+The hypotheses other than the candidates are called unlisted. Close isomers have the same formula, and a
+Tanimoto similarity of at least 0.6 between their substructure counts, as most positional isomers do.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +25,7 @@ NONE = -1
 
 
 class Kind(IntEnum):
-    """Of a hypothesis. A model stores each kind's weights under its name, in lower case."""
+    """The kind of a hypothesis. A model stores each kind's weights under its name, in lower case."""
 
     CANDIDATE = 0
     CLOSE_ISOMER = 1
@@ -45,18 +48,22 @@ class HypothesisTable:
     formula_ions: Sequence[FormulaIon]
     kinds: Integers
     candidate_of: Integers
-    """A place in `candidates`, or `NONE`."""
+    """Each row's place in `candidates`, or `NONE`."""
     formula_of: Integers
-    """A place in `formula_ions`, or `NONE`."""
+    """Each row's place in `formula_ions`, or `NONE`."""
     terms: Mapping[str, Floats]
-    """Before they are weighted. NaN where a row does not have the term."""
+    """Each term's unweighted column, with NaN where a row does not have the term."""
 
     def rows_of(self, kind: Kind) -> Integers:
-        """Those of candidates and close isomers are in the order of `candidates`, and so on for formulas."""
+        """Return the indices of the rows of this kind.
+
+        Candidates and close isomers are in the order of `candidates`, and unknown structures in that of
+        `formula_ions`.
+        """
         return np.flatnonzero(self.kinds == kind)
 
     def scores(self, weights_by_sign: Mapping[int, KindWeights]) -> Floats:
-        """Each row's weighted sum of terms, in natural-log odds."""
+        """Return each row's weighted sum of terms, in natural-log odds."""
         signs = [formula.ion.adduct.sign for formula in self.formula_ions]
         # The place `NONE` is the last. A query of unknown polarity has the same weights for both signs.
         sign_of = np.array([*signs, self.query.ions[0].adduct.sign if self.query.ions else 0])[
@@ -73,15 +80,18 @@ class HypothesisTable:
         return np.round(scores, SCORE_DECIMALS)
 
     def with_terms(self, terms: Mapping[str, Floats]) -> "HypothesisTable":
-        """The table with these columns added or replaced."""
+        """Return a copy of the table with these columns added or replaced."""
         return replace(self, terms={**self.terms, **terms})
 
     def by_formula(self, values: Sequence[float] | Floats, of_untried: float = np.nan) -> Floats:
-        """A column in which each row has the value of its formula."""
+        """Return a column in which each row has its formula's value, and the untried formula `of_untried`."""
         return np.asarray(np.append(values, of_untried)[self.formula_of])
 
     def only(self, candidates: np.ndarray, formulas: np.ndarray) -> "HypothesisTable":
-        """The rows of the candidates and formulas that these masks keep. A candidate needs its formula."""
+        """Return the table with only the candidates and formulas that these masks keep.
+
+        The formula of each kept candidate must be kept too.
+        """
         rows = np.append(candidates, True)[self.candidate_of] & np.append(formulas, True)[self.formula_of]
         return HypothesisTable(
             self.query,
@@ -101,7 +111,7 @@ def blank_table(
     formula_of_candidates: Sequence[int],
     kinds: Sequence[Kind],
 ) -> HypothesisTable:
-    """The rows of these kinds, still without any terms."""
+    """Return a table with the rows of these kinds of hypothesis, and no terms yet."""
     of_candidates = np.arange(len(candidates)), np.array(formula_of_candidates, int)
     places = {
         Kind.CANDIDATE: of_candidates,

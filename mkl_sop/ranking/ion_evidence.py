@@ -1,4 +1,9 @@
-"""What a spectrum says about the kind of ion that gave it. docs/method.md explains the signals."""
+"""What a spectrum says about its adduct, where that is unknown.
+
+Each adduct has prior odds against [M+H]+ or [M-H]-. The spectrum adds to their logarithm a weighted sum of
+`ION_SIGNALS`, such as a peak for the loss of the adduct. Training fits each adduct's weights on library
+spectra whose adducts are withheld. [M+H]+ and [M-H]- always get 0.
+"""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -25,7 +30,10 @@ _TYPICAL_MZ = 300.0
 # All of a query's formulas have the same peaks.
 @lru_cache(maxsize=2)
 def _prepared(peaks: Peaks) -> tuple[list[float], list[float], list[float]]:
-    """Their m/z, heights, and weights that add up to 1. For so few, lists are quicker than arrays."""
+    """Return the peaks' m/z, heights, and weights that add up to 1.
+
+    For so few, lists beat arrays in speed.
+    """
     weights = np.sqrt(peaks.intensity)
     return peaks.mz.tolist(), peaks.intensity.tolist(), (weights / weights.sum()).tolist()
 
@@ -71,7 +79,7 @@ class _View:
         return self.formula[symbol] / max(self.formula["C"], 1)
 
 
-# A model stores their weights by name.
+# A model stores the signals' weights by these names.
 ION_SIGNALS: dict[str, Callable[[_View], float]] = {
     "constant": lambda _: 1.0,
     # [M+H]+ or [M-H]- is what remains after a loss of NH3, formic acid, HCl or the second molecule.
@@ -98,12 +106,13 @@ ION_SIGNALS: dict[str, Callable[[_View], float]] = {
 
 
 def ion_signals(formula_ion: FormulaIon) -> dict[str, float]:
+    """Return the value of each of `ION_SIGNALS` for the spectrum under this formula and ion."""
     view = _View(formula_ion)
     return {name: signal(view) for name, signal in ION_SIGNALS.items()}
 
 
 def ion_evidence(formula_ion: FormulaIon, model: IonModel) -> float:
-    """The log odds that the spectrum adds to the ion's prior, or 0 where the adduct is known."""
+    """Return the log odds that the spectrum adds to the ion's prior, or 0 where the adduct is known."""
     if formula_ion.query.adduct_is_known or formula_ion.ion.adduct not in model.weights:
         return 0.0
     return model.evidence(formula_ion.ion.adduct, ion_signals(formula_ion))

@@ -1,4 +1,15 @@
-"""Confidence levels after Schymanski et al. (Environ. Sci. Technol. 48, 2014), by stated rules."""
+"""Confidence levels after Schymanski et al. (Environ. Sci. Technol. 48, 2014).
+
+- 1: as 2a, with a good match to a standard that elutes within the retention time window.
+- 2a: the sole first hit has a good library match. No other compound's reference comes within 0.1 of its
+  similarity, unless a standard's time rules that compound out. An isomer that the library lacks remains
+  possible.
+- 3: a credible hit that explains a fragment peak or, where no structure is reported, a sure superclass.
+- 4: a sure formula.
+- 5: only the mass.
+
+A feature without candidates can reach level 1 or 2a by a reference that has only a name.
+"""
 
 from collections.abc import Collection, Sequence
 
@@ -15,18 +26,22 @@ STANDARD, LIBRARY_MATCH, TENTATIVE, FORMULA, MASS = "1", "2a", "3", "4", "5"
 _GOOD_MATCH, _GOOD_MATCH_IN_TIME = (0.8, 4), (0.7, 2)
 # Another compound's reference that comes this near counts as equal.
 _MARGIN = 0.1
+# The least probability of a formula for level 4, and of a superclass for level 3.
 SURE_FORMULA, _SURE_CLASS = 0.9, 0.8
+# The least `confidence_close` of a hit for level 3.
 CREDIBLE = 0.5
-# A spectrum that is mixed with another ion's fits poorly, however clear its own peaks are.
+# The same for a hit with a poor formula fit. A spectrum that is mixed with another ion's fits poorly, however
+# clear its own peaks are.
 SURE_DESPITE_POOR_FIT = 0.9
 
 
 def own_matches(hit: Hit) -> list[LibraryMatch]:
-    """Those with the hit's structure and ion, best first."""
+    """Return the library matches whose reference has the hit's structure and adduct, best first."""
     return matches_of(hit.structure, hit.formula_ion.ion.adduct, hit.formula_ion.query.matches)
 
 
 def level_of_hit(ranking: Ranking, place: int) -> str:
+    """Return the level of the hit at this place. A grouped feature is judged by its compound's main ion."""
     ranking = ranking.main_ion or ranking
     hit = ranking.hits[place]
     is_sole_first = place == 0 and all(other.score < hit.score for other in ranking.hits[1:2])
@@ -41,7 +56,10 @@ def level_of_hit(ranking: Ranking, place: int) -> str:
 
 
 def is_tentative(formula_fit: float, confidence_close: float | None) -> bool:
-    """Whether a hit earns level 3. Its mass alone cannot give it that."""
+    """Return whether a hit earns level 3. It must explain a fragment peak, as its mass alone is not enough.
+
+    Without a `confidence_close`, the formula fit alone decides.
+    """
     if confidence_close is None:
         return formula_fit >= POOR_FIT
     return formula_fit > 0 and confidence_close >= (
@@ -50,10 +68,10 @@ def is_tentative(formula_fit: float, confidence_close: float | None) -> bool:
 
 
 def level_of_feature(ranking: Ranking, class_probability: float) -> str:
-    """The first hit's level or, if that is not credible, that of the likeliest formula.
+    """Return the first hit's level or, if that hit is not credible, the level of the likeliest formula.
 
-    Without hits, a reference or the class may give it. Beside a doubtful hit, the level 3 of a sure class
-    would be read as that hit's.
+    Without hits, a reference or the superclass may give the level. Beside a doubtful hit the superclass does
+    not count, as its level 3 would be read as that hit's.
     """
     ranking = ranking.main_ion or ranking
     if ranking.hits:
@@ -70,13 +88,14 @@ def level_of_feature(ranking: Ranking, class_probability: float) -> str:
 
 
 def level_without_structure(class_probability: float, formula_probability: float) -> str:
+    """Return level 3 for a sure superclass, or else 4 for a sure formula, or else 5."""
     if class_probability >= _SURE_CLASS:
         return TENTATIVE
     return FORMULA if formula_probability >= SURE_FORMULA else MASS
 
 
 def reported_match(ranking: Ranking) -> LibraryMatch | None:
-    """The first hit's best match, unless a reference without a structure matches better."""
+    """Return the first hit's deciding match, unless a reference without a structure matches better."""
     own = [match for hit in ranking.hits[:1] for match in _best_first(own_matches(hit))[:1]]
     named = [
         match for match in (ranking.query.matches if ranking.query else ()) if not match.reference.smiles
@@ -86,11 +105,12 @@ def reported_match(ranking: Ranking) -> LibraryMatch | None:
 
 
 def deciding_match(hit: Hit) -> LibraryMatch | None:
+    """Return the hit's good match to a co-eluting standard, or else its best library match, or `None`."""
     return next(iter(_best_first(own_matches(hit))), None)
 
 
 def doubts_about_matches(ranking: Ranking) -> list[FeatureWarning]:
-    """A warning for the best good match that is not the first hit's, and for standards at another time."""
+    """Return warnings if the spectrum matches a standard of another time, or a rival of the first hit."""
     matches = ranking.query.matches if ranking.query else ()
     good = [match for match in matches if _is_good(match) and not match.reference.is_predicted]
     late = [
@@ -125,7 +145,7 @@ def doubts_about_matches(ranking: Ranking) -> list[FeatureWarning]:
 
 
 def _best_first(own: Sequence[LibraryMatch]) -> list[LibraryMatch]:
-    """A standard that agrees in spectrum and time goes before any other reference."""
+    """Return the matches with the standards that agree in spectrum and time before all other references."""
     return sorted(own, key=lambda match: not (match.is_in_time and _is_good(match)))
 
 
@@ -144,7 +164,7 @@ def _level_of_match(
 def _rivals(
     own: Sequence[LibraryMatch], matches: Sequence[LibraryMatch], names: Collection[str]
 ) -> list[LibraryMatch]:
-    """The measured references of other compounds, but for those that a standard's time rules out."""
+    """Return the matches with other compounds' measured references that no standard's time rules out."""
     own_names = {plain_label(name) for name in (*names, *(match.reference.name for match in own))}
     same = {match.reference.compound for match in own} | own_names
     return [
@@ -172,14 +192,15 @@ def _is_good(match: LibraryMatch) -> bool:
 
 
 def _formula_probability(ranking: Ranking) -> float:
-    """Of the likeliest formula, as it is written.
+    """Return the probability of the likeliest formula, rounded as in the result tables.
 
-    Only a distribution allows for noise and untried formulas. Without one, the mass alone counts for nothing.
+    Only a distribution allows for noise and untried formulas. Without one, a formula that only the mass
+    supports gets 0.
     """
     counted = (own for own in ranking.formulas[:1] if ranking.distribution or is_supported(own))
     return next((round(formula.probability, DECIMALS) for formula in counted), 0.0)
 
 
 def is_supported(formula: RankedFormula) -> bool:
-    """Whether fragments or isotopes speak for it, and not the mass alone."""
+    """Return whether the fragments fit the formula, or the query has an isotope pattern to judge it by."""
     return formula.formula_ion.fit >= POOR_FIT or len(formula.formula_ion.query.isotopes) > 1

@@ -1,4 +1,10 @@
-"""A compound's lipid species, with a confidence that is summed over all the hypotheses of that species."""
+"""A compound's lipid species, with a confidence that is summed over all the hypotheses of that species.
+
+Those are the species' candidates, their unlisted close isomers, and its share of the unknown structure of its
+formula. A spectrum seldom shows which chain sits where, or where a double bond is. So a lipid is named in the
+shorthand of Liebisch et al. (J. Lipid Res. 61, 2020), and only as far as its fragments show it: `PC 34:2` for
+the species, or `PC 16:0_18:2` with its chains.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,17 +29,22 @@ _LEAST_CHAINS_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Lipid:
+    """A compound's lipid species and its shorthand name, each with a confidence."""
+
     species: Species
     confidence: float
     formula_ion: FormulaIon
     """The main ion as this species."""
     name: str
-    """With the chains, if fragments show those, or else the species."""
+    """The shorthand with the chains, if fragments show those, or else that of the species."""
     name_confidence: float
 
 
 def lipid_of(rankings: Sequence[Ranking]) -> Lipid | None:
-    """The credible species of a compound, from the rankings of its adducts. The main ion's is the first."""
+    """Return a compound's lipid species, or `None` if none is credible or the ranking has no distribution.
+
+    `rankings` has one ranking for each of the compound's adducts, with the main ion's first.
+    """
     main = rankings[0]
     if not (main.distribution and main.table and "lipid" in main.table.terms):
         return None
@@ -59,7 +70,7 @@ def lipid_of(rankings: Sequence[Ranking]) -> Lipid | None:
 def _shares(
     table: HypothesisTable, probabilities: Floats, rankings: Sequence[Ranking]
 ) -> Iterator[tuple[Species, FormulaIon, float]]:
-    """For each row, the likeliest first, the species that it may be and the probability of that."""
+    """Yield each species that a row may be, with its formula and probability, the likeliest row first."""
     rows = np.flatnonzero((probabilities >= _LEAST_PROBABILITY) & (table.formula_of != NONE))
     for row in rows[np.argsort(-probabilities[rows], kind="stable")].tolist():
         formula_ion, probability = table.formula_ions[table.formula_of[row]], float(probabilities[row])
@@ -72,12 +83,12 @@ def _shares(
 
 
 def _best_matches(formula_ion: FormulaIon, rankings: Sequence[Ranking]) -> list[LipidMatch]:
-    """For each species of the formula, that of the adduct which shows it best."""
+    """Return a match for each species of the formula, from the adduct whose spectrum shows it best."""
     matches = (match for own in _ions_like(formula_ion, rankings) for match in matches_of(own))
     return list({match.species: match for match in sorted(matches, key=lambda match: match.odds)}.values())
 
 
 def _ions_like(of_main: FormulaIon, rankings: Sequence[Ranking]) -> list[FormulaIon]:
-    """Each of the compound's adducts under the same formula."""
+    """Return the main ion and the compound's other adducts, each annotated with the main ion's formula."""
     others = (own for ranking in rankings[1:] for own in ranking.formula_ions)
     return [of_main, *(own for own in others if own.formula == of_main.formula)]

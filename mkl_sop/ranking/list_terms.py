@@ -1,6 +1,8 @@
 """The terms that weigh the unlisted hypotheses against the candidates. A model stores their weights by name.
 
 They follow from the spectrum as a whole, or from the candidates' own terms.
+
+A candidate's support is the part of its score that its structure earns, beyond the terms of its formula.
 """
 
 import math
@@ -34,7 +36,7 @@ class _List:
         return np.bincount(self._formula_of, values, len(self.table.formula_ions)).astype(float)
 
     def _support_by(self, is_counted: Callable[[Term], bool]) -> Floats:
-        """The part of each candidate's score that its structure earns, beyond its formula's terms."""
+        """Return each candidate's support, from those terms of its structure that `is_counted` accepts."""
         names = [term.name for term in TERMS if term.supports_formula and is_counted(term)]
         weights = {
             sign: {Kind.CANDIDATE: {name: ranker.score_weights.get(name, 0.0) for name in names}}
@@ -44,7 +46,7 @@ class _List:
 
     @cached_property
     def _support(self) -> Floats:
-        """Without a library's match, which says nothing of how well other structures would do."""
+        """Each candidate's support without its library match, which says nothing about other structures."""
         return self._support_by(lambda term: not term.is_optional)
 
     def _of_first(self, values: Floats, order: Integers) -> Floats:
@@ -58,7 +60,7 @@ class _List:
         return self._of_first(values, np.argsort(-self._support, kind="stable"))
 
     def best(self, name: str) -> Floats:
-        """This term of each formula's best supported candidate."""
+        """Return the term `name` of the best supported candidate of each row's formula."""
         return self._of_best(self._of_candidates(name))
 
     def support_of_first(self) -> Floats:
@@ -68,7 +70,7 @@ class _List:
         return self.table.by_formula(self._sums(self._support) / np.maximum(self._sizes, 1))
 
     def crowd(self) -> Floats:
-        """The logarithm of how many of a formula's candidates come near its best."""
+        """Return the logarithm of how many of a formula's candidates come near its best."""
         behind = self._of_best(self._support)[self._rows] - self._support
         return self.table.by_formula(np.log(np.maximum(self._sums(np.exp(-behind / _CROWD_WIDTH)), 1)))
 
@@ -118,7 +120,7 @@ LIST_TERMS: dict[str, Callable[[_List], Floats | float]] = {
 
 
 def with_list_terms(table: HypothesisTable, rankers: Rankers) -> HypothesisTable:
-    """The table with those of these terms that have a weight, in all rows but the candidates' own."""
+    """Return the table with the `LIST_TERMS` that have a weight, computed for the unlisted hypotheses."""
     listed, names = _List(table, rankers), weighted_names(rankers)
     is_candidate = table.kinds == Kind.CANDIDATE
     return table.with_terms(

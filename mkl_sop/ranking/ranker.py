@@ -1,4 +1,4 @@
-"""All that a model holds for one polarity."""
+"""The predictors and weights that a model holds for one polarity, and their adjustment to a query."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,44 +28,52 @@ _STATED_FORMULA_LOG_ODDS = 7.0
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
+    """A model's predictors for one polarity, with the weights that turn their terms into scores."""
+
     fingerprint: FingerprintPredictor
     predictors: Predictors
     score_weights: Weights
-    """For the candidates."""
+    """The weights of the candidates' terms."""
     unlisted_weights: KindWeights
-    """For the other kinds of hypothesis. Before format 4, a model has only those for unknown structures."""
+    """The weights of the other kinds of hypothesis. Before format 4, only unknown structures have any."""
     is_calibrated: bool = False
     """Whether the library was large enough for the distribution to give confidences."""
     optional_weights: Weights = field(default_factory=dict)
-    """Those that training could fit for optional terms."""
+    """The weights that training could fit for optional terms."""
     list_confidences: Callable[[Sequence[Hit], Sequence[RankedFormula]], Confidences] | None = None
     """Gives the confidences of a model before format 4."""
 
     @property
     def weights(self) -> KindWeights:
+        """The terms' weights for each kind of hypothesis, the candidates included."""
         return {Kind.CANDIDATE: self.score_weights, **self.unlisted_weights}
 
     @property
     def has_distribution(self) -> bool:
-        """Whether all its hypotheses compete in one softmax."""
+        """Whether all its hypotheses compete in one softmax, as they do from model format 4 on."""
         return Kind.UNTRIED_FORMULA in self.unlisted_weights
 
 
 Rankers: TypeAlias = dict[int, Ranker]
-"""By the sign of the charge."""
+"""A model's rankers, by the sign of the charge."""
 
 
 def weights_of(rankers: Rankers) -> dict[int, KindWeights]:
+    """Return the rankers' weights by sign and kind of hypothesis, as `HypothesisTable.scores` takes them."""
     return {sign: ranker.weights for sign, ranker in rankers.items()}
 
 
 def weighted_names(rankers: Rankers) -> set[str]:
-    """The terms that any unlisted hypothesis has a weight for."""
+    """Return the names of the terms that any unlisted hypothesis has a weight for."""
     return {name for ranker in rankers.values() for own in ranker.unlisted_weights.values() for name in own}
 
 
 def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Rankers:
-    """The rankers with the weights that apply to this query. With `fast`, only candidates are scored."""
+    """Return the rankers with the weights that apply to this query.
+
+    If its polarity is unknown, both rankers get the mean of their weights. A stated formula lowers the odds
+    of an untried one. With `fast`, only candidates are scored.
+    """
     has_both_polarities = len({ion.adduct.sign for ion in query.ions}) > 1
     # Otherwise the polarity with the larger weights would win. Format 1 has always been scored without this.
     if has_both_polarities and all(ranker.predictors.fragmentation for ranker in rankers.values()):
@@ -97,7 +105,7 @@ def _trusting_the_formula(ranker: Ranker) -> Ranker:
 
 
 def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
-    """The rankers with these terms too, each with the model's own weight or else the default."""
+    """Return the rankers with these optional terms, each with the model's weight or else the default."""
     defaults = {term.name: term.default_weight for term in TERMS if term.name in names}
     defaults |= {name: 1.0 for name in _IN_LOG_ODDS if name in names}
     extended = {}
@@ -119,7 +127,7 @@ def _mean(weights: list[Weights]) -> Weights:
 
 
 def ion_odds_of(rankers: Rankers) -> IonOdds:
-    """The ions that the rankers try where the adduct is unknown."""
+    """Return the adducts that the rankers try where the adduct is unknown, with their prior odds."""
     return {
         adduct: odds for ranker in rankers.values() for adduct, odds in ranker.predictors.ions.odds.items()
     }

@@ -21,25 +21,28 @@ from mkl_sop.search.settings import SearchSettings
 from mkl_sop.support.arrays import Floats, softmax
 
 LEADING_FORMULAS = 5
-# Of 1,000 MassBank spectra 11% fall below this, and 97% do once each m/z is blurred by σ = 0.15.
+# A formula fit below this is poor. Of 1,000 MassBank spectra 11% fall below it, and 97% do once each m/z is
+# blurred by σ = 0.15.
 POOR_FIT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
+    """One query's hits and formulas, best first, with the confidence in each hit."""
+
     hits: list[Hit] = field(default_factory=list)
     formulas: list[RankedFormula] = field(default_factory=list)
     confidences: Confidences | None = None
     rankers: Rankers = field(default_factory=dict)
-    """With the weights that were applied."""
+    """The rankers, with the weights that were applied to this query."""
     table: HypothesisTable | None = None
-    """What all the rest follows from. `None` for a feature that was not ranked."""
+    """The hypotheses from which the other fields follow. `None` for a feature that was not ranked."""
     main_ion: "Ranking | None" = None
-    """Of a grouped feature: the same hits for the ion that gives the compound its level and classes."""
+    """For a grouped feature, the ranking of the ion that gives its compound the level and classes."""
 
     @classmethod
     def of(cls, table: HypothesisTable, rankers: Rankers, shares: Shares = PRIOR_SHARES) -> "Ranking":
-        """The table's hits, formulas and confidences, in a run whose databases cover these shares."""
+        """Score the table and return its ranking, for a run in which each `Coverage` has these `shares`."""
         scores, rows = table.scores(weights_of(rankers)), table.rows_of(Kind.CANDIDATE)
         order = best_first(scores[rows].tolist(), [own.candidate.structure for own in table.candidates])
         hits = _hits(table, scores, rows[order])
@@ -58,24 +61,29 @@ class Ranking:
 
     @property
     def query(self) -> Query | None:
-        """As it was ranked."""
+        """The query as it was ranked, or `None` for a feature that was not ranked."""
         return self.table.query if self.table else None
 
     @property
     def distribution(self) -> Distribution | None:
-        """`None` with `--fast`, and for a model that is not calibrated or is older than format 4."""
+        """The probabilities of all hypotheses.
+
+        It is `None` with `--fast`, and for a model that is not calibrated or is older than format 4.
+        """
         return self.confidences if isinstance(self.confidences, Distribution) else None
 
     @property
     def formula_ions(self) -> list[FormulaIon]:
-        """Those of the hits and then the others, each once."""
+        """The formulas and ions of the hits, and then the other ranked ones, each once."""
         owners: list[Hit | RankedFormula] = [*self.hits, *self.formulas]
         return list(dict.fromkeys(owner.formula_ion for owner in owners))
 
     def confidence(self, place: int) -> float | None:
+        """Return the probability that the hit at this place is the answer, or `None` if none is known."""
         return self.confidences.exact(place) if self.confidences and self.hits else None
 
     def confidence_close(self, place: int) -> float | None:
+        """Return the probability that this hit or a close isomer is the answer, or `None` if unknown."""
         return self.confidences.close(place) if self.confidences and self.hits else None
 
 
@@ -97,7 +105,10 @@ def rank(
 def rank_each(
     searches: Sequence[tuple[Query, Sequence[CandidateIon]]], rankers: Rankers, settings: SearchSettings
 ) -> list[Ranking]:
-    """As `rank` for each query. Candidates that they share are fragmented only once."""
+    """Return the ranking of each query, as `rank` does.
+
+    Candidates that they share are fragmented only once.
+    """
     asked = []
     for query, candidates in searches:
         asked.append((query, candidates))
@@ -119,14 +130,14 @@ def rank_each(
 
 
 def likeliest_formulas(rankers: Rankers, query: Query, settings: SearchSettings) -> list[str]:
-    """The best few formulas without any candidates, for a service that can only be asked by formula."""
+    """Return the best few formulas, ranked without candidates, for a service that searches by formula."""
     own = rankers_for(query, rankers)
     ranked = Ranking.of(tabulate(query, [], own, settings.fragment_ppm), own).formulas
     return list(dict.fromkeys(formula.formula_ion.formula_text for formula in ranked))[:LEADING_FORMULAS]
 
 
 def _hits(table: HypothesisTable, scores: Floats, rows: np.ndarray) -> list[Hit]:
-    """A candidate that a related ion lends has hardly any terms of its own."""
+    """Return a hit for each of these rows. A candidate that a related ion lends has hardly any terms."""
     names = [term.name for term in TERMS if term.name in table.terms]
     blank = np.full(len(table.kinds), np.nan)
     columns = [table.terms.get(name, blank)[rows].tolist() for name in ("cosine", "shortlisted", *names)]
@@ -147,7 +158,7 @@ def _hits(table: HypothesisTable, scores: Floats, rows: np.ndarray) -> list[Hit]
 
 
 def _better_charge(ranking: Ranking, single: Ranking) -> Ranking:
-    """A doubtful charge counts only if it gives the better first hit. Otherwise it changes nothing."""
+    """Return the ranking under a doubtful multiple charge if its first hit is better, or else `single`."""
     first = next((ranked.formula_ion for ranked in ranking.hits[:1] or ranking.formulas[:1]), None)
     is_less_sure = single.hits and (ranking.confidence(0) or 0) < (single.confidence(0) or 0)
     return single if first is None or abs(first.ion.adduct.charge) == 1 or is_less_sure else ranking

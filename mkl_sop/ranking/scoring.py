@@ -29,15 +29,17 @@ class Hit:
     """The terms' values by name, before they are weighted."""
     score: float
     cosine: float
-    """Between the predicted fingerprint and its own."""
+    """The cosine between the predicted fingerprint and the candidate's."""
     is_shortlisted: bool
     """Whether the costly terms were computed for it."""
 
     @property
     def structure(self) -> Structure:
+        """The candidate's molecular structure."""
         return self.candidate_ion.candidate.structure
 
     def weighted_terms(self, weights: Weights) -> dict[str, float]:
+        """Return each term's contribution to the score, by name, for the terms that have a weight."""
         return {name: weights[name] * value for name, value in self.terms.items() if name in weights}
 
 
@@ -51,22 +53,24 @@ class TermTable:
 
     @property
     def sign(self) -> int:
+        """The sign of the charge that all ions of the list have, 1 or -1."""
         return self.evidence.listed.candidates[0].ion.adduct.sign
 
     @property
     def formula_ions(self) -> list[FormulaIon]:
-        """Each candidate's."""
+        """Each candidate's formula and ion, in the order of the list."""
         listed = self.evidence.listed
         return [listed.formula_ions[place] for place in listed.formula_of.tolist()]
 
     def scores(self, weights: Weights) -> Floats:
+        """Return each candidate's weighted sum of terms, in natural-log odds."""
         total = np.zeros(len(self.evidence.listed))
         for name, values in self.columns.items():
             total += weights.get(name, 0.0) * values
         return np.round(total, SCORE_DECIMALS)
 
     def hits(self, weights: Weights) -> list[Hit]:
-        """In the order of the list."""
+        """Return a scored hit for each candidate, in the order of the list."""
         listed = self.evidence.listed
         rows = np.column_stack(list(self.columns.values())).tolist()
         return list(
@@ -130,7 +134,7 @@ def _cheap_terms(evidence: Evidence, weights: Weights) -> TermTable:
 
 
 class _Shortlist:
-    """The candidates of one list that get a costly term, with their ties."""
+    """The candidates of one list that get a costly term. All that tie for the last place are included."""
 
     def __init__(
         self, term: Term, table: TermTable, weights: Weights, size: int, only_contenders: bool
@@ -172,7 +176,7 @@ def _compute_chosen(term: Term, shortlists: Sequence[_Shortlist]) -> None:
 
 
 def best_first(scores: Sequence[float], structures: Sequence[Structure]) -> list[int]:
-    """The place of each structure's best ion: best first, and ties in order of InChIKey."""
+    """Return the index of each structure's best ion: best score first, and ties in order of InChIKey."""
     best: dict[str, int] = {}
     for _, group in groupby(
         sorted(range(len(scores)), key=scores.__getitem__, reverse=True), scores.__getitem__
@@ -186,7 +190,7 @@ def best_first(scores: Sequence[float], structures: Sequence[Structure]) -> list
 
 
 def in_order(hits: Iterable[Hit]) -> list[Hit]:
-    """Each structure's best hit, in the order of `best_first`."""
+    """Return each structure's best hit: best score first, and ties in order of InChIKey."""
     every = list(hits)
     return [
         every[place] for place in best_first([hit.score for hit in every], [hit.structure for hit in every])
@@ -194,10 +198,10 @@ def in_order(hits: Iterable[Hit]) -> list[Hit]:
 
 
 def softmax_of(hits: Sequence[Hit], sharpness: float = 1.0) -> Floats:
-    """Each hit's probability, if the answer is among them."""
+    """Return each hit's probability if the answer is among them. `sharpness` multiplies the scores."""
     return softmax([sharpness * hit.score for hit in hits])
 
 
 def mean_rank(scores: Floats, answer: int) -> int:
-    """The rank of the score at place `answer`, where ties take their mean rank, rounded up."""
+    """Return the rank, from 1, of the score at index `answer`. Ties take their mean rank, rounded up."""
     return int((scores > scores[answer]).sum() + 1 + (scores == scores[answer]).sum() // 2)

@@ -11,13 +11,15 @@ from mkl_sop.spectra.warnings import FeatureWarning, WarningKind
 
 @dataclass(frozen=True)
 class SuspectHit:
+    """A suspect that has a feature's mass, with its places among the hits and its retention time error."""
+
     ion: SuspectIon
     places: list[int]
-    """Of the hits that are this suspect, or have its formula or mass."""
+    """The places of the hits that are this suspect, or have its formula or mass."""
     rt_error: float | None
     """The feature's time less the listed one, in seconds."""
     is_in_time: bool
-    """Also where either time is unknown."""
+    """Whether the error is within the retention time window, or either time is unknown."""
     is_displaced: bool = False
     """The feature has its mass, but was joined to a compound that the suspect cannot be."""
 
@@ -25,7 +27,7 @@ class SuspectHit:
 def locate_suspects(
     ions: Iterable[SuspectIon], query: Query, hits: list[Hit], rt_window: float
 ) -> list[SuspectHit]:
-    """Each suspect once, as its best ion."""
+    """Return each suspect once, as the ion that ranks best among the hits. `rt_window` is in seconds."""
     located = []
     for ion in ions:
         time, listed = query.retention_time, ion.suspect.retention_time
@@ -50,7 +52,7 @@ def _is_suspect(hit: Hit, ion: SuspectIon) -> bool:
 
 
 def doubts_about_suspects(suspects: Iterable[SuspectHit]) -> list[FeatureWarning]:
-    """A warning for each suspect that comes first at another time than the listed one."""
+    """Return a warning for each suspect that is the first hit, but is listed at another retention time."""
     return [
         FeatureWarning(
             WarningKind.SUSPECT_TIME,

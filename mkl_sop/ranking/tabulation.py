@@ -25,10 +25,10 @@ _LEAST_FOR_UNTRIED = {"isotopes": WRONG_ISOTOPES, "biological": -np.inf}
 def tabulate(
     query: Query, scored: Sequence[TermTable], rankers: Rankers, fragment_ppm: float
 ) -> HypothesisTable:
-    """The table for a query whose candidates have been `scored`, in one term table for each polarity.
+    """Return the table of hypotheses for a query. `scored` has its candidates' terms for each polarity.
 
-    It has the kinds of hypothesis that the rankers have weights for. Each structure is in it once, as its
-    best ion, and the best comes first.
+    The table has the kinds of hypothesis that the rankers have weights for. Each structure is in it once, as
+    its best ion, and the best comes first.
     """
     candidates = [candidate for own in scored for candidate in own.evidence.listed.candidates]
     of_each = [formula_ion for own in scored for formula_ion in own.formula_ions]
@@ -67,7 +67,7 @@ def tabulate(
 def without_candidates(
     table: HypothesisTable, is_removed: Callable[[Structure], bool], rankers: Rankers
 ) -> HypothesisTable:
-    """The table as if the databases lacked these structures. The others keep their terms."""
+    """Return the table as if the databases lacked these structures. The other candidates keep their terms."""
     is_kept = np.array([not is_removed(own.candidate.structure) for own in table.candidates], bool)
     is_tried = np.zeros(len(table.formula_ions), bool)
     is_tried[table.formula_of[table.rows_of(Kind.CANDIDATE)][is_kept]] = True

@@ -1,8 +1,12 @@
 """The terms of a candidate's score, which is their weighted sum in natural-log odds.
 
-`TERMS` drives scoring, fitting, the model file, the ablation, the report's labels and the methods
-paragraph, so a new term is one entry here. A model stores its weights by name, and is scored without the
-terms that it has no weight for.
+`TERMS` drives scoring, fitting, the model file, the ablation, the report's labels and the methods paragraph,
+so a new term is one entry here. A model stores its weights by name, and is scored without the terms that it
+has no weight for.
+
+The weights that are not fitted are set by judgement, or are 1 for a term that is in log odds already. The
+confidence is calibrated without the terms that a user asks for: `library`, `standard_time`, `count` and
+`biological`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -29,6 +33,8 @@ USUAL_MASS_ERROR = -2.0
 
 @dataclass(frozen=True)
 class Term:
+    """One term of a candidate's score: how it is computed, weighted and described."""
+
     name: str
     """Its key in stored models and results, so it never changes."""
     compute: Compute
@@ -37,11 +43,11 @@ class Term:
     default_weight: float
     """The prior of the fit, and the weight for a library that is too small to fit it."""
     label: str
-    """In the report."""
+    """Its name in the report."""
     short_name: str
-    """In the ablation, after "without"."""
+    """Its name in the ablation, where it follows "without"."""
     description: str
-    """In the methods paragraph."""
+    """The phrase that describes it in the methods paragraph."""
     is_fitted: bool = True
     is_in_fast: bool = True
     is_retired: bool = False
@@ -63,6 +69,11 @@ def _of_formula(value: Callable[[FormulaIon], float]) -> Compute:
 
 
 def _fragment_scores(wanted: Sequence[tuple[Evidence, Integers]]) -> list[Floats]:
+    """Return the term `fragments` for the given rows of each list.
+
+    It is Σ w log(1 + probability / floor) over the fragments, divided by √(Σ w) over all peaks. Here w is
+    intensity^0.3, relative to the strongest fragment peak.
+    """
     scores: list[Floats] = [np.zeros(len(rows)) for _, rows in wanted]
     by_model: dict[FragmentationModel, list[tuple[Isomers, Floats, np.ndarray, float]]] = {}
     for (evidence, rows), own in zip(wanted, scores, strict=True):
@@ -122,7 +133,11 @@ def _of_matches(value: Callable[[list[LibraryMatch]], float]) -> Callable[[Evide
 
 
 def library_evidence(own: list[LibraryMatch]) -> float:
-    """From 0 to 1. A weak match says little, as isomers share peaks, and so does one of very few peaks."""
+    """Return the term `library`, from 0 to 1, for a candidate's matches with its own references.
+
+    It is the best squared similarity, as isomers share peaks and so a weak match says little. A match of
+    fewer than three peaks counts less. The term is 0 if the candidate's standard elutes at another time.
+    """
     if elutes_in_time(own) is False:
         return 0.0
     return max(match.similarity**_SIMILARITY_POWER * min(match.peaks / _TELLING_PEAKS, 1) for match in own)
@@ -145,7 +160,7 @@ def _standard_time(own: list[LibraryMatch]) -> float:
 
 
 def _before_the_study(_: Evidence, rows: Integers) -> Floats:
-    """The study stage fills these terms in, once it has seen all features."""
+    """Return zeros. The study stage fills these terms in, once it has seen all features."""
     return np.zeros(len(rows))
 
 
@@ -324,14 +339,18 @@ STUDY_TERMS = [term.name for term in TERMS if term.compute is _before_the_study]
 
 
 def default_weights() -> dict[str, float]:
+    """Return the default weight of each term that is neither optional nor retired, by name."""
     return {term.name: term.default_weight for term in TERMS if not term.is_retired and not term.is_optional}
 
 
 def terms_of(weights: Weights) -> list[Term]:
-    """The terms that have a weight, in the order of a term table's columns."""
+    """Return the terms that have a weight, in the order of `TERMS`."""
     return [term for term in TERMS if term.name in weights]
 
 
 def fast_weights(weights: Weights) -> dict[str, float]:
-    """The weights for `--fast`, under which isomers differ only in the kernel score."""
+    """Return the weights of the terms that `--fast` computes.
+
+    Isomers then differ only in the kernel score.
+    """
     return {term.name: weights[term.name] for term in terms_of(weights) if term.is_in_fast}

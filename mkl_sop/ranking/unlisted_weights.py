@@ -7,7 +7,8 @@ rounded from a fit on the bundled model's libraries.
 from mkl_sop.ranking.hypotheses import Kind
 from mkl_sop.ranking.terms import default_weights
 
-# These are log odds already. Fitted to a library, they would not carry over to a study.
+# Training leaves these terms' weights alone. They are log odds already, and weights that were fitted to a
+# library would not carry over to a study.
 FIXED_TERMS = ("ion", "isotopes")
 
 DEFAULT_UNLISTED_WEIGHTS = {

@@ -15,13 +15,17 @@ from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.study.polarities import GroupedRun, of_one_sample_set, pair_groups
 
 Ions: TypeAlias = tuple[list[Member], MassCalibration]
-"""Those of one compound in one run."""
+"""The ions of one compound in one run, with that run's mass calibration."""
 
 
 def group_study(
     observations: Observations, count: int, settings: SearchSettings, described: list[dict[str, Any]]
 ) -> Iterator[list[Ions]]:
-    """Each compound's ions in one run or in two. `described` gets what run.json says about each run."""
+    """Calibrate and group each run, and yield each compound's ions in one polarity or in both.
+
+    `count` is the number of features. A feature that is in no run is yielded as a compound of its own. What
+    run.json says about each run's calibration is appended to `described`.
+    """
     runs, grouped, is_left = list(observations.runs()), list[GroupedRun](), np.ones(count, bool)
     compounds: list[dict[int, list[Ions]]] = []
     for run in runs:

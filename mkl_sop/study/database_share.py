@@ -1,4 +1,12 @@
-"""What share of a run's compounds its databases hold, as the run itself shows it."""
+"""What share of a run's compounds its databases hold, as the run itself shows it.
+
+A first hit deserves more trust in a mixture of common drugs than in an extract of an unstudied plant, even if
+both spectra fit equally well. The estimate needs no answers: a run in which many spectra fit their best
+candidate well gets a high share. A feature's confidence therefore depends on the other features.
+
+A spectrum seldom tells a compound from its isomers. So where the databases hold most formulas, the estimate
+is too near the middle.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +21,17 @@ _DECIMALS = 4
 
 
 def estimate_shares(probabilities: ArrayLike) -> Shares:
-    """The share of each `Coverage`, from the features' `coverage_probabilities`, in rows or end to end.
+    """Return the share of each `Coverage` among the features that have candidates.
 
-    They maximise the run's likelihood times a Dirichlet prior, by expectation maximisation (Saerens et al.,
-    Neural Comput. 14, 2002). Features without candidates take no part, so a small database costs its hits
-    nothing. The share of `ISOMERS` is estimated too, or finding the formulas would pass for finding the
-    compounds.
+    `probabilities` has each feature's `coverage_probabilities`, as features × 3 or flattened. The shares
+    maximise the run's likelihood times a Dirichlet prior, by expectation maximisation (Saerens et al., Neural
+    Comput. 14, 2002). Features without candidates take no part, so a small database does not lower the
+    confidence in its hits. The share of `ISOMERS` is estimated too, or finding the formulas would pass for
+    finding the compounds.
     """
     prior = shares = np.array(PRIOR_SHARES)
     likelihoods = np.reshape(probabilities, (-1, len(prior))) / prior
-    # So that the order of the features cannot change a confidence.
+    # The rows are sorted so that the order of the features cannot change a confidence.
     likelihoods = likelihoods[np.lexsort(likelihoods.T)]
     for _ in range(_MOST_ROUNDS):
         expected = shares * ((1 / (likelihoods @ shares)) @ likelihoods)
@@ -33,4 +42,5 @@ def estimate_shares(probabilities: ArrayLike) -> Shares:
 
 
 def rounded_shares(shares: Floats) -> Shares:
+    """Return the shares rounded to four decimals and kept above 0, so that their logarithms are finite."""
     return tuple(shares.round(_DECIMALS).clip(min=10**-_DECIMALS).tolist())

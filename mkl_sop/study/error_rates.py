@@ -10,7 +10,11 @@ from mkl_sop.support.text import counted
 
 
 def q_values(confidences: Iterable[float]) -> dict[float, float]:
-    """By a name's `confidence_close`, the expected share of wrong names among those at least as confident."""
+    """Return the q-value for each distinct `confidence_close` of a run's named compounds.
+
+    That is the expected share of wrong names among those at least as confident: their mean of 1 − confidence.
+    A compound counts once, however many ions it has.
+    """
     q_of, wrong, names = {}, 0.0, 0
     for confidence, count in sorted(Counter(confidences).items(), reverse=True):
         wrong, names = wrong + count * (1 - confidence), names + count
@@ -29,12 +33,16 @@ class NameCount:
     """The `confidence_close` of those that have a name."""
 
     def add(self, listed_probability: float, confidence_of_name: float | None) -> None:
+        """Count a compound, with the probability that the databases hold it and any name's confidence."""
         self.compounds, self.listed = self.compounds + 1, self.listed + listed_probability
         if confidence_of_name is not None:
             self.confidences[confidence_of_name] += 1
 
     def described(self, assumed_share: float | None) -> dict[str, Any]:
-        """As in run.json. `assumed_share` is the prior's value, if the share was not estimated."""
+        """Return the `error_rate` of run.json.
+
+        `assumed_share` is the prior's value for the databases' share, or `None` if the share was estimated.
+        """
         wrong = sum(count * (1 - confidence) for confidence, count in sorted(self.confidences.items()))
         return {
             "compounds": self.compounds,
@@ -46,7 +54,7 @@ class NameCount:
 
 
 def describe_error_rate(run: dict[str, Any]) -> list[str]:
-    """Two sentences on the `error_rate` of a run.json, or none if its model could not give one."""
+    """Return two sentences on the `error_rate` of a run.json, or none if its model could not give one."""
     if not (rate := run.get("error_rate")):
         return []
     names, wrong, share = rate["names"], rate["expected_wrong"], rate["database_share"]

@@ -2,6 +2,9 @@
 
 Features that elute half a minute apart are not one compound, so such pairs show how often each kind of
 evidence arises by chance. The pairs that co-elute are chance pairs and true ones together.
+
+So in a crowded tissue sample, where many metabolites differ by water or share fragments, a join needs more
+evidence than in a mixture of standards. Isotopologues, adducts and fragments each learn their own weights.
 """
 
 from enum import IntEnum
@@ -25,6 +28,7 @@ class JoinEvidence(IntEnum):
     EXPORTER = 6
 
 
+# One weight for each `JoinEvidence`. They take the terms, whose scales are set by judgement, at face value.
 STARTING_WEIGHTS = np.array([0.0, 1, 1, 1, 1, 1, 1])
 # With fewer pairs that co-elute, a doubtful one would be its own evidence, so the weights stay as they start.
 _LEAST_PAIRS = 20
@@ -34,7 +38,7 @@ _DECIMALS = 3
 
 
 def learn_weights(terms: Floats, offsets: Floats, co_elutes: np.ndarray, crowding: Floats) -> Floats:
-    """The weights w under which a pair's odds of being one compound are exp(terms @ w + offsets).
+    """Return the weights w under which a pair's odds of being one compound are exp(terms @ w + offsets).
 
     `terms` is pairs × `JoinEvidence`. `crowding` has the log odds that a chance pair like each is among those
     that co-elute. True pairs multiply those odds by 1 + their own, and w maximises the likelihood of

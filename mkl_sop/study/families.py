@@ -1,4 +1,9 @@
-"""Families of compounds with like spectra, as in molecular networking (Watrous et al., PNAS 109, 2012)."""
+"""Families of compounds with like spectra, as in molecular networking (Watrous et al., PNAS 109, 2012).
+
+An unknown in the family of a named compound is often a modification of it. Each compound is compared by the
+spectrum of its main ion. A link is only a hint: many linked compounds are not similar structures, above all
+at a low similarity.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +21,7 @@ LARGEST_FAMILY = 100
 # lending a formula.
 _KINSHIP_FOR_A_NAME, _KINSHIP_FOR_A_FORMULA = 0.3, 0.4
 _MOST_LENDERS = 3
+# In m/z. A relative whose precursor is nearer than this lends no formula.
 _LEAST_SHIFT = 0.5
 
 
@@ -32,7 +38,7 @@ class Compound(NamedTuple):
 
 
 class FamilyLink(NamedTuple):
-    """Shifts and differences are the compound's value less its relative's."""
+    """A link from a compound to a relative. Shift and difference are the compound's less the relative's."""
 
     feature_id: str
     relative_id: str
@@ -43,7 +49,11 @@ class FamilyLink(NamedTuple):
 
 
 class Families:
-    """A compound is known by its place in `compounds`. The best of the `links` is the first."""
+    """The network of a run's compounds, whose connected components are the families.
+
+    A compound is known by its place in `compounds`. The `links` must be in order of similarity, best first,
+    so that the weakest are dropped where a family would exceed `LARGEST_FAMILY`.
+    """
 
     def __init__(self, compounds: Sequence[Compound], links: Iterable[Link]) -> None:
         self._compounds = compounds
@@ -61,7 +71,10 @@ class Families:
             )
 
     def described(self, place: int) -> dict[str, int | str | None]:
-        """Its `family_id` and, if it has no name, its nearest named `relative` with the `relative_id`."""
+        """Return the compound's `family_id` and, if it has no name, its `relative` and `relative_id`.
+
+        The relative is the named compound for which the similarities along the path have the highest product.
+        """
         described: dict[str, int | str | None] = {"family_id": self._family_of.get(place)}
         own, path = self._compounds[place], self._paths_from_named.get(place)
         if own.name or not path:
@@ -70,7 +83,7 @@ class Families:
         return described | {"relative": _relation(own, named), "relative_id": named.id}
 
     def links_of(self, place: int) -> Iterator[FamilyLink]:
-        """The most similar first."""
+        """Yield the compound's links to its direct neighbours, the most similar first."""
         own = self._compounds[place]
         for neighbour, edge in (self._graph.adj.get(place) or {}).items():
             other, link = self._compounds[neighbour], edge["link"]
@@ -78,9 +91,10 @@ class Families:
             yield FamilyLink(own.id, other.id, link.similarity, link.peaks, shift, _difference(own, other))
 
     def sure_relatives(self, place: int) -> list[tuple[str, str]]:
-        """For a compound whose formula is in doubt: the nearest formulas that are not, with their adducts.
+        """Return the formulas and adducts of the nearest relatives whose formulas are sure.
 
-        An isomer's spectrum would only repeat its own evidence.
+        The list is empty for a compound that has a name or a sure formula itself. Relatives of the same
+        precursor are left out, as an isomer's spectrum would only repeat the compound's own evidence.
         """
         own = self._compounds[place]
         if own.name or own.formula_probability >= SURE_FORMULA or place not in self._graph:
@@ -96,7 +110,7 @@ class Families:
 
 
 def _within_limit(links: Iterable[Link]) -> Iterator[Link]:
-    """Without those that would join two families into one of more than `LARGEST_FAMILY`."""
+    """Yield the links, except those that would join two families into one of more than `LARGEST_FAMILY`."""
     families: nx.utils.UnionFind[int] = nx.utils.UnionFind()
     for link in links:
         first, second = families[link.first], families[link.second]
@@ -106,14 +120,14 @@ def _within_limit(links: Iterable[Link]) -> Iterator[Link]:
 
 
 def _difference(own: Compound, other: Compound) -> str:
-    """Such as +H2O. Empty unless both have a formula."""
+    """Return the change from `other`'s formula to `own`'s, such as +H2O, or "" unless both have one."""
     if not (own.formula and other.formula):
         return ""
     return written_change(parse_formula(own.formula) - parse_formula(other.formula))
 
 
 def _relation(own: Compound, named: Compound) -> str:
-    """Such as "riboflavin +CH2" or, without a formula, "riboflavin +14.016"."""
+    """Describe a compound by its relative, as "riboflavin +CH2" or, with no formula, "riboflavin +14.016"."""
     if own.formula and named.formula:
         return f"{named.name} {change}" if (change := _difference(own, named)) else f"isomer of {named.name}"
     if own.neutral_mass and named.neutral_mass:

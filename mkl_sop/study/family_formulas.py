@@ -15,7 +15,10 @@ _GAIN, _PER_COST = 3.0, 0.25
 
 
 def with_family(table: HypothesisTable, relatives: Sequence[tuple[str, str]]) -> HypothesisTable:
-    """`relatives` are formulas with their adducts. The one that speaks most for a formula counts."""
+    """Return the table with the term `family`, from the formulas and adducts of the compound's `relatives`.
+
+    A formula gains by the relative of the same adduct from which it differs least.
+    """
 
     def gain(own: FormulaIon) -> float:
         # Spectra are alike only as the same ion.

@@ -1,4 +1,9 @@
-"""From likely pairs to groups of features that are each one compound."""
+"""From likely pairs to groups of features that are each one compound.
+
+Isotopologues are assigned first, then adducts, and then in-source fragments. Two features of the same ion
+stay apart, as they may be isomers. A row is a feature's index in its `Run`, and a position is its index among
+all features of the input.
+"""
 
 import heapq
 from collections import defaultdict
@@ -27,6 +32,8 @@ from mkl_sop.study.pair_evidence import PairEvidence
 
 
 class Relation(StrEnum):
+    """What a feature is to the other features of its compound."""
+
     ADDUCT = "another ion"
     ISOTOPOLOGUE = "isotopologue"
     FRAGMENT = "in-source fragment"
@@ -40,7 +47,7 @@ class Join(NamedTuple):
     """The id of the feature that it is linked to."""
     evidence: str
     log_odds: float
-    """Against the feature being a listed compound of its own."""
+    """The log odds of the join, against the feature being a listed compound of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,41 +55,45 @@ class Member:
     """A feature's place in its group."""
 
     position: int
-    """Among all features."""
+    """Its index among all features of the input."""
     relation: Relation = Relation.ADDUCT
     parent: int | None = None
     """The position of the feature that it is an isotopologue or a fragment of."""
     adduct: Adduct | None = None
-    """The likeliest, where other adducts of the group show it."""
+    """Its likeliest adduct, where other adducts of the group show it."""
     isotope_shift: float = 0.0
-    """In m/z, from its parent."""
+    """An isotopologue's m/z less its parent's."""
     charge: int = 1
-    """The least that the shift shows."""
+    """The lowest charge that the isotope shift implies."""
     join: Join | None = None
     declined: Join | None = None
     """A join that a feature's own name has outweighed."""
     as_adduct: "Member | None" = None
-    """What it is beside its parent, should that be no fragment after all."""
+    """The member as an adduct beside its parent, in case that parent proves to be no in-source fragment."""
     other_polarity: Join | None = None
     """The join of its whole group to one of the other polarity."""
 
     @property
     def daltons(self) -> int:
+        """The isotope shift as a nominal mass, such as 1 for M+1. It is 0 for other kinds of member."""
         return round(self.isotope_shift * self.charge)
 
     @property
     def reason(self) -> str:
+        """The join in words, with its relation, partner and evidence, or "" without a join."""
         return f"{join.relation} of {join.partner}: {join.evidence}" if (join := self.join) else ""
 
     def with_other_polarity(self) -> "Member":
+        """Return the member with its join to the other polarity, if it has one, in place of its own join."""
         return replace(self, join=self.other_polarity or self.join)
 
     def alone(self) -> "Member":
+        """Return the member as a compound of its own, which keeps only the join that it declined."""
         return Member(self.position, declined=self.declined)
 
 
 def group_ions(evidence: PairEvidence) -> Iterator[list[Member]]:
-    """Every feature of the run in one group, where each member comes after its parent."""
+    """Yield the run's features in groups of one compound each. In a group, a member follows its parent."""
     run = evidence.run
     learn_time_scale(evidence)
     of_adducts = likely_links(adduct_links, evidence, run.ion_log_probabilities)
@@ -127,7 +138,7 @@ def _joins(evidence: PairEvidence, links: Links, chosen: list[int], relation: Re
 
 
 def _isotopologues(evidence: PairEvidence, of_adducts: Links) -> dict[int, Member]:
-    """By row. Each has its best parent, which may be an isotopologue itself."""
+    """Return the isotopologues by row, each with its best parent, which may be an isotopologue itself."""
     links, positions = likely_links(isotope_links, evidence), evidence.run.positions.tolist()
     # Being an adduct is a rival explanation, unless the partner is just another isotopologue.
     rivals, as_adduct = of_adducts.select(~np.isin(of_adducts.parents, links.rows)), np.zeros(len(positions))
@@ -162,7 +173,10 @@ def _adduct_groups(evidence: PairEvidence, links: Links) -> dict[int, dict[int, 
     groups: dict[int, dict[int, Member]] = {}
 
     def best_group(centre: int) -> tuple[float, int, list[int]]:
-        """Its log odds, negated for the heap, and its links: one for each feature and for each adduct."""
+        """Return the group's log odds, negated for the heap, its central ion and its links.
+
+        It has at most one link for each feature and for each adduct.
+        """
         rows, adducts, chosen = {run.ion_rows[centre]}, {run.ion_adducts[centre]}, []
         for link in around[centre] if run.ion_rows[centre] not in groups else ():
             row, adduct = links.rows[link], run.ion_adducts[links.kinds[link]]
@@ -201,7 +215,10 @@ def _adduct_groups(evidence: PairEvidence, links: Links) -> dict[int, dict[int, 
 def _fragments(
     evidence: PairEvidence, links: Links, groups: dict[int, dict[int, Member]]
 ) -> dict[int, Member]:
-    """By row. A fragment may lose water in turn, but an ion that forms adducts is a compound of its own."""
+    """Return the in-source fragments by row.
+
+    A fragment may lose water in turn, but an ion that forms adducts is a compound of its own.
+    """
     positions = evidence.run.positions.tolist()
     link_of: dict[int, int] = {}
     for link in _strongest_first(links):
@@ -225,13 +242,16 @@ def _fragments(
 
 
 def _as_fragment(adduct: Member, parent: int, of_parent: Join) -> Member:
-    """A lighter ion of a group whose heaviest is a fragment. It is no surer than that join."""
+    """Return a group's lighter ion as a fragment of its heaviest, with a join no surer than `of_parent`."""
     join = adduct.join and adduct.join._replace(log_odds=min(adduct.join.log_odds, of_parent.log_odds))
     return Member(adduct.position, Relation.FRAGMENT, parent, join=join, as_adduct=adduct)
 
 
 def _gains_atoms(adduct: Adduct | None) -> bool:
-    """Other than hydrogen. [M+NH4]+ beside [M+H]+ may as well be a fragment beside its loss of ammonia."""
+    """Return whether the adduct is a multimer or adds atoms other than hydrogen.
+
+    [M+NH4]+ does not count: beside [M+H]+, it may as well be a fragment beside its loss of ammonia.
+    """
     if adduct is None or str(adduct) == "[M+NH4]+":
         return False
     gained = (adduct.change or Formula()).atoms

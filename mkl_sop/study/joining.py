@@ -28,16 +28,22 @@ _Run: TypeAlias = tuple[str | None, int | None]
 
 @dataclass(frozen=True, eq=False)
 class AreaTable:
+    """A quantification table: its name, its rows of peak areas, and the samples of its columns."""
+
     name: str
     rows: Shelf[int, QuantityRow]
     places: Sequence[int]
-    """Of each of its columns among the study's samples."""
+    """For each column of areas, its place among the study's samples."""
 
 
 def join_tables(
     features: Shelf[int, Feature], tables: Sequence[AreaTable], samples: Sequence[Sample], monitor: Monitor
 ) -> Iterator[Feature]:
-    """A feature for every row, in the tables' order, and then the features that have no row."""
+    """Yield a feature with its areas for every row, in the tables' order, and then those that have no row.
+
+    A row without a spectrum becomes a feature too. So does a row whose m/z or time contradicts the spectrum
+    of its id. It then gets an id such as `12_2`, and a notice names both.
+    """
     by_run, ids = defaultdict[_Run, list[Entry]](list), list[str]()
     for number, feature in enumerate(features):
         first = feature.blocks[0]
@@ -80,7 +86,7 @@ def _only_sign(runs: Sequence[_Run]) -> int | None:
 def _runs_of_tables(
     tables: Sequence[AreaTable], rows: Sequence[Sequence[Entry]], by_run: dict[_Run, list[Entry]]
 ) -> list[list[_Run]]:
-    """Each run goes to the table that has the most of its features, so their order does not matter."""
+    """Return each table's runs. A run goes to the table that matches most of its features, in any order."""
     if len(tables) == 1:
         return [list(by_run)]
     runs: list[list[_Run]] = [[] for _ in tables]
@@ -101,7 +107,7 @@ def _features_of_rows(
     taken: set[str],
     monitor: Monitor,
 ) -> Iterator[Feature]:
-    """`taken` has the ids in use, and gets those of the rows without a spectrum."""
+    """Yield each row's feature with its areas. `taken` has the ids in use, and gets those of new features."""
     own_samples = [samples[place] for place in table.places]
     for number, row in enumerate(table.rows):
         if number in matching.feature_of:
@@ -118,7 +124,7 @@ def _features_of_rows(
 
 
 def _without_spectrum(row: QuantityRow, taken: set[str], runs: Sequence[_Run]) -> Feature:
-    """It belongs to the spectra's run and polarity, where they have only one."""
+    """Return a feature for a row without a spectrum, in the spectra's run and polarity if there is one."""
     name, uses = row.id, 1
     while one_line(name) in taken:
         name = f"{row.id}_{(uses := uses + 1)}"
@@ -137,7 +143,7 @@ def _without_spectrum(row: QuantityRow, taken: set[str], runs: Sequence[_Run]) -
 
 
 def _fill_in(feature: Feature, row: QuantityRow) -> None:
-    """The row's time, and its adduct as a hint, for spectra that state none."""
+    """Give the feature's spectra the row's time, and its adduct as a hint, where they state none."""
     for block in feature.blocks:
         spectrum = block.spectrum
         if spectrum.retention_time is None:

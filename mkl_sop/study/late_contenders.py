@@ -12,7 +12,7 @@ _LEAST_PROBABILITY = 0.005
 
 
 def with_late_contenders(ranking: Ranking, shares: Shares) -> Ranking:
-    """The ranking in which no candidate of a real probability has only an estimated fragment score."""
+    """Return the ranking after fragmenting each probable candidate whose fragment score was an estimate."""
     table, distribution = ranking.table, ranking.distribution
     if not (table and distribution and table.candidates):
         return ranking

@@ -18,10 +18,12 @@ from mkl_sop.study.observations import PEAKS
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.support.arrays import Floats, Integers
 
+# A pair is joined above these natural-log odds of being one compound, which are about 4.5 to 1.
 LEAST_LOG_ODDS = 1.5
-# More than shared fragments can add, so that pairs below it need not be compared.
+# Shared fragments cannot lift a pair from below this to `LEAST_LOG_ODDS`, so its spectra are not compared.
 _HOPELESS = LEAST_LOG_ODDS - 2.0
-# In seconds. A peak's tail seldom reaches so far, yet the same kinds of compound elute there.
+# Pairs that elute so many seconds apart are chance pairs. A peak's tail seldom reaches so far, yet the same
+# kinds of compound elute there.
 _CHANCE_SHIFTS = (-30.0, 30.0)
 # The shift of m/z, the charge, and how often a feature has that isotopologue beside it.
 ISOTOPE_STEPS = np.array(
@@ -38,7 +40,8 @@ ISOTOPE_STEPS = np.array(
         (-1.995327, 1, 0.003),  # 54Fe
     ]
 )
-# Against the monoisotopic ion, for up to four bromine atoms and for one of iron, with room for error.
+# The largest area of an isotopologue against its monoisotopic ion's, for up to four bromine atoms and for one
+# of iron, with room for error.
 _MOST_HALOGEN_RATIO, _MOST_IRON_RATIO = 6.0, 0.2
 _ADDUCTS_PER_COMPOUND = 1.5
 # How often a fragment that takes all of a spectrum's weight is also formed in the source.
@@ -69,14 +72,17 @@ _COVALENT_LOSSES = np.array(
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """Each feature of `rows` may be derived from, or stand beside, the one of `parents`."""
+    """Pairs of features that may be one compound, as arrays with one entry for each pair.
+
+    The feature in `rows` may be an isotopologue, another adduct or a fragment of the one in `parents`.
+    """
 
     rows: Integers
     parents: Integers
     terms: Floats
-    """Links × `JoinEvidence`."""
+    """The unweighted evidence, as links × `JoinEvidence`."""
     shares: Floats
-    """Of shared fragments."""
+    """The weighted share of fragments that the two spectra have in common."""
     kinds: Integers
     """The place in `ISOTOPE_STEPS` or, for adducts, the feature's ion among those of the `Run`."""
     parent_kinds: Integers
@@ -84,7 +90,10 @@ class Links:
 
     @classmethod
     def possible(cls, parts: Iterable[tuple[np.ndarray, ...]]) -> "Links":
-        """From some links at a time, as the arrays of this class before `log_odds`."""
+        """Return the links whose terms are all finite, with their log odds under the starting weights.
+
+        Each of the `parts` is a batch of links, as a tuple of this class's arrays before `log_odds`.
+        """
         none = np.zeros(0, int)
         kept = [(none, none, np.zeros((0, len(JoinEvidence))), np.zeros(0), none, none)]
         kept += (tuple(values[np.isfinite(part[2]).all(axis=1)] for values in part) for part in parts)
@@ -92,15 +101,17 @@ class Links:
         return cls(rows, parents, terms, shares, kinds, parent_kinds, terms @ STARTING_WEIGHTS)
 
     def select(self, which: np.ndarray) -> "Links":
+        """Return the links that a mask or an array of indices selects."""
         return Links(*(values[which] for values in vars(self).values()))
 
 
 def likely_links(
     find: Callable[[PairEvidence], Links], evidence: PairEvidence, of_parent_kinds: Floats | None = None
 ) -> Links:
-    """Of the links that `find` gives, those that are likely under the weights which this run teaches.
+    """Return the links from `find` that exceed `LEAST_LOG_ODDS`, under weights learned from this run.
 
-    `of_parent_kinds` are the log probabilities of the parents' ions, where the links' odds are given those.
+    `find` is also called with shifted times, which gives the chance pairs to learn against. If its odds are
+    conditional on the parent's ion, `of_parent_kinds` has the log probability of each of the run's ions.
     """
     shifted = [evidence.shifted(seconds) for seconds in (0.0, *_CHANCE_SHIFTS)]
     links, *_ = every = list(map(find, shifted))
@@ -119,7 +130,10 @@ def likely_links(
 
 
 def _best_of_each_pair(links: Links, log_odds: Floats) -> Integers:
-    """Their places. Two features that differ by water are one observation, whichever ions they are."""
+    """Return the index of the best link for each pair of features.
+
+    Two features that differ by water are one observation, whichever ions they are.
+    """
     order = np.argsort(-log_odds, kind="stable")
     _, firsts = np.unique(np.column_stack([links.rows, links.parents])[order], axis=0, return_index=True)
     return order[firsts]
@@ -140,6 +154,7 @@ def learn_time_scale(evidence: PairEvidence) -> None:
 
 
 def isotope_links(evidence: PairEvidence) -> Links:
+    """Return the co-eluting pairs that lie one of `ISOTOPE_STEPS` apart, and whose areas allow that."""
     run = evidence.run
     every_row = np.arange(len(run.ids))
     of_row, of_step = np.divmod(np.arange(len(run.ids) * len(ISOTOPE_STEPS)), len(ISOTOPE_STEPS))
@@ -169,7 +184,10 @@ def isotope_links(evidence: PairEvidence) -> Links:
 
 
 def adduct_links(evidence: PairEvidence) -> Links:
-    """The log odds are those of the feature's ion, given that of its parent."""
+    """Return the co-eluting pairs of different adducts that give one neutral mass.
+
+    The log odds are those of the feature's ion, given that of its parent.
+    """
     run = evidence.run
     keeps_metal = np.array([has_metal(adduct) for adduct in run.adducts])[run.ion_adducts]
 
@@ -190,7 +208,11 @@ def adduct_links(evidence: PairEvidence) -> Links:
 
 
 def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
-    """Among the free rows: those that are a peak in a parent's spectrum, and fragment as that does."""
+    """Return the possible in-source fragments, among the features that the mask `is_free` selects.
+
+    Such a feature's precursor is a peak in a co-eluting parent's spectrum, and it fragments as the parent
+    does. If it has no fragments, its areas must correlate with the parent's instead.
+    """
     run = evidence.run
     peaks = np.flatnonzero((run.peak_weights > 0) & is_free[:, None])
     peak_mz, children = run.peak_mz.ravel()[peaks].astype(float), np.flatnonzero(is_free & ~run.is_standard)
@@ -223,23 +245,24 @@ def fragment_links(evidence: PairEvidence, is_free: np.ndarray) -> Links:
 
 
 def against_a_part(evidence: PairEvidence, fragments: Links) -> Floats:
-    """The log odds of in-source fragments against being compounds that are a part of their parents.
+    """Return the log odds that each feature is an in-source fragment, and no compound of that structure.
 
-    Glutamate is a peak in the spectra of its derivatives, and fragments as they do, wherever it was formed.
-    So only the chromatography can tell the two apart.
+    Glutamate is a peak in the spectra of its derivatives, and fragments as they do, whether it was formed in
+    the source or in the sample. So only the times, the areas and the exporter can tell the two apart.
     """
     of_time = np.log(evidence.time_density(fragments.rows, fragments.parents) * _SECONDS_AMONG_RELATIVES)
     return np.asarray(of_time + fragments.terms[:, [JoinEvidence.AREAS, JoinEvidence.EXPORTER]].sum(axis=1))
 
 
 def has_metal(adduct: Adduct) -> bool:
+    """Return whether the adduct contains a metal, as [M+Na]+ does."""
     return any(adduct.change[symbol] for symbol in ADDUCT_METALS) if adduct.change else False
 
 
 def _of_equal_mass(
     evidence: PairEvidence, ions: Integers
 ) -> Iterator[tuple[Integers, Integers, Floats, Floats]]:
-    """Pairs of different adducts that give one neutral mass, with the disagreement and its σ."""
+    """Yield batches of pairs of different adducts of one neutral mass, with the error and its σ in Da."""
     run = evidence.run
     rows, adducts = run.ion_rows[ions], run.ion_adducts[ions]
     slopes = np.array([abs(adduct.charge) / adduct.molecules for adduct in run.adducts])[adducts]

@@ -1,4 +1,8 @@
-"""A run's mass errors, as its confident hits show them, and hypotheses that are scored by those."""
+"""A run's mass errors, measured on its confident first hits, and the terms that are computed from them.
+
+The calibration changes only scores. The search keeps the user's tolerance, so an answer outside it stays
+lost, and every reported `ppm_error` stays as it was measured.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +26,8 @@ from mkl_sop.support.text import some_of
 LEAST_HITS = 20
 _CONFIDENT = 0.5
 _PEAKS_PER_HIT = 5
-# Weak ions scatter more than the confident ones do, and a computed precursor has no error at all.
+# Lower limits in ppm. Weak ions scatter more than the confident ones do, and a computed precursor has no
+# error at all.
 _LEAST_PRECURSOR_SPREAD, _LEAST_FRAGMENT_SPREAD = 0.7, 0.8
 # The model learned its weights from spectra whose errors were about this much narrower than the fit's σ.
 _FIT_SIGMA_IN_SPREADS = 2.5
@@ -34,7 +39,7 @@ _SPREADS_NEEDED, _FAR_TOO_WIDE = 2.5, 2.0
 
 @dataclass(frozen=True)
 class MassErrors:
-    """In ppm, which below m/z 200 are ppm of 200."""
+    """The offset and spread of a run's mass errors, in ppm. Below m/z 200, 1 ppm counts as 0.2 mDa."""
 
     offset: float
     spread: float
@@ -42,7 +47,7 @@ class MassErrors:
 
     @classmethod
     def of(cls, errors_by_hit: Sequence[Sequence[float]], least_spread: float) -> "MassErrors | None":
-        """The median and the scaled median absolute deviation, or `None` for too few hits."""
+        """Return the errors' median and scaled median absolute deviation, or `None` for too few hits."""
         known = [errors for errors in errors_by_hit if errors]
         if len(known) < LEAST_HITS:
             return None
@@ -51,7 +56,10 @@ class MassErrors:
         return cls(round(float(np.median(errors)), 2) + 0.0, round(spread, 2), len(known))
 
     def advice(self, tolerance: float, option: str, weak_factor: float = 1.0) -> str | None:
-        """Weak peaks may scatter by `weak_factor` more than those that were measured."""
+        """Return advice on `option` if its `tolerance` in ppm is too narrow or far too wide, or else `None`.
+
+        Weak peaks may scatter `weak_factor` times as much as those that were measured.
+        """
         needed = abs(self.offset) + _SPREADS_NEEDED * self.spread
         enough = math.ceil(abs(self.offset) + 2 * weak_factor * _SPREADS_NEEDED * self.spread)
         if needed > tolerance:
@@ -63,24 +71,25 @@ class MassErrors:
 
 @dataclass(frozen=True)
 class MassCalibration:
-    """Of one run and polarity. What is `None` is scored as without a calibration."""
+    """The mass errors of one run and polarity. Where one is `None`, those masses are not calibrated."""
 
     precursors: MassErrors | None = None
     fragments: MassErrors | None = None
 
     @classmethod
     def of(cls, measured: Sequence[Sequence[Sequence[float]]]) -> "MassCalibration":
-        """From the `confident_errors` of the run's features."""
+        """Return the calibration from the `confident_errors` of the run's features."""
         return cls(
             MassErrors.of([precursor for precursor, _ in measured], _LEAST_PRECURSOR_SPREAD),
             MassErrors.of([fragments for _, fragments in measured], _LEAST_FRAGMENT_SPREAD),
         )
 
     def precursor_sigma(self, settings: SearchSettings) -> float:
-        """In ppm: the measured spread, or else the one to expect."""
+        """Return the σ of the precursors' errors in ppm: the measured spread, or else the one to expect."""
         return self.precursors.spread if self.precursors else settings.expected_ppm or settings.ppm / 5
 
     def advice(self, settings: SearchSettings) -> list[str]:
+        """Return a sentence for each of `--ppm` and `--fragment-ppm` that does not suit the errors."""
         texts = (
             self.precursors and self.precursors.advice(settings.ppm, "--ppm"),
             self.fragments and self.fragments.advice(settings.fragment_ppm, "--fragment-ppm", 2.0),
@@ -89,7 +98,7 @@ class MassCalibration:
 
 
 def describe_calibrations(runs: Sequence[dict[str, Any]]) -> list[str]:
-    """A sentence for each calibrated run of run.json's `mass_calibration`, and one for all the others."""
+    """Return a message for each calibrated run of run.json's `mass_calibration`, and one for the rest."""
     texts, uncalibrated = [], []
     for run in runs:
         label = f"{PurePath(run['run']).name or 'the spectra'} ({run['polarity']})"
@@ -114,7 +123,11 @@ def describe_calibrations(runs: Sequence[dict[str, Any]]) -> list[str]:
 
 
 def confident_errors(ranking: Ranking) -> tuple[list[float], list[float]] | None:
-    """The errors of the precursor and of the strongest fragments, if the first hit is confident."""
+    """Return the first hit's errors in ppm, of its precursor and of its strongest fragments.
+
+    The result is `None` unless that hit is confident. The first list is empty if the precursor is rounded or
+    was not measured.
+    """
     if (ranking.confidence_close(0) or ranking.confidence(0) or 0) < _CONFIDENT:
         return None
     formula_ion = ranking.hits[0].formula_ion
@@ -126,13 +139,16 @@ def confident_errors(ranking: Ranking) -> tuple[list[float], list[float]] | None
 
 
 def error_log_density(spreads: np.ndarray | float) -> np.ndarray:
-    """Student's t against its peak, as a few ions are always far off."""
+    """Return the log density of errors that are given in spreads, relative to that of no error.
+
+    The density is Student's t and has a floor, as a few ions are always far off.
+    """
     log_density = -(_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(np.square(spreads) / _DEGREES_OF_FREEDOM)
     return np.asarray(np.maximum(log_density, _LOWEST_LOG_DENSITY))
 
 
 def calibrated(table: HypothesisTable, calibration: MassCalibration) -> HypothesisTable:
-    """The table with each term that rests on a mass error computed again, and with the term `mass_error`."""
+    """Return the table with recalibrated formula and precursor fits, and with the term `mass_error`."""
     query, formula_ions = table.query, table.formula_ions
     # With `--fast`, only candidates have rows.
     if Kind.UNKNOWN_STRUCTURE not in table.kinds or calibration == MassCalibration():

@@ -1,4 +1,4 @@
-"""Which row of a quantification table is which spectrum's: by their ids or, failing that, by m/z and time."""
+"""Matching a quantification table's rows to the spectra, by id or else by m/z and retention time."""
 
 import re
 from bisect import bisect_left
@@ -32,15 +32,20 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Matching:
+    """Which feature each row of a table belongs to, and whether the ids decided that."""
+
     feature_of: dict[int, int]
-    """By the number of a row."""
+    """The number of each matched row's feature, by the number of the row."""
     contradicted: dict[int, Entry]
     """By the number of a row, the feature that has its id, but not its m/z or time."""
     is_by_id: bool
 
 
 def match(rows: Sequence[Entry], features: Sequence[Entry], sign: int | None) -> Matching:
-    """The ids count, unless m/z and time join far more: then the ids are another program's."""
+    """Match rows to features by id, or by m/z and time if that joins over 1.5 times as many.
+
+    In that case the ids are taken to be another program's.
+    """
     by_id, by_mass = _by_id(rows, features, sign), _by_mass_and_time(rows, features, sign)
     return by_mass if len(by_mass.feature_of) > 1.5 * len(by_id.feature_of) else by_id
 
@@ -64,7 +69,7 @@ def _by_id(rows: Sequence[Entry], features: Sequence[Entry], sign: int | None) -
 
 
 def _by_mass_and_time(rows: Sequence[Entry], features: Sequence[Entry], sign: int | None) -> Matching:
-    """The nearest pairs first. Each row is compared with the features of its mass that elute around it."""
+    """Match the nearest pairs first. A row is compared with the features of its mass that elute around it."""
     daltons, ppm, _ = _WITHOUT_AN_ID
     bins: defaultdict[int, list[Entry]] = defaultdict(list)
     for feature in sorted((own for own in features if own.mz), key=_time):
@@ -98,7 +103,10 @@ def _possible_mz(row: Entry, adducts: Sequence[Adduct]) -> Iterator[float]:
 
 
 def _miss(row: Entry, feature: Entry, sign: int | None, tolerances: tuple[float, float, float]) -> float:
-    """In tolerances. A row of a neutral mass stands for all ions of its compound."""
+    """Return how far apart a row and a feature are, in tolerances, so that up to 1 is a match.
+
+    A row of a neutral mass stands for all ions of its compound.
+    """
     (daltons, ppm, seconds), adducts, of_mz = tolerances, [], 0.0
     if row.neutral_mass:
         adducts = common_adducts(sign)
@@ -115,6 +123,9 @@ def _miss(row: Entry, feature: Entry, sign: int | None, tolerances: tuple[float,
 
 
 def _id_key(text: str) -> str:
-    """XCMS writes FT0012 in its table and 12 in its spectra, and a spreadsheet may write 12.0."""
+    """Return an id in a form that can be compared.
+
+    XCMS writes FT0012 in its table and 12 in its spectra, and a spreadsheet may write 12.0.
+    """
     match = re.fullmatch(r"(?:FT)?0*([0-9]+)(?:[.,]0)?", text.strip())
     return match[1] if match else composed(one_line(text))

@@ -23,6 +23,7 @@ from mkl_sop.study.mass_calibration import confident_errors
 from mkl_sop.support import defaults
 from mkl_sop.support.arrays import Floats, Integers
 
+# So many of a feature's strongest fragments are kept for comparing spectra.
 PEAKS = 24
 # One spectrum is often wrong about its ion, so the prior odds keep this share.
 _PRIOR_SHARE = 0.15
@@ -32,18 +33,23 @@ class Observation(TypedDict):
     """What a feature's own ranking showed, in JSON types."""
 
     mz: float
-    """Of the monoisotopic ion."""
+    """The m/z of the monoisotopic ion."""
     isolated_mz: float
+    """The m/z that was fragmented, which may be a heavier isotopologue's."""
     ions: dict[str, float]
     """Each adduct's probability."""
     peaks: list[list[float]]
     """The m/z values of its strongest fragments, and their intensities."""
     is_standard: bool
     errors: Sequence[Sequence[float]] | None
+    """Its `confident_errors`, for the mass calibration."""
 
 
 def observe(feature: Feature, ranking: Ranking, ions: Sequence[Ion]) -> Observation | None:
-    """`ions` are all that it may be. A feature without an m/z or a time takes no part in the study."""
+    """Return what the grouping needs to know about a feature, or `None` if it lacks an m/z or a time.
+
+    `ions` are all the ions that the feature may be.
+    """
     query, stated = ranking.query, stated_precursor(feature)
     mz = query.precursor_mz if query else stated
     if mz is None or feature.retention_time is None:
@@ -66,7 +72,10 @@ def observe(feature: Feature, ranking: Ranking, ions: Sequence[Ion]) -> Observat
 
 
 def _ion_probabilities(ranking: Ranking, ions: Sequence[Ion]) -> dict[str, float]:
-    """Permanent ions are left out, as they form no other adducts."""
+    """Return each adduct's probability, as a mixture of the ranking's and the prior's.
+
+    Permanent ions are left out, as they form no other adducts.
+    """
     shown: defaultdict[Ion, float] = defaultdict(float)
     for formula in ranking.formulas:
         shown[formula.formula_ion.ion] += formula.probability
@@ -90,17 +99,17 @@ class Run:
     name: str
     sign: int
     positions: Integers
-    """Among all features."""
+    """Each row's index among all features of the input."""
     ids: list[str]
     times: Floats
     mz: Floats
     isolated_mz: Floats
     peak_mz: Floats
-    """Rows × PEAKS, in order, and filled up with zeros at the start."""
+    """The fragments' m/z as rows × PEAKS, ascending, and padded with zeros at the start."""
     peak_weights: Floats
-    """They add up to 1 for a feature that has any."""
+    """The square roots of their intensities, scaled to add up to 1 for a feature that has any."""
     areas: Floats
-    """Rows × samples, with 0 for what is missing."""
+    """The peak areas as rows × samples, with 0 for what is missing."""
     is_standard: np.ndarray
     is_confident: np.ndarray
     """Whether it has a confident first hit of its own."""
@@ -112,10 +121,11 @@ class Run:
     networks: Integers
     """The exporter's ion identity networks, numbered from 1, or 0."""
     shape_groups: Integers
+    """The exporter's groups of correlated peak shapes, numbered likewise."""
     partners: Integers
     """The exporter's pairs of rows, in both orders, each as first × number of rows + second."""
     marked_fragments: Integers
-    """Likewise its fragments, each before its parent."""
+    """The in-source fragments that the exporter marks, each as its row × number of rows + its parent's."""
     errors: list[Sequence[Sequence[float]]]
 
 
@@ -139,7 +149,7 @@ class Observations:
         self._positions: defaultdict[tuple[str, int], array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, feature: Feature, observed: Observation | None) -> None:
-        """Call it for every feature, in order."""
+        """Record the next feature. It must be called for every feature, in the order of the input."""
         position = len(self._ids)
         self._ids.append(feature.id)
         if observed and observed["ions"]:
@@ -178,7 +188,10 @@ class Observations:
             self._own_ids[position] = str(own_id)
 
     def runs(self) -> Iterator[Run]:
-        """A run is a file. Files of one feature each, as SIRIUS keeps them, are one run with their folder."""
+        """Yield a `Run` for each input file and polarity.
+
+        Files of one feature each, as SIRIUS keeps them, form one run with the others of their folder.
+        """
         sizes: Counter[str] = Counter()
         for (source, _), positions in self._positions.items():
             sizes[source] += len(positions)
@@ -224,7 +237,7 @@ class Observations:
         )
 
     def _pairs(self, positions: list[int], named: Mapping[int, list[str]]) -> Integers:
-        """Pairs × 2: a row, and that of a feature which it names."""
+        """Return the pairs of a row and the row of a feature that it names, as pairs × 2."""
         row_of = {
             self._own_ids.get(position, self._ids[position]): row for row, position in enumerate(positions)
         }

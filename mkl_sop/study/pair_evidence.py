@@ -1,7 +1,14 @@
 """How strongly two features speak for being one compound, against co-eluting by chance.
 
-Each kind of evidence is a likelihood ratio in natural-log odds, whose weight each run learns.
-docs/studies.md explains them. The arguments `one` and `other` are arrays of rows of a `Run`.
+Each kind of evidence is a likelihood ratio in natural-log odds, whose weight each run learns. A pair gains if
+
+- its masses agree within the run's spread;
+- its retention times are close, and few other features elute there;
+- its spectra share fragments;
+- its areas correlate, over three samples or more;
+- the exporter links it, by MZmine's ion identities, MS-DIAL's comments or one correlation group.
+
+The arguments `one` and `other` are arrays of rows of a `Run`, with one entry for each pair.
 """
 
 import math
@@ -17,6 +24,7 @@ from mkl_sop.study.mass_calibration import error_log_density
 from mkl_sop.study.observations import PEAKS, Run
 from mkl_sop.support.arrays import Floats, Integers
 
+# Features that elute further apart are never paired.
 WIDEST_SECONDS = 12.0
 _GAPS = np.array([0.5, 1.5, 3.0, 6.0, WIDEST_SECONDS])
 _DEFAULT_TIME_SCALE, _TIME_SCALES, _PAIRS_FOR_A_TIME_SCALE = 2.0, (0.4, 3.0), 12
@@ -31,6 +39,7 @@ _RELATED_Z, _UNRELATED_Z, _Z_VARIANCE = 1.6, 0.4, 0.35
 _AREA_LIMITS, LEAST_SAMPLES = (-4.0, 2.0), 3
 # Shared fragments count for nothing at the share that unrelated spectra often have.
 _CHANCE_SHARE, _SHARE_FLOOR, _TELLING_PEAKS = 0.12, 0.04, 4
+# The log odds for a pair that the exporter links, and for one within and across its correlation groups.
 _IDENTITY, _SAME_SHAPE, _OTHER_SHAPE = 8.0, 0.7, -1.0
 # MS-DIAL marks any peak of a co-eluting spectrum as a fragment, which says less than an ion identity.
 _MARKED_FRAGMENT = 2.0
@@ -44,6 +53,11 @@ _ROW_STEP = 1e5
 
 
 class PairEvidence:
+    """Finds the co-eluting pairs of one run's features, and computes each kind of evidence for them.
+
+    `sigma_ppm` is the σ of the precursors' errors, and `fragment_ppm` the tolerance for fragments.
+    """
+
     def __init__(self, run: Run, sigma_ppm: float, fragment_ppm: float) -> None:
         self.run, self.sigma_ppm, self.fragment_ppm = run, sigma_ppm, fragment_ppm
         self.reach_ppm = _MOST_SIGMAS * math.sqrt(2) * sigma_ppm
@@ -58,28 +72,28 @@ class PairEvidence:
         self._has_profile = (np.ptp(run.areas, axis=1) > 0) if centred.shape[1] >= LEAST_SAMPLES else None
 
     def shifted(self, seconds: float) -> "PairEvidence":
-        """The evidence for pairs that elute so far apart, as if they co-eluted."""
+        """Return a copy that treats features which elute `seconds` apart as if they co-eluted."""
         moved = copy(self)
         moved._shift = seconds
         return moved
 
     def pairs_by_gap(self) -> Floats:
-        """A histogram of the time between any two features, whose bins end at `_GAPS`."""
+        """Return a histogram of the time between any two features, whose bins end at `_GAPS`."""
         times = self.run.times
         reaches = times + self._shift + _GAPS[:, None], times + self._shift - _GAPS[:, None]
         within = (times.searchsorted(reaches[0], "right") - times.searchsorted(reaches[1])).sum(axis=1)
         return np.asarray(np.diff(within - len(times) * (self._shift == 0), prepend=0), float)
 
     def gaps(self, one: Integers, other: Integers) -> Integers:
-        """Each pair's place among `_GAPS`."""
+        """Return each pair's bin in the histogram of `pairs_by_gap`."""
         return _GAPS[:-1].searchsorted(self.seconds_apart(one, other))
 
     def matching(
         self, rows: Integers, masses: Floats, other_rows: Integers, other_masses: Floats, ppm: float
     ) -> Iterator[tuple[Integers, Integers]]:
-        """The places of the masses that may be equal, and whose features co-elute, some at a time.
+        """Yield batches of index pairs into the two lists, where the masses may agree and the rows co-elute.
 
-        Both lists are in order of row.
+        Both lists must be in order of row.
         """
 
         def points(times: Floats, masses: Floats) -> Floats:
@@ -107,26 +121,35 @@ class PairEvidence:
             yield places[differ], other_places[differ]
 
     def learn_time_scale(self, one: Integers, other: Integers) -> None:
-        """From pairs that are probably related, as apexes agree far better than the times of scans do."""
+        """Set `time_scale`, in seconds, from pairs that are probably related, if there are enough of them.
+
+        It differs between runs, as the apexes of peaks agree far better than the times of scans do.
+        """
         if len(one) >= _PAIRS_FOR_A_TIME_SCALE:
             self.time_scale = float(np.clip(1.25 * np.median(self.seconds_apart(one, other)), *_TIME_SCALES))
 
     def sigmas(self, rows: Integers) -> Floats:
+        """Return the σ of each row's precursor m/z, in Da."""
         return tolerances_at(self.run.mz[rows], self.sigma_ppm)
 
     def seconds_apart(self, one: Integers, other: Integers) -> Floats:
+        """Return the seconds between each pair's retention times, less any shift of this evidence."""
         return np.asarray(np.abs(np.abs(self.run.times[one] - self.run.times[other]) - abs(self._shift)))
 
     def time_density(self, one: Integers, other: Integers) -> Floats:
-        """Per second, for ions of one compound: Student's t with 2 degrees of freedom."""
+        """Return the density, per second, of each pair's time difference if the two are one compound.
+
+        It is Student's t with 2 degrees of freedom.
+        """
         return np.asarray(
             (2 + (self.seconds_apart(one, other) / self.time_scale) ** 2) ** -1.5 / self.time_scale
         )
 
     def without_spectra(self, one: Integers, other: Integers, errors: Floats, sigmas: Floats) -> Floats:
-        """Pairs × `JoinEvidence`, with the rate and the shared fragments still 0.
+        """Return the terms as pairs × `JoinEvidence`, with the rate and the shared fragments still 0.
 
-        `errors` are by how many daltons the masses disagree. Where that is too many, the term is -inf.
+        `errors` are by how many daltons the masses disagree, and `sigmas` are their σ. Where an error is too
+        large, the term of the mass is -inf.
         """
         is_named = self.is_exporters_pair(one, other)
         of_mass = error_log_density(errors / sigmas) + np.log(
@@ -147,15 +170,20 @@ class PairEvidence:
         return terms
 
     def of_marked_fragments(self, fragments: Integers, parents: Integers) -> Floats:
+        """Return each pair's log odds from the exporter marking it as fragment and parent, or else 0."""
         return _MARKED_FRAGMENT * np.isin(fragments * len(self.run.ids) + parents, self.run.marked_fragments)
 
     def is_exporters_pair(self, one: Integers, other: Integers) -> np.ndarray:
+        """Return whether the exporter puts each pair in one ion identity network, or links it directly."""
         networks = self.run.networks
         in_network = (networks[one] == networks[other]) & (networks[one] > 0)
         return np.asarray(in_network | np.isin(one * len(networks) + other, self.run.partners))
 
     def correlations(self, one: Integers, other: Integers) -> Floats:
-        """Pearson's r of the square roots of the areas, or NaN."""
+        """Return each pair's Pearson r between the square roots of the areas across samples.
+
+        It is NaN with fewer than `LEAST_SAMPLES` samples, or if a feature's areas are all equal.
+        """
         if self._has_profile is None:
             return np.full(len(one), np.nan)
         products = np.einsum("ij,ij->i", self._profiles[one], self._profiles[other])
@@ -168,7 +196,7 @@ class PairEvidence:
         return np.asarray(np.nan_to_num(log_odds).clip(*_AREA_LIMITS))
 
     def shares(self, one: Integers, other: Integers, shifts: Floats | None = None) -> Floats:
-        """The weighted share of `one`'s fragments that `other` has, as they are or less `shifts`."""
+        """Return the weighted share of `one`'s fragments that `other` has, as they are or less `shifts`."""
         mz = self.run.peak_mz[one].astype(float)
         is_shared = self._has_peaks(other, mz)
         if shifts is not None:
@@ -181,12 +209,15 @@ class PairEvidence:
         return np.asarray(np.abs(self._peak_keys[nearest] - keys) <= tolerances)
 
     def of_fragments(self, one: Integers, other: Integers, shares: Floats) -> Floats:
-        """For ions that should fragment alike. Spectra of few peaks say little either way."""
+        """Return each pair's log odds from its `shares` of common fragments, for ions that fragment alike.
+
+        Spectra of few peaks say little either way.
+        """
         telling = (np.minimum(self._peak_counts[one], self._peak_counts[other]) / _TELLING_PEAKS).clip(max=1)
         return np.asarray(telling * np.log((shares + _SHARE_FLOOR) / (_CHANCE_SHARE + _SHARE_FLOOR)))
 
     def described(self, one: Integers, other: Integers, shares: Floats) -> list[str]:
-        """The evidence in words, besides the masses."""
+        """Return each pair's evidence in words, besides that of the masses."""
         facts = self.seconds_apart(one, other), shares, self.correlations(one, other)
         texts = []
         for seconds, share, r, is_named in zip(*facts, self.is_exporters_pair(one, other), strict=True):

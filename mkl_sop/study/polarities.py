@@ -27,6 +27,8 @@ _USUAL_SCATTER, _MOST_SCATTER = 2.0, 12.0
 
 @dataclass(frozen=True, eq=False)
 class GroupedRun:
+    """A run with its groups of related ions, and the offset and σ of its precursors' mass errors."""
+
     run: Run
     groups: list[list[Member]]
     offset_ppm: float
@@ -34,7 +36,10 @@ class GroupedRun:
 
 
 def of_one_sample_set(runs: Sequence[Run]) -> list[tuple[int, int]]:
-    """The places of each positive run and its negative one: the only such, or that of the same name."""
+    """Return the index pairs of a positive and a negative run that measured the same samples.
+
+    They are the only run of each polarity, or their paths differ only in words such as pos and neg.
+    """
     positive, negative = ([place for place, run in enumerate(runs) if run.sign == sign] for sign in (1, -1))
     if len(positive) == len(negative) == 1:
         return [(positive[0], negative[0])]
@@ -47,7 +52,10 @@ def of_one_sample_set(runs: Sequence[Run]) -> list[tuple[int, int]]:
 
 
 def pair_groups(positive: GroupedRun, negative: GroupedRun) -> Iterator[tuple[int, int, list[Member]]]:
-    """The places of two groups that are one compound, and the negative one's members with that join."""
+    """Yield the indices of a positive and a negative group that are one compound, and the latter's members.
+
+    The negative group's head, its member with the commonest adduct, carries the join as `other_polarity`.
+    """
     sides = _Heads(positive), _Heads(negative)
     sigma_ppm = max(positive.sigma_ppm, negative.sigma_ppm)
     drift, scatter = _drift(*sides, sigma_ppm)
@@ -79,7 +87,7 @@ def pair_groups(positive: GroupedRun, negative: GroupedRun) -> Iterator[tuple[in
 
 
 class _Heads:
-    """For each group of a run, the member with the commonest adduct, and the ions that it may be."""
+    """Each group's head, which is its member with the commonest adduct, and the ions that it may be."""
 
     def __init__(self, grouped: GroupedRun) -> None:
         self.run = run = grouped.run
@@ -97,7 +105,7 @@ class _Heads:
         self.ion_log_probabilities = np.where(shown[heads] < 0, run.ion_log_probabilities, 0.0)[is_kept]
 
     def likely_masses(self) -> tuple[Floats, Floats]:
-        """The neutral masses of the likely ions in order, and their times."""
+        """Return the neutral masses of the likely ions in ascending order, and their retention times."""
         is_likely = self.ion_log_probabilities > _LIKELY
         heads, adducts = self.ion_heads[is_likely], self.ion_adducts[is_likely]
         masses = np.array(
@@ -133,7 +141,10 @@ def _drift(positive: _Heads, negative: _Heads, sigma_ppm: float) -> tuple[float,
 
 
 def _as_one_run(positive: _Heads, negative: _Heads, times: Floats, order: Integers) -> Run:
-    """The heads of both in this order, without peaks or an exporter's links, which do not span polarities."""
+    """Return both sides' heads as one run in this `order`.
+
+    It has no peaks and no exporter's links, as those do not span polarities.
+    """
     sides, count = (positive, negative), len(order)
     areas = np.vstack([own.run.areas[own.rows] for own in sides])
     is_in_both = positive.run.areas.any(axis=0) & negative.run.areas.any(axis=0)

@@ -1,4 +1,9 @@
-"""Adding up what the spectra of one compound's ions say about each hypothesis."""
+"""Adding up what the spectra of one compound's ions say about each hypothesis.
+
+Each spectrum's scores are weighted by its best formula fit. Their sum is divided by 1 + 0.3 (n − 1), where n
+is the sum of the weights, or by n if that is below 1. Each kind of hypothesis is pooled among itself, and the
+odds between the kinds are pooled in the same way.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
@@ -14,6 +19,7 @@ Key = TypeVar("Key", bound=Hashable)
 # Spectra of one compound tend to mislead in the same way. With this correlation, five count as 2.3.
 _CORRELATION = 0.3
 _LEAST_WEIGHT = 0.05
+# A hypothesis may leave this share of the ions unexplained, each at these log odds.
 _UNEXPLAINED_SHARE, _UNEXPLAINED_LOG_ODDS = 0.34, -10.0
 
 
@@ -27,10 +33,11 @@ class Scored(NamedTuple):
 def pooled_scores(
     lists: Sequence[Mapping[Key, Scored]], ions_of: Callable[[Key], Sequence[Ion | None]]
 ) -> dict[Key, float]:
-    """The scores of hypotheses of one kind, from a list for each spectrum.
+    """Return the pooled score of each hypothesis of one kind, from its scores in each spectrum's list.
 
     `ions_of` tells as which ion a hypothesis gives each spectrum, if it can. An exporter may misname an ion,
-    so a few may stay unexplained.
+    so a few may stay unexplained. A hypothesis that a list lacks gets that list's lowest score, plus the log
+    odds of its ion.
     """
     ions = {key: ions_of(key) for key in dict.fromkeys(key for listed in lists for key in listed)}
     keys = [key for key, own in ions.items() if own.count(None) <= _UNEXPLAINED_SHARE * len(own)]
@@ -46,10 +53,10 @@ def pooled_scores(
 
 
 def pooled_kinds(spectra: Sequence[Mapping[Kind, Sequence[Scored]]]) -> dict[Kind, float]:
-    """The log odds of each kind of hypothesis as a whole, from each spectrum's hypotheses by kind.
+    """Return the log odds of each kind of hypothesis as a whole, from each spectrum's hypotheses by kind.
 
-    An unknown structure stands for many, so its score does not add up over spectra as a candidate's does.
-    The odds between the kinds do. Only a spectrum that has judged every kind can compare them.
+    An unknown structure stands for many, so its score does not add up over spectra as a candidate's does. The
+    odds between the kinds do. Only a spectrum that has judged every kind can compare them.
     """
     kinds = [kind for kind in Kind if any(own.get(kind) for own in spectra)]
     totals, count = np.zeros(len(kinds)), 0.0
@@ -61,7 +68,7 @@ def pooled_kinds(spectra: Sequence[Mapping[Kind, Sequence[Scored]]]) -> dict[Kin
 
 
 def _weight(scored: Sequence[Scored]) -> float:
-    """A spectrum that the formulas explain poorly is weak or mixed, and counts for less."""
+    """Return a spectrum's weight, which is its best formula fit. One that fits poorly is weak or mixed."""
     return max([_LEAST_WEIGHT, *(own.formula_fit for own in scored)])
 
 

@@ -1,7 +1,11 @@
 """One answer for a group of related ions, from the tables of hypotheses that they got alone.
 
 A candidate must explain every adduct of the group, so the scores settle the neutral mass and the ions too.
-Isotopologues and in-source fragments take the answer, and add nothing to it.
+For example, [M+NH4]+ beside [M+H]+ competes with [M+H]+ beside its loss of ammonia. Isotopologues and
+in-source fragments take the answer, and add nothing to it.
+
+The main ion gives the compound its id, level and classes. A weak spectrum of background peaks can mislead a
+whole group.
 """
 
 from collections.abc import Mapping, Sequence
@@ -47,18 +51,23 @@ class _Hypothesis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RankedIon:
+    """A member of a group, with its query and its ranking."""
+
     member: Member
     query: Query
-    """For a feature that could not be ranked, one without peaks."""
+    """Its query, which has no peaks if the feature could not be ranked."""
     ranking: Ranking
     ions: Sequence[Ion]
-    """All that it may be."""
+    """All the ions that the feature may be."""
 
 
 def pool_polarities(
     sides: Sequence[Sequence[RankedIon]], fragment_ppm: float, shares: Shares
 ) -> list[list[RankedIon]]:
-    """As `pool`, for a group's ions in one polarity or both. The two stay apart if a join splits either."""
+    """Return the compounds of a group that has ions in one polarity or both, as `pool` does.
+
+    The polarities are pooled together only if that gives fewer compounds than pooling each alone.
+    """
     apart = [compound for side in sides for compound in pool(side, fragment_ppm, shares)]
     if len(sides) == 1:
         return apart
@@ -68,9 +77,10 @@ def pool_polarities(
 
 
 def pool(group: Sequence[RankedIon], fragment_ppm: float, shares: Shares) -> list[list[RankedIon]]:
-    """The group as one compound, but for any ions that its answer cannot give, or that keep their own name.
+    """Return the compounds of a group, each as its ions with the pooled ranking and the main ion first.
 
-    Each ion gets its compound's ranking, and the main ion comes first. `shares` are as for `Ranking.of`.
+    The group is one compound, except for ions that its answer cannot give or that keep their own name. Those
+    leave with their isotopologues and fragments. `shares` are as for `Ranking.of`.
     """
     if len(group) == 1:
         return [list(group)]
@@ -118,7 +128,7 @@ class _OwnRows:
                 self.rows[hypothesis], self.scored[hypothesis.kind][hypothesis] = row, scored[row]
 
     def within(self, kept: Mapping[_Hypothesis, float]) -> dict[Kind, list[Scored]]:
-        """By kind, those of the `kept` hypotheses that it has judged."""
+        """Return the scores of those of the `kept` hypotheses that this ion has judged, by kind."""
         own = {kind: [scored[key] for key in scored if key in kept] for kind, scored in self.scored.items()}
         # The group rules out untried formulas as it does the tried ones.
         if own[Kind.UNTRIED_FORMULA] and own[Kind.UNKNOWN_STRUCTURE]:
@@ -169,7 +179,7 @@ class _Pool:
         return [molecule and self._ion_as(ion, molecule) for ion in self._adducts]
 
     def _find_ion(self, ranked: RankedIon, molecule: Molecule) -> Ion | None:
-        """As which ion the molecule gives this feature, if it can."""
+        """Return the ion as which the molecule gives this feature, or `None` if it cannot give it."""
         member, query, (formula, charge) = ranked.member, ranked.query, molecule
         if member.parent is None:
             spaced = 1 if query.adduct_is_known else self._spaced_charge(member.position)
@@ -196,7 +206,7 @@ class _Pool:
         return Ion(Adduct(fragment - formula, parent.adduct.sign), charge)
 
     def with_own_name(self) -> RankedIon | None:
-        """The ion of the weakest join that a feature's own name outweighs, marked as having declined it."""
+        """Return the ion of the weakest join that a feature's own name outweighs, marked as declining it."""
         outweighed = [
             (join.log_odds, place, ion)
             for place, ion in enumerate(self._group.values())
@@ -209,11 +219,14 @@ class _Pool:
         return replace(weakest, member=replace(weakest.member, declined=weakest.member.join))
 
     def _at_stake(self, ion: RankedIon) -> list[RankedIon]:
-        """Those whose names its join can take: itself and, if it shows a charge, its monoisotopic ion."""
+        """Return the ions whose names this ion's join can overrule.
+
+        They are the ion itself and, if its isotope shift shows a multiple charge, its monoisotopic ion.
+        """
         return [ion, self._monoisotopic(ion.member)[0]] if ion.member.charge > 1 else [ion]
 
     def stray(self) -> RankedIon | None:
-        """The first ion that the best structure or the best formula cannot give."""
+        """Return the first ion that the best structure or the best formula cannot give, or `None`."""
         strays = (
             ion
             for ion in self._group.values()
@@ -222,6 +235,7 @@ class _Pool:
         return next(strays, None)
 
     def compound(self, shares: Shares) -> list[RankedIon]:
+        """Return the group's ions with their pooled rankings, the main ion first."""
         scores, group = self._common_scores(), list(self._group.values())
         hits = [key for key in self._hits if key in scores]
         rankings = {
@@ -268,7 +282,7 @@ class _Pool:
         return max(own.charge for own in members if self._monoisotopic(own)[0].member.position == position)
 
     def _settled(self, member: Member) -> Member:
-        """An isotopologue with the adduct and charge of its monoisotopic ion, and its distance from that."""
+        """Return an isotopologue with its monoisotopic ion's adduct and charge, and its shift from that."""
         light, shift = self._monoisotopic(member)
         if light.member.position == member.position:
             return member
@@ -301,7 +315,7 @@ class _Pool:
     def _table(
         self, ion: RankedIon, hits: Sequence[_Hypothesis], scores: Mapping[_Hypothesis, float]
     ) -> HypothesisTable:
-        """The compound's hypotheses as this ion. A fragment's hits end at one that cannot give it.
+        """Return the compound's hypotheses as this ion. The hits end before the first that cannot give it.
 
         A row keeps the ion's own terms, if it has any, and `related_ions` makes up the rest of its score.
         """
@@ -370,6 +384,6 @@ def _molecule(formula_ion: FormulaIon) -> Molecule:
 
 
 def _weakness(ion: RankedIon, ranking: Ranking) -> tuple[str, float, float]:
-    """The main ion has the best level, then the commonest adduct, then the best fit."""
+    """Return the key whose minimum picks the main ion: best level, then commonest adduct, then best fit."""
     adduct, fit = next(((own.ion.adduct, own.fit) for own in ranking.formula_ions), (ion.member.adduct, 0.0))
     return level_of_feature(ranking, 0.0), -DEFAULT_ION_ODDS.get(adduct, 0.0) if adduct else 0.0, -fit

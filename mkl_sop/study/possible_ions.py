@@ -7,7 +7,8 @@ from mkl_sop.chem.adducts import Adduct, parse_adduct
 from mkl_sop.search.ions import Ion
 from mkl_sop.search.query import Query
 
-# Too rare to try for every spectrum, but plain beside a compound's other ions. Odds by judgement.
+# These ions are too rare to try for every spectrum, but are evident beside a compound's other ions. Their
+# odds are set by judgement.
 _RARER_IONS = [
     Ion(parse_adduct(text), 0, math.log(odds))
     for text, odds in {
@@ -31,7 +32,7 @@ _RARER_IONS = [
 
 
 def possible_ions(query: Query, named_adducts: Sequence[Adduct]) -> list[Ion]:
-    """The query's own ions and, unless the file or the user has limited those, some rarer ones."""
+    """Return the query's own ions and, unless the file or the user has limited those, some rarer ones."""
     if query.adduct_is_known or named_adducts:
         return query.ions
     tried = {ion.adduct for ion in query.ions}

@@ -1,4 +1,10 @@
-"""A prior that a study learns from its own spectra, without any answer: which traits its compounds have."""
+"""A prior that a study learns from its own spectra, without any answer: which traits its compounds have.
+
+A liver is full of well-known metabolites, and waste water of drugs. The spectra that fit one candidate well
+show which kinds of compound occur, and all candidates of those kinds gain. `--prior` and `--preset` give the
+starting values, and the run learns what they leave unexplained. The prior favours what is well known, and so
+works against compounds that are unlike the rest of the samples.
+"""
 
 import math
 from collections.abc import Iterable
@@ -17,12 +23,13 @@ from mkl_sop.study.traits import Profile, ProfiledRows, TraitTally
 from mkl_sop.support.arrays import Floats, softmax
 
 TERM = "study_prior"
-# So many features tell all that there is to learn.
+# The prior is learned from at most so many features, spread evenly over the masses. More would add nothing.
 MOST_FEATURES = 20_000
 # This share of a run is taken to be unlike the rest, such as a drug in a liver. So no hypothesis loses more
 # than 3 in natural-log odds, and clear evidence outweighs the prior.
 _ATYPICAL = 0.05
-# A trait's weight has a Gaussian prior of variance 1 in a large run, and 1/2 in a run of this size.
+# A trait's weight has a Gaussian prior around 0, of variance n / (n + this) for n features. So a run of a few
+# spectra learns almost nothing.
 _SMALL_RUN = 200
 _DECIMALS = 3
 _NOTABLE_FACTOR, _TRAITS_SHOWN = 1.5, 4
@@ -30,20 +37,24 @@ _NOTABLE_FACTOR, _TRAITS_SHOWN = 1.5, 4
 
 @dataclass(frozen=True)
 class StudyPrior:
-    """A hypothesis with the traits m has the prior odds a + (1 - a) exp(weights · m - offset)."""
+    """The prior that a study has learned, as a weight for each trait.
+
+    A hypothesis with the traits m has the prior odds 0.05 + 0.95 exp(weights · m − offset).
+    """
 
     weights: dict[str, float]
-    """By trait, in natural-log odds."""
+    """Each trait's weight, in natural-log odds."""
     offsets: dict[str, float]
-    """By `Profile.peers`. They make the peers' mean odds 1, so no kind of hypothesis gains as a whole."""
+    """By `Profile.peers`, the offset that makes their mean odds 1, so that no kind gains as a whole."""
     features: int
-    """How many it was learned from."""
+    """How many features it was learned from."""
 
     def log_odds(self, rows: ProfiledRows) -> Floats:
+        """Return the prior's natural-log odds for each row of a table of hypotheses."""
         return np.array(list(map(self._log_odds, rows.profiles)))[rows.profile_of]
 
     def applied(self, table: HypothesisTable, rankers: Rankers) -> HypothesisTable:
-        """The table with the prior as a term."""
+        """Return the table with the prior as the term `study_prior`."""
         return table.with_terms({TERM: self.log_odds(ProfiledRows.of(table, rankers))})
 
     def _log_odds(self, profile: Profile) -> float:
@@ -53,7 +64,7 @@ class StudyPrior:
 
 
 def learn_prior(tallies: Iterable[TraitTally]) -> tuple[StudyPrior, Shares]:
-    """The prior and the databases' shares that together make the run's spectra likeliest.
+    """Return the prior and the databases' shares that together make the run's spectra likeliest.
 
     They maximise Σ log Σ p(h) · odds(h) · share(h) / prior share(h), over the features and their hypotheses
     h, less a Gaussian penalty on the weights and the Dirichlet penalty of `estimate_shares`.
@@ -121,7 +132,7 @@ class _Run:
 
 
 def describe_prior(run: dict[str, Any]) -> list[str]:
-    """Sentences on the `study_prior` of a run.json, or none if the run learned none."""
+    """Return sentences on the `study_prior` of a run.json, or none if the run learned no prior."""
     if not (prior := run.get(TERM)):
         return []
     weights = sorted(prior["weights"].items(), key=lambda pair: -abs(pair[1]))

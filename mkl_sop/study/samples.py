@@ -35,6 +35,8 @@ _KIND_KEYS = ("sampletype", "type", "filetype")
 
 @dataclass(frozen=True)
 class Sample:
+    """One sample of a study, with its group, whether it is a blank, and its metadata."""
+
     name: str
     """The header of its areas, which no other column has."""
     group: str = ""
@@ -48,9 +50,10 @@ def describe_samples(
     taken: Collection[str],
     monitor: Monitor,
 ) -> tuple[list[Sample], list[list[int]]]:
-    """The study's samples and, for each table, the place of each of its columns among them.
+    """Return the study's samples and, for each table, the place of each of its columns among them.
 
-    The metadata overrule what a table itself says. No sample gets a name that is `taken`.
+    The metadata overrule what a table itself says. Folders, extensions and letter case do not matter for
+    joining the two. No sample gets a name that is `taken`.
     """
     row_of = _joined([column.name for columns in tables for column in columns], metadata, monitor)
     merged, places = _merged(tables, row_of, monitor)
@@ -74,7 +77,10 @@ def describe_samples(
 
 
 def blank_warnings(areas: Floats, samples: Sequence[Sample]) -> tuple[FeatureWarning, ...]:
-    """The blanks explain a feature that no sample has at several times their mean."""
+    """Return a warning if no sample's area reaches `BLANK_FACTOR` times the blanks' mean area.
+
+    Such a feature is only flagged, and never removed.
+    """
     is_blank, areas = np.array([sample.is_blank for sample in samples]), np.nan_to_num(areas)
     if is_blank.all() or not areas[is_blank].any():
         return ()
@@ -84,12 +90,16 @@ def blank_warnings(areas: Floats, samples: Sequence[Sample]) -> tuple[FeatureWar
 
 
 def without_polarity(name: str) -> str:
-    """Such as liver_1 for liver_pos_1."""
+    """Return a name without its word for the polarity, such as liver_1 for liver_pos_1."""
     return _POLARITY.sub("", name).strip("-_ ") or name
 
 
 def _is_blank(column: SampleColumn, attributes: dict[str, str], monitor: Monitor) -> bool:
-    """A type decides, if it is one that says either. Otherwise its name, a group or any other cell may."""
+    """Return whether a sample is a blank.
+
+    Its stated type decides, if that is a known one. Otherwise the word "blank" in its name or group does, or
+    another cell that is just that word.
+    """
     by_key = [(_key_of(title), text) for title, text in attributes.items()]
     kinds = [text for key, text in by_key if key in _KIND_KEYS]
     groups = [text for key, text in by_key if key in _GROUP_KEYS] or [column.group]
@@ -106,7 +116,7 @@ def _is_blank(column: SampleColumn, attributes: dict[str, str], monitor: Monitor
 
 
 def _key_of(title: str) -> str:
-    """A repeated header counts as its first use."""
+    """Return a header's plain key, which for a repeated header is that of its first use."""
     return plain_key(re.sub(r" \(column [0-9]+\)$", "", title))
 
 
@@ -175,7 +185,7 @@ def _joined(names: Sequence[str], paths: Sequence[Path], monitor: Monitor) -> di
 
 
 def _grouping_column(rows: Sequence[SampleRow]) -> str:
-    """One that is named like a group, or else the first that divides the samples into any."""
+    """Return the header to group samples by: one named like a group, or else the first that divides them."""
 
     def preference(title: str) -> tuple[bool, ...]:
         key, values = _key_of(title), {row.attributes.get(title) for row in rows}

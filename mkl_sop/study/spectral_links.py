@@ -2,6 +2,9 @@
 
 Comparing all pairs would take quadratic time. An index lists the spectra under their strongest fragments and
 losses, and a spectrum is compared only with those that are nearest in mass in each of its lists.
+
+This misses about 2% of the links that comparing all pairs would give. The similarity is the entropy
+similarity of the analogue search.
 """
 
 from array import array
@@ -23,7 +26,7 @@ _BIN_DA, _SAME_MASS_DA = 0.05, 0.01
 
 
 class Link(NamedTuple):
-    """Between two spectra, by the order in which they were added."""
+    """Two similar spectra, numbered in the order of adding, with their similarity and matching peaks."""
 
     first: int
     second: int
@@ -32,19 +35,20 @@ class Link(NamedTuple):
 
 
 def comparable(fragments: Peaks) -> tuple[list[float], list[float]]:
-    """The m/z values and weights that `LinkedSpectra.add` takes, in JSON types."""
+    """Return the m/z values and weights of the strongest fragments, as `LinkedSpectra.add` takes them."""
     peaks = weighted(fragments.strongest(_COMPARED_PEAKS))
     return peaks.mz.round(4).tolist(), peaks.intensity.round(5).tolist()
 
 
 class LinkedSpectra:
-    """Collects spectra, at a few hundred bytes each."""
+    """Collects spectra, at a few hundred bytes each, and finds the links between them."""
 
     def __init__(self) -> None:
         self._precursors, self._signs, self._starts = array("d"), array("b"), array("q", [0])
         self._mz, self._weights = array("f"), array("f")
 
     def add(self, precursor_mz: float, sign: int, mz: list[float], weights: list[float]) -> None:
+        """Add a spectrum, with the sign of its charge and its peaks as `comparable` gives them."""
         self._precursors.append(precursor_mz)
         self._signs.append(sign)
         self._mz.extend(mz)
@@ -52,7 +56,7 @@ class LinkedSpectra:
         self._starts.append(len(self._mz))
 
     def links(self) -> list[Link]:
-        """The pairs of one polarity of which each is among the other's best matches, the best first.
+        """Return the pairs of one polarity in which each is among the other's best matches, best first.
 
         A tailing peak gives many features of one mass, which would crowd out all others. So a spectrum has
         `MOST_LINKS` matches of its own mass, and as many of other masses, each of which counts once.
@@ -80,7 +84,7 @@ class LinkedSpectra:
         return sorted(found.values(), key=lambda link: (-link.similarity, link[:2]))
 
     def _index(self) -> tuple[Integers, Integers, Integers]:
-        """The lists' keys and spectra, in order of key and of precursor; and those places by spectrum."""
+        """Return the index entries' keys and spectra, by key and precursor, and their order by spectrum."""
         starts, precursors = np.asarray(self._starts), np.asarray(self._precursors)
         owners = np.repeat(np.arange(len(precursors)), np.diff(starts))
         by_weight = np.lexsort((-np.asarray(self._weights), owners))
@@ -141,7 +145,11 @@ def _compare(
 
 @compiled
 def _slot_for(mass: int, own_mass: int, masses: Integers, others: Integers, similarities: Floats) -> int:
-    """The match that one of this mass must beat: the worst of its half, or one of that other mass."""
+    """Return the slot of the match that a new match of this mass must beat.
+
+    The first half of the slots is for the spectrum's own mass, and the second for other masses, one each. So
+    this is the slot that already has that other mass, or else the worst of its half.
+    """
     worst = first = 0 if mass == own_mass else MOST_LINKS
     for slot in range(first, first + MOST_LINKS):
         if mass != own_mass and others[slot] >= 0 and masses[others[slot]] == mass:

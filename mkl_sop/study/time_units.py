@@ -34,7 +34,7 @@ class Timed:
 
 
 def time_factors(spectra: Timed, others: Sequence[Timed], monitor: Monitor) -> list[float]:
-    """What to multiply the times by: the spectra's, and then those of each other input."""
+    """Return the factors that correct the times to seconds: the spectra's, and then each other input's."""
     measured = np.reshape(spectra.entries, (-1, 2))
     measured = measured[measured[:, 0].argsort()]
     ratios = [_ratio(own, measured) for own in others]
@@ -66,7 +66,7 @@ def time_factors(spectra: Timed, others: Sequence[Timed], monitor: Monitor) -> l
 
 
 def _ratio(own: Timed, measured: Floats) -> float | None:
-    """The factor under which its times agree with the `measured` ones, or `None` if nothing shows it."""
+    """Return the factor under which an input's times agree with the `measured` ones, or `None` if unclear."""
     mz, times = np.reshape(own.entries, (-1, 2)).T
     firsts, ends = measured[:, 0].searchsorted([mz - _SAME_MZ, mz + _SAME_MZ])
     sizes = (ends - firsts).clip(max=_MOST_COMPARED)

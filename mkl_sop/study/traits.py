@@ -1,6 +1,9 @@
 """What the study's prior may know about a hypothesis: its origin, its halogens and its predicted class.
 
 A trait is a phrase that completes "candidates that are ...", so that a report can show it as it is.
+
+A candidate's origin is which `--db` holds it, or its source in the starter database. Libraries, suspects and
+candidate lists give no origin. Of an unknown structure, only the halogens of its formula are known.
 """
 
 from dataclasses import dataclass
@@ -29,8 +32,10 @@ class Profile(NamedTuple):
     """All that the prior knows about a hypothesis."""
 
     peers: str
-    """Those that it is compared with, as equally much is known about them. A suspect has no known origin,
-    for example, and must not lose by that."""
+    """The name of the hypotheses that it is compared with, as equally much is known about them.
+
+    A suspect has no known origin, for example, and must not lose by that.
+    """
     traits: tuple[str, ...]
 
 
@@ -51,7 +56,7 @@ class ProfiledRows:
 
     @classmethod
     def of(cls, table: HypothesisTable, rankers: Rankers) -> "ProfiledRows":
-        """An unlisted close isomer has the profile of its candidate."""
+        """Return the profiles of the table's rows. An unlisted close isomer has that of its candidate."""
         of_candidates = _candidate_profiles(table, rankers)
         of_formulas = [Profile("formula", _halogens(own.formula)) for own in table.formula_ions]
         each = [*of_candidates, *of_formulas, Profile("untried formula", ())]
@@ -69,7 +74,7 @@ class ProfiledRows:
         return cls(list(number_of), profile_of, coverage_of(table), counts)
 
     def tally(self, scores: Floats) -> TraitTally | None:
-        """From the rows' scores without the prior. `None` for a feature without candidates."""
+        """Return the feature's tally from its scores without the prior, or `None` without candidates."""
         if Coverage.COMPOUND not in self.coverage:
             return None
         sums = np.zeros((len(self.profiles), len(Coverage) + 1))
@@ -88,7 +93,7 @@ def _candidate_profiles(table: HypothesisTable, rankers: Rankers) -> list[Profil
 
 
 def with_pathways(table: HypothesisTable, rankers: Rankers) -> HypothesisTable:
-    """The table with a column for each candidate's likeliest pathway, so that it is predicted only once."""
+    """Return the table with a column for each candidate's likeliest pathway, so it is predicted only once."""
     if _PATHWAY in table.terms or not table.candidates:
         return table
     model, definition = bundled_classes(), next(iter(rankers.values())).fingerprint.output.definition
