@@ -12,15 +12,18 @@ STARTER_DATABASE = BUNDLED / "starter.parquet"
 
 @dataclass(frozen=True)
 class DataSet:
+    """A public file of structures or spectra that `fetch` can download."""
+
     url: str
     holds_spectra: bool
     licence: str
     sha256: str | None = None
     file_name: str | None = None
-    """For an address that does not end in one."""
+    """The name to save the file under, if the URL does not end in a file name."""
 
     @property
     def path(self) -> Path:
+        """The place of the downloaded file in the cache, whether or not it is there yet."""
         return cache_folder() / "downloads" / (self.file_name or self.url.rpartition("/")[2])
 
 
@@ -65,6 +68,7 @@ _EARLIER_FILES = {"pubchemlite": "PubChemLite_exposomics_20251128.csv"}
 
 
 def data_set_named(name: str) -> DataSet:
+    """Return the data set of this name, in any letter case, or raise an error that lists the names."""
     if name.lower() == PUBCHEM:
         raise MklSopError("PubChem is not downloaded: `identify --db pubchem` asks it by formula")
     if name.lower() not in DATA_SETS:
@@ -73,11 +77,15 @@ def data_set_named(name: str) -> DataSet:
 
 
 def is_pubchem(path: Path) -> bool:
+    """Return whether the path is the word `pubchem`, and no file or folder of that name exists."""
     return _name_in(path) == PUBCHEM
 
 
 def locate(path: Path) -> Path:
-    """The path itself, or the starter database or download that it names. Nothing is downloaded here."""
+    """Return the starter database or the downloaded data set that `path` names, or else `path` itself.
+
+    Nothing is downloaded here: a data set that has not been fetched is an error.
+    """
     name = _name_in(path)
     if name == "starter":
         return STARTER_DATABASE
@@ -92,5 +100,5 @@ def locate(path: Path) -> Path:
 
 
 def _name_in(path: Path) -> str:
-    """A file or folder of the same name comes first."""
+    """Return the path as a possible data set's name, or "" if a file or folder of that name exists."""
     return "" if path.exists() else str(path).lower()

@@ -10,7 +10,11 @@ _KINDS_BY_NAME = [kind for kind in KINDS if kind != "smarts"]
 
 
 def read_definition(path: Path | None, folder: Path = Path()) -> FingerprintDefinition:
-    """`path` is a TOML file, seen from `folder`, or the name of one kind with its default settings."""
+    """Return the fingerprint definition in a TOML file, or the default definition if `path` is `None`.
+
+    `path` is relative to `folder`. It may also be the name of one kind of fingerprint, which then gets its
+    default settings.
+    """
     if path is None:
         return FingerprintDefinition()
     if not (folder / path).is_file():
@@ -31,7 +35,10 @@ def read_definition(path: Path | None, folder: Path = Path()) -> FingerprintDefi
 
 
 def _read_patterns(path: Path) -> list[str]:
-    """One a line. What follows a space is its name, and a line that starts with # is a comment."""
+    """Return the SMARTS patterns of a file that has one on each line.
+
+    What follows a space is the pattern's name, and a line that starts with # is a comment.
+    """
     patterns = []
     for number, line in enumerate(small_text(path).splitlines(), 1):
         if line.strip() and not line.lstrip().startswith("#"):

@@ -15,11 +15,12 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def opens_json(head: str) -> bool:
+    """Return whether the text starts like a JSON object or a list of objects."""
     return re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', head) is not None
 
 
 def members(source: Source) -> Iterator[tuple[int, str | None, Any]]:
-    """Line, key and value of each member of an object; for a list the key is `None`."""
+    """Yield the line, key and value of each member of a JSON object or list. In a list the key is `None`."""
     with source.text() as text:
         cursor = _Cursor(text, str(source))
         while opening := cursor.take("[{", or_end=True):
@@ -36,7 +37,7 @@ def members(source: Source) -> Iterator[tuple[int, str | None, Any]]:
 
 
 def objects(source: Source) -> Iterator[tuple[int, Any]]:
-    """The items of a list, or the objects that stand by themselves, as in JSON Lines."""
+    """Yield the line and value of each item of a JSON list, or of each top-level value, as in JSON Lines."""
     if source.head().lstrip().startswith("["):
         yield from ((line, value) for line, _, value in members(source))
         return
@@ -47,6 +48,8 @@ def objects(source: Source) -> Iterator[tuple[int, Any]]:
 
 
 class _Cursor:
+    """A position in a stream of JSON text, which reads ahead only as far as the next value needs."""
+
     def __init__(self, text: IO[str], source: str) -> None:
         self._text, self._source = text, source
         self._buffer, self._at, self.line = "", 0, 1

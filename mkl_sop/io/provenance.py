@@ -17,16 +17,21 @@ _LIBRARIES = ("rdkit", "numpy", "scipy", "numba", "pandas", "pyarrow")
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of Python and of the main libraries, by name."""
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
 def checksums(path: Path) -> list[str]:
-    """Of a file, or of a folder's files."""
+    """Return the SHA-256 checksum of a file, or of each file in a folder, in order of path."""
     return list(map(sha256, _files_of(path)))
 
 
 def check_unchanged(checksums_by_path: Mapping[Path, list[str]]) -> None:
-    """Call it once the files have been read, or their new content might be kept under the old checksums."""
+    """Raise `InputError` if a path no longer has the checksums given for it.
+
+    Call this once the files have been read. Otherwise their new content might be cached under the old
+    checksums.
+    """
     for path, earlier in checksums_by_path.items():
         if checksums(path) != earlier:
             raise InputError(path, "was changed while it was read; run the command again")
@@ -41,6 +46,7 @@ class HashedInputs:
 
     @contextmanager
     def reading(self, paths_by_role: Mapping[str, Iterable[Path]]) -> Iterator[None]:
+        """Hash and record the files before the block reads them, and check afterwards that none changed."""
         earlier = {}
         for role, paths in paths_by_role.items():
             for path in dict.fromkeys(map(locate, paths)):
@@ -51,7 +57,10 @@ class HashedInputs:
         check_unchanged(earlier)
 
     def of_spectra(self, items: Iterable[Any]) -> Iterator[Any]:
-        """The same paths or objects. Each must have been read when the next is asked for."""
+        """Yield the given paths or spectrum objects, and hash each path as `reading` does.
+
+        The caller must have read an item before it asks for the next.
+        """
         for item in items:
             is_path = isinstance(item, str | os.PathLike)
             self.are_all_files &= is_path
@@ -64,7 +73,7 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def describe_files(role: str, files: Iterable[Path]) -> list[dict[str, Any]]:
-    """With their paths as the user gave them."""
+    """Return each file's role, path as the user gave it, size in bytes and SHA-256 checksum."""
     return [
         {"role": role, "path": _shown(file), "bytes": file.stat().st_size, "sha256": sha256(file)}
         for file in files

@@ -1,4 +1,9 @@
-"""Files, folders and archives as streams of bytes or of lines, whatever their packing and encoding."""
+"""Files, folders and archives as streams of bytes or of lines, whatever their packing and encoding.
+
+Packing (gzip, bzip2, xz or zip) and encoding (UTF-8, UTF-16, UTF-32 or Windows-1252) are recognised by
+content, not by the file's name. Files are streamed, so their size does not limit what can be read. A packed
+file that is cut short is an error.
+"""
 
 import bz2
 import codecs
@@ -28,7 +33,7 @@ _HEAD_CHARACTERS = 65_536
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Read a byte that is no UTF-8. Joined libraries mix the two encodings, anywhere in a file."""
+    """Decode bytes that are not UTF-8 as Windows-1252. Concatenated libraries mix the two encodings."""
     if not isinstance(error, UnicodeDecodeError):
         raise error
     return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
@@ -44,21 +49,24 @@ class Source:
     path: Path
     member: str | None = None
     named_by_user: bool = True
-    """False for what was found in a folder or archive, where unrelated files are passed over."""
+    """False for a file found in a folder or archive, where unrelated files are passed over."""
 
     def __str__(self) -> str:
         return f"{self.path}:{self.member}" if self.member else str(self.path)
 
     @property
     def stem(self) -> str:
+        """The file's or member's name without its folder, a final `.gz` and its extension."""
         return Path(Path(self.member or self.path).name.removesuffix(".gz")).stem
 
     @property
     def is_workbook(self) -> bool:
+        """Whether the file is an Excel workbook (xlsx), judged by its content."""
         return self.member is None and "xl/workbook.xml" in _members(self.path)
 
     @contextmanager
     def binary(self) -> Iterator[io.BufferedReader]:
+        """Open the source as a stream of unpacked bytes."""
         with ExitStack() as stack:
             try:
                 stream: Any = stack.enter_context(self.path.open("rb"))
@@ -75,6 +83,7 @@ class Source:
 
     @contextmanager
     def text(self) -> Iterator[io.TextIOWrapper]:
+        """Open the source as text in its detected encoding. Raise `InputError` if it is a binary file."""
         with self.binary() as stream:
             start = stream.peek(4096)[:4096]
             # It tells UTF-8, 16 and 32 apart in any text that starts with a byte-order mark or ASCII.
@@ -84,11 +93,12 @@ class Source:
             yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
 
     def head(self) -> str:
+        """Return the start of the text, from which the format is recognised."""
         with self.text() as text:
             return text.read(_HEAD_CHARACTERS)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Numbered lines without their ends."""
+        """Yield each line's number, from 1, and its text without the line end."""
         longest = limits.LINE_CHARACTERS
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
@@ -133,7 +143,11 @@ class _GuardedStream(io.RawIOBase):
 def read_each(
     path: Path, open_source: Callable[[Source], Iterator[T]], what: str, monitor: Monitor
 ) -> Iterator[T]:
-    """The items of a file, folder or archive. There, files of another kind are passed over with a notice."""
+    """Yield the items that `open_source` reads from a file, or from each file of a folder or archive.
+
+    In a folder or archive, files that cannot be opened are passed over with a notice. `what` names the items
+    in the error that is raised if there are none.
+    """
     is_empty = True
     for source in find_sources(path):
         try:
@@ -153,7 +167,7 @@ def read_each(
 
 
 def find_sources(path: Path) -> list[Source]:
-    """The file itself, or what a folder or zip archive holds, in order of name."""
+    """Return the file itself, or the visible files of a folder or zip archive, in order of name."""
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if _is_visible(file.relative_to(path)))
         found = [source for file in files if file.is_file() for source in _unpacked(file, False)]

@@ -14,6 +14,7 @@ _MOST_CHARACTERS = 2**20
 
 
 def small_text(path: Path) -> str:
+    """Return the whole text of a settings file. Raise `InputError` if it is too long to be one."""
     check_readable(path)
     with Source(path).text() as stream:
         text = stream.read(_MOST_CHARACTERS + 1)
@@ -23,7 +24,7 @@ def small_text(path: Path) -> str:
 
 
 def toml_tables(path: Path, name: str) -> Iterator[tuple[int | None, dict[str, Any]]]:
-    """The line and content of each [[name]] table, in a file that holds nothing else."""
+    """Return the line and content of each [[name]] table. The file must hold nothing else."""
     text = small_text(path)
     try:
         content = tomllib.loads(text)

@@ -1,4 +1,9 @@
-"""A spectrum read in the light of one molecular formula."""
+"""The annotation of a spectrum's peaks with subformulas of one molecular formula.
+
+Each fragment peak gets its most plausible subformula within the tolerance. Fragments of any adduct are then
+expressed as those of [M+H]+ or [M-H]-, so that one model serves all adducts of a polarity. An adduct's metal
+counts as the protons that it replaces.
+"""
 
 import math
 from collections.abc import Sequence
@@ -28,34 +33,38 @@ class Fragments:
     elements: tuple[str, ...]
     """C, H, then the molecule's other elements."""
     precursor: Integers
+    """The atom counts of [M+H]+ or [M-H]-, of shape (elements,)."""
     counts: Integers
-    """One row a fragment."""
+    """The fragments' atom counts, of shape (fragments, elements)."""
     intensity: Floats
     errors: Floats
-    """Measured less calculated mass."""
+    """Each fragment's measured minus calculated mass, in Da."""
     ppm: float
     peaks: Floats
-    """A row for each fragment peak, with a formula or not: its m/z, its loss and its intensity."""
+    """The m/z, neutral loss and intensity of each fragment peak, with a formula or not. Shape (peaks, 3)."""
 
     @property
     def unsaturation(self) -> int:
+        """The precursor ion's number of rings plus double bonds, rounded down."""
         return int(twice_unsaturation(self.precursor, self.elements)) // 2
 
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
+    """The subformula of each peak under one molecular formula and adduct, and how well they fit."""
+
     fragments: Fragments
     fit: float
     """From 0 to 1: how much of the spectrum has a subformula, and how accurately."""
     explained_intensity: float
-    """As a share of all fragment peaks."""
+    """The share of the fragment peaks' total intensity that has a subformula."""
     peak_elements: tuple[str, ...]
     peak_counts: Integers
-    """For each peak, its ion's atoms, with those of the adduct."""
+    """The atom counts of each peak's ion, with the adduct's atoms, of shape (peaks, peak_elements)."""
     peak_errors: Floats
-    """NaN where a peak has no formula."""
+    """Each peak's measured minus calculated mass in Da, or NaN if it has no formula."""
     peak_parts: Integers
-    """For each peak, its row of the fragments' counts, or zeros."""
+    """Each peak's atom counts as in `fragments.counts`, or zeros if it is no such fragment."""
 
 
 def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: float) -> Annotation:
@@ -86,13 +95,16 @@ def annotate(peaks: Peaks, formula: Formula, charge: int, adduct: Adduct, ppm: f
 # One spectrum is annotated under many formulas in turn.
 @lru_cache(maxsize=2)
 def _measured(peaks: Peaks, sign: int, ppm: float) -> tuple[Floats, Floats, Floats]:
-    """The masses of the peaks' atoms, their tolerances, and `Fragments.peaks` for a precursor at m/z 0."""
+    """Return the masses of the peaks' atoms, their tolerances, and `Fragments.peaks` for a precursor at 0."""
     rows = np.array([peaks.mz, -peaks.mz, peaks.intensity]).T
     return peaks.mz + sign * ELECTRON_MASS, tolerances_at(peaks.mz, ppm), rows
 
 
 def calibrated_fits(peak_errors: Floats, peaks: Peaks, offset_ppm: float, sigma_ppm: float) -> list[float]:
-    """The fit of each row of errors, if those are centred and spread like this."""
+    """Return `Annotation.fit` for each row of errors, given the instrument's mass offset and spread.
+
+    `peak_errors` is in Da, of shape (annotations, peaks).
+    """
     centred = peak_errors - tolerances_at(peaks.mz, offset_ppm)
     tolerances = tolerances_at(peaks.mz, SIGMAS_IN_TOLERANCE * sigma_ppm)
     return [_explained(errors, tolerances, peaks.intensity)[0] for errors in centred]
@@ -100,6 +112,8 @@ def calibrated_fits(peak_errors: Floats, peaks: Peaks, offset_ppm: float, sigma_
 
 @dataclass(frozen=True, eq=False)
 class _Layout:
+    """The elements and atom counts that the search for subformulas needs, for one formula and adduct."""
+
     elements: tuple[str, ...]
     searched: tuple[str, ...]
     """`elements`, then those that only the adduct has. The arrays are over these."""
@@ -138,7 +152,10 @@ def _layout(formula: Formula, charge: int, adduct: Adduct) -> _Layout:
 def _as_parts(
     counts: Integers, errors: Floats, precursor: Integers, protons: Integers, width: int
 ) -> tuple[Integers, Integers]:
-    """Each peak as a proper part of the precursor, or zeros; and a key for that formula, or −1."""
+    """Return each peak's atom counts as a fragment of [M+H]+ or [M-H]-, and an integer key for them.
+
+    A peak that is no proper part of the precursor gets zeros and the key −1.
+    """
     parts, part = np.zeros((len(counts), width), np.int64), np.empty(len(precursor), np.int64)
     keys = np.full(len(counts), -1)
     for peak in range(len(counts)):
@@ -160,7 +177,7 @@ def _as_parts(
 
 @compiled
 def _strongest_of_each(keys: Integers, order: Integers, errors: Floats, intensity: Floats) -> Integers:
-    """The peaks that `merge` would keep. `order` is that of the keys."""
+    """Return the index of each formula's strongest peak, as `merge` chooses it. `order` sorts the keys."""
     kept, count = np.empty(len(keys), np.int64), 0
     for peak in order:
         if keys[peak] < 0:
@@ -178,7 +195,7 @@ def _strongest_of_each(keys: Integers, order: Integers, errors: Floats, intensit
 
 @compiled
 def _explained(errors: Floats, tolerances: Floats, intensity: Floats) -> tuple[float, float]:
-    """The fit, and the explained share of the intensity."""
+    """Return the fit, and the share of the intensity that has a subformula."""
     fit, weights, explained, total = 0.0, 0.0, 0.0, 0.0
     for peak in range(len(errors)):
         weight = intensity[peak] ** _FIT_INTENSITY_POWER
@@ -203,12 +220,18 @@ def merge(parts: Sequence[Fragments]) -> Fragments:
 
 
 def tolerances_at(mz: Floats, ppm: float) -> Floats:
+    """Return the mass tolerance in Da at each m/z. It is constant below `TOLERANCE_FLOOR_MZ`."""
     return np.asarray(ppm * 1e-6 * np.maximum(mz, TOLERANCE_FLOOR_MZ))
 
 
 def search_subformulas(
     masses: Floats, tolerances: Floats, parent: Integers, elements: tuple[str, ...], most: int
 ) -> tuple[Integers, Floats, Floats]:
+    """Return the atom counts, mass errors and costs of each mass's `most` best subformulas of `parent`.
+
+    The arrays are those of `best_subformulas`. A parent with too many heteroatom combinations explains no
+    mass.
+    """
     if math.prod([count + 1 for count in parent[2:].tolist()]) > limits.HETEROATOM_COMBINATIONS:
         # So many subformulas would match any mass: they are no evidence, and would take minutes.
         parent = np.zeros_like(parent)

@@ -10,12 +10,18 @@ _POINTS_TO_JUDGE = 200
 
 
 def looks_like_profile(peaks: Peaks) -> bool:
-    """For formats that do not say: nearly every point has a close neighbour."""
+    """Return whether the points look like a profile scan: they are many, and most have a close neighbour.
+
+    This is for formats that do not state whether a spectrum is centroided.
+    """
     return len(peaks) >= _POINTS_TO_JUDGE and bool(np.mean(~_gaps(peaks.mz)) > 0.8)
 
 
 def centroid(peaks: Peaks) -> Peaks:
-    """Each hill's height, at the weighted mean m/z of its points above half of that height."""
+    """Return one peak for each local maximum of a profile scan, whose points are in order of m/z.
+
+    The peak has the maximum's height, at the weighted mean m/z of its points above half of that height.
+    """
     if not len(peaks):
         return peaks
     mz, intensity = peaks.mz, peaks.intensity

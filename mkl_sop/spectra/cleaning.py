@@ -1,4 +1,16 @@
-"""From measured peaks to the fragment peaks worth explaining, for training and for ranking alike."""
+"""The cleaning of measured peaks, which is the same for library spectra and for queries.
+
+The steps are these:
+
+- Repeated m/z values, as from bins of ion mobility, are summed.
+- Side lobes, the weak artefacts of the Fourier transform around a strong peak, are dropped.
+- A peak one 13C above another is set aside as an isotope peak, if its height allows. Where two of those show
+  a wide isolation window, so are 37Cl and 81Br peaks.
+- Peaks with a mass defect that no ion can have show the noise floor. If there are enough of them, they and
+  the peaks below that floor are dropped, but none above 5% of the base peak.
+
+The strongest `PEAKS_PER_SPECTRUM` fragments remain.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -34,21 +46,21 @@ _MOST_HALOGEN_RATIO = 4.2
 _LEAST_DEFECT, _MOST_DEFECT, _DEFECT_MARGIN = -0.0012, 0.00125, 0.03
 _LEAST_NOISE_PEAKS = 3
 _NOISE_FACTOR = 1.5
-# Against the base peak. Stronger peaks without a formula must go on speaking against the spectrum.
+# Relative to the base peak. Stronger peaks without a formula are kept, so that they still lower the fit.
 _HIGHEST_NOISE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class CleanSpectrum:
-    """Intensities are relative to the base peak."""
+    """A spectrum's fragment peaks after cleaning, with intensities relative to the base peak."""
 
     fragments: Peaks = NO_PEAKS
     precursor_peak: tuple[float, float] | None = None
     """The m/z and intensity of what is left of the precursor."""
     isotope_peaks: Sequence[tuple[float, float, float]] = ()
-    """The m/z and intensity of each, and the m/z of its monoisotopic peak."""
+    """The m/z and intensity of each isotope peak that was set aside, and the m/z of its monoisotopic peak."""
     removed: Counter[str] = field(default_factory=Counter)
-    """How many peaks each step took."""
+    """How many peaks each cleaning step removed."""
 
 
 def clean_spectrum(
@@ -83,7 +95,11 @@ def clean_spectrum(
 
 
 def pool_spectra(spectra: Sequence[CleanSpectrum]) -> CleanSpectrum:
-    """The spectra of one feature together. The precursor's peak is taken from where it is highest."""
+    """Return the cleaned spectra of one feature as one, with their fragments pooled.
+
+    The precursor's peak comes from the spectrum where it is highest, and the isotope peaks from the spectrum
+    that has most.
+    """
     precursors = (spectrum.precursor_peak for spectrum in spectra if spectrum.precursor_peak)
     return CleanSpectrum(
         pool([spectrum.fragments for spectrum in spectra]),
@@ -94,14 +110,18 @@ def pool_spectra(spectra: Sequence[CleanSpectrum]) -> CleanSpectrum:
 
 
 def describe_removed(removed: Mapping[str, int]) -> str:
-    """Such as "12 side lobes, 40 noise peaks"."""
+    """Return the counts of removed peaks as text, such as "12 side lobes, 40 noise peaks"."""
     return ", ".join(
         counted(removed[step], what[:-1]) for step, what in CLEANING_STEPS.items() if removed.get(step)
     )
 
 
 def _is_noise(peaks: Peaks, is_sample: np.ndarray) -> np.ndarray:
-    """Peaks whose mass defect no ion can have are surely noise, and their height shows the noise floor."""
+    """Return a mask of the noise peaks.
+
+    Peaks whose mass defect no ion can have are surely noise. Those of them in the mask `is_sample` give the
+    height of the noise floor.
+    """
     above_lowest = (peaks.mz * (1 - _LEAST_DEFECT) + _DEFECT_MARGIN) % 1
     is_impossible = above_lowest > peaks.mz * (_MOST_DEFECT - _LEAST_DEFECT) + 2 * _DEFECT_MARGIN
     sample = peaks.intensity[is_impossible & is_sample]
@@ -113,7 +133,7 @@ def _is_noise(peaks: Peaks, is_sample: np.ndarray) -> np.ndarray:
 
 @compiled
 def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
-    """Whether each peak is an artefact of the Fourier transform around a far stronger one."""
+    """Return whether each peak is an artefact of the Fourier transform around a far stronger one."""
     is_lobe = np.zeros(len(mz), np.bool_)
     for strong in range(len(mz)):
         around = range(bisected(mz, mz[strong] - _LOBES_REACH), bisected(mz, mz[strong] + _LOBES_REACH))
@@ -130,7 +150,7 @@ def _side_lobes(mz: Floats, intensity: Floats) -> np.ndarray:
 
 @compiled
 def _monoisotopic_peaks(mz: Floats, intensity: Floats, most_carbon: Floats) -> Integers:
-    """For each peak, the place of the peak that it is an isotope of, or its own."""
+    """Return for each peak the index of its monoisotopic peak, which is its own if it is no isotope peak."""
     parents, with_carbon_13 = np.zeros(len(mz), np.int64), 0
     for peak in range(len(mz)):
         parents[peak] = _lighter_peak(mz, intensity, peak, CARBON_STEP, most_carbon[peak])
@@ -147,7 +167,7 @@ def _monoisotopic_peaks(mz: Floats, intensity: Floats, most_carbon: Floats) -> I
 
 @compiled
 def _lighter_peak(mz: Floats, intensity: Floats, peak: int, step: float, most_ratio: float) -> int:
-    """The peak one step below that is tall enough to have this one as its isotope, or else this one."""
+    """Return the index of a peak `step` below that is tall enough to have this isotope, or else `peak`."""
     lighter = bisected(mz, mz[peak] - step - _ISOTOPE_TOLERANCE)
     while mz[lighter] < mz[peak] - step + _ISOTOPE_TOLERANCE:
         if 0 < intensity[peak] <= most_ratio * intensity[lighter]:

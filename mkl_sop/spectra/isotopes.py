@@ -11,31 +11,34 @@ HALOGEN_STEP = 1.9975
 # Wide enough for the steps of 15N, 34S and 37Cl too.
 _STEP_TOLERANCE = 0.012
 LONGEST_PATTERN = 5
-# Single precision spoils a rounded value by this much.
+# A rounded m/z that was stored in single precision may be off by this much.
 _ROUND = 4e-5
 # An organic ion's first isotope peak is about this share of the monoisotopic one, for each dalton.
 _FIRST_ISOTOPE_SHARE = 0.0005
 
 
 def most_carbon_13(mz: Any) -> Any:
-    """The greatest height of a singly charged ion's first isotope peak, against the monoisotopic one."""
+    """Return the greatest plausible ratio of the M+1 to the monoisotopic peak of a singly charged ion."""
     return 1.25 * 0.0108 * mz / 12 + 0.01
 
 
 def precursor_tolerance(precursor_mz: float) -> float:
-    """How far from a stated precursor its peak may lie, which is further if it was rounded or cut off."""
+    """Return how far in Da a peak may lie from a stated precursor: further if that was rounded or cut off."""
     is_round = (abs(precursor_mz - round(precursor_mz, decimals)) < _ROUND for decimals in range(3))
     rounding = next((reach for reach, found in zip((0.5, 0.1, 0.01), is_round, strict=True) if found), 0)
     return max(0.005, precursor_mz * 20e-6, rounding)
 
 
 def is_rounded(precursor_mz: float) -> bool:
-    """Whether it has at most two decimals."""
+    """Return whether the m/z has at most two decimals."""
     return abs(precursor_mz - round(precursor_mz, 2)) < _ROUND
 
 
 def isotope_pattern(survey: Peaks, precursor_mz: float) -> Pattern:
-    """The precursor's isotopologues in a survey scan, from the monoisotopic one, which may be lighter."""
+    """Return the m/z and intensity of the precursor's isotopologues in a survey scan, or () if it is absent.
+
+    The pattern starts at the monoisotopic peak, which may be lighter than the stated precursor.
+    """
     survey = sum_repeats(survey)
     first = survey.strongest_near(precursor_mz, precursor_tolerance(precursor_mz))
     if first is None:
@@ -56,7 +59,7 @@ def isotope_pattern(survey: Peaks, precursor_mz: float) -> Pattern:
 
 
 def _lighter_isotopologue(survey: Peaks, mz: float, height: float) -> tuple[float, float] | None:
-    """A peak of which this one has the right place and height to be the 13C, 37Cl or 81Br form."""
+    """Return a peak of which this one has the m/z and height to be the 13C, 37Cl or 81Br form, or `None`."""
     tolerance = max(0.002, mz * 6e-6)
     carbon = survey.strongest_near(mz - CARBON_STEP, tolerance)
     if carbon and mz * _FIRST_ISOTOPE_SHARE / 3 < height / carbon[1] < most_carbon_13(mz):
@@ -73,6 +76,7 @@ def _lighter_isotopologue(survey: Peaks, mz: float, height: float) -> tuple[floa
 
 
 def charge_from_spacing(pattern: Pattern) -> int | None:
+    """Return the unsigned charge that the spacing of the first two isotope peaks shows, or `None`."""
     if len(pattern) < 2 or pattern[1][0] <= pattern[0][0]:
         return None
     return round(CARBON_STEP / (pattern[1][0] - pattern[0][0])) or None

@@ -23,7 +23,10 @@ from mkl_sop.support.arrays import Floats
 
 @dataclass(frozen=True)
 class _Rule:
-    """Each field lists its items with spaces between. A fragment is an ion's formula, or - and a loss."""
+    """The fragments that a lipid class gives as certain adducts.
+
+    Each text lists its items with spaces between. A fragment is an ion's formula, or - and a neutral loss.
+    """
 
     adducts: str
     defining: str
@@ -112,7 +115,7 @@ _MOST_CHAINS_COMBINED = 16
 
 
 def _chains(carbons: range, rest: str, most: int = 6) -> tuple[list[Chain], Floats]:
-    """The chains of these lengths, and the mass of each with the `rest` that makes it a molecule."""
+    """Return the chains of these lengths, and the mass of each with the `rest` that makes it a molecule."""
     chains = [
         Chain(size, count) for size in carbons for count in range(min(most_double_bonds(size), most) + 1)
     ]
@@ -121,7 +124,7 @@ def _chains(carbons: range, rest: str, most: int = 6) -> tuple[list[Chain], Floa
 
 
 def _changes(ions: Sequence[str], losses: Sequence[str] = ()) -> tuple[np.ndarray, Floats]:
-    """Whether each is a loss, and by how much it is heavier than the free acid or base."""
+    """Return whether each fragment is a loss, and by how many Da it is heavier than the free acid or base."""
     masses = [int(f"{text[0]}1") * parse_formula(text[1:]).mass if text else 0.0 for text in (*ions, *losses)]
     return np.arange(len(masses)) >= len(ions), np.array(masses)
 
@@ -141,24 +144,26 @@ _CHAIN_FRAGMENTS = {
 
 @dataclass(frozen=True)
 class LipidMatch:
+    """A spectrum's evidence for a lipid species, and for one combination of its chains."""
+
     species: Species
     odds: float
-    """That it is this species, against any other structure of its formula."""
+    """The odds of this species against any other structure of its formula."""
     chains: Chains = ()
-    """The best shown combination, of a species that has several chains."""
+    """For a species with several chains, the combination that the fragments support best."""
     chains_share: float = 0.0
-    """Its share of all combinations that the spectrum shows, as isomers often co-elute."""
+    """That combination's share of all that the spectrum shows, as isomers often co-elute."""
 
 
 def is_contradicted(peaks: Peaks, species: Species, adduct: Adduct, ppm: float) -> bool:
-    """Whether the peaks show a common isomer of the species."""
+    """Return whether the peaks include a fragment that only a common isomer of the species gives."""
     rule = _rules_by_adduct(species.lipid_class.head).get(adduct)
     return bool(rule and rule.against and _Spectrum(peaks, species, adduct, ppm).has(rule.against).any())
 
 
 @lru_cache(maxsize=1024)
 def match_lipid(peaks: Peaks, species: Species, adduct: Adduct, ppm: float) -> LipidMatch | None:
-    """The evidence of these fragment peaks for the species as this ion, or `None` if they have none."""
+    """Return the evidence of these fragment peaks for the species as this ion, or `None` if there is none."""
     if not len(peaks) or not (rule := _rules_by_adduct(species.lipid_class.head).get(adduct)):
         return None
     spectrum = _Spectrum(peaks, species, adduct, ppm)
@@ -202,7 +207,7 @@ def match_lipid(peaks: Peaks, species: Species, adduct: Adduct, ppm: float) -> L
 
 
 def _combinations(species: Species, heights: dict[Chain, float]) -> Iterator[tuple[Chains, Chains]]:
-    """The chains that add up to the species, each with those of them that the fragments show.
+    """Yield each combination of chains that adds up to the species, and those of its chains that give peaks.
 
     An ether's alkyl chain and a ceramide's acyl chain hardly give ions, so they follow from the others.
     """
@@ -231,12 +236,12 @@ class _Spectrum:
         self.is_intact = self._matches(np.array([[self._intact]]))[0]
 
     def has(self, fragments: str) -> np.ndarray:
-        """Which peaks are any of these fragments, written as in a `_Rule`."""
+        """Return a mask of the peaks that are any of these fragments, written as in a `_Rule`."""
         is_loss, masses = _parsed(fragments)
         return np.asarray(self._matches(self._mz(is_loss, masses)[None])[0])
 
     def shown_chains(self) -> dict[Chain, np.ndarray]:
-        """The acyl chains, or else the sphingoid bases, that give a peak, each with its peaks."""
+        """Return a mask of peaks for each acyl chain, or else each sphingoid base, that gives any."""
         own = self._species.lipid_class
         # An oxidised chain may be any of them, so the others' fragments do not give the combination.
         has_plain_acyls = own.has_glycerol and own.acyls and not self._species.oxygens
@@ -253,7 +258,7 @@ class _Spectrum:
         return np.where(is_loss, self._intact - masses, masses - self._sign * ELECTRON_MASS)
 
     def _matches(self, mz: Floats) -> np.ndarray:
-        """Rows × peaks: whether a peak is any of the ions in that row of `mz`."""
+        """Return whether each peak is any of the ions in each row of `mz`, in shape (rows, peaks)."""
         errors = (mz[..., None] + self._shifts)[..., None] - self._peaks.mz
         return np.asarray((np.abs(errors) <= self._tolerances).any(axis=(1, 2)))
 
@@ -265,7 +270,7 @@ def _rules_by_adduct(head: str) -> dict[Adduct, _Rule]:
 
 @cache
 def _parsed(fragments: str) -> tuple[np.ndarray, Floats]:
-    """Whether each is a loss, and its mass."""
+    """Return whether each fragment is a neutral loss, and its mass."""
     texts = fragments.split()
     masses = [parse_formula(text.removeprefix("-")).mass for text in texts]
     return np.array([text.startswith("-") for text in texts], bool), np.array(masses)

@@ -14,6 +14,8 @@ _SAME_ION_DA, _SAME_ION_PPM = 0.0015, 8.0
 
 @dataclass(frozen=True, eq=False)
 class Peaks:
+    """The m/z values and intensities of a spectrum, as two arrays of shape (peaks,)."""
+
     mz: Floats
     intensity: Floats
 
@@ -21,13 +23,15 @@ class Peaks:
         return len(self.mz)
 
     def select(self, which: np.ndarray) -> "Peaks":
+        """Return the peaks that a boolean mask or an array of indices picks."""
         return Peaks(self.mz[which], self.intensity[which])
 
     def strongest(self, count: int) -> "Peaks":
+        """Return the `count` most intense peaks, in their present order."""
         return self.select(np.sort(np.argsort(-self.intensity, kind="stable")[:count]))
 
     def strongest_near(self, mz: float, tolerance: float) -> tuple[float, float] | None:
-        """The m/z and intensity of the strongest peak within the tolerance, if there is one."""
+        """Return the m/z and intensity of the strongest peak within `tolerance` Da of `mz`, or `None`."""
         near = self.select((np.abs(self.mz - mz) <= tolerance) & (self.intensity > 0)).strongest(1)
         return (float(near.mz[0]), float(near.intensity[0])) if len(near) else None
 
@@ -36,23 +40,26 @@ NO_PEAKS = Peaks(np.empty(0), np.empty(0))
 
 
 def distinct(peaks: Peaks, tolerances: Floats) -> np.ndarray:
-    """The places of the pooled peaks that have no stronger one within their tolerance."""
+    """Return the indices of the peaks that have no stronger peak within their tolerance, in Da."""
     strength = np.argsort(np.argsort(peaks.intensity, kind="stable"))
     is_near = np.abs(peaks.mz[:, None] - peaks.mz) <= tolerances[:, None]
     return np.flatnonzero(~(is_near & (strength > strength[:, None])).any(axis=1))
 
 
 def pool(spectra: Sequence[Peaks]) -> Peaks:
-    """All the spectra's peaks side by side. Repeats fall together later, once they have formulas."""
+    """Return the strongest `PEAKS_PER_FEATURE` peaks of all the spectra, in order of m/z.
+
+    Peaks of the same ion are not merged here, but later, once they have formulas.
+    """
     mz = np.concatenate([peaks.mz for peaks in spectra])
     intensity = np.concatenate([peaks.intensity for peaks in spectra])
     return Peaks(mz, intensity).select(np.argsort(mz, kind="stable")).strongest(PEAKS_PER_FEATURE)
 
 
 def sum_repeats(peaks: Peaks, within_da: float = _SAME_ION_DA) -> Peaks:
-    """Join each run of nearly equal m/z values into one peak, at their weighted mean.
+    """Sum each run of nearly equal m/z values into one peak, at their intensity-weighted mean.
 
-    `peaks` are in order.
+    `peaks` must be in order of m/z.
     """
     is_apart = np.diff(peaks.mz) > np.maximum(within_da, peaks.mz[1:] * _SAME_ION_PPM * 1e-6)
     if is_apart.all():

@@ -13,10 +13,12 @@ Polarity = Literal["positive", "negative"]
 
 
 def polarity_of(sign: int) -> Polarity:
+    """Return "positive" for a charge above 0, and "negative" otherwise."""
     return "positive" if sign > 0 else "negative"
 
 
 def sign_of(polarity: str | None) -> int | None:
+    """Return 1 for "positive", −1 for "negative", and `None` for an unknown polarity."""
     return None if polarity is None else 1 if polarity == "positive" else -1
 
 
@@ -44,10 +46,10 @@ class Spectrum:
     retention_time: float | None = None
     """In seconds."""
     charge: int | None = None
-    """Without its sign."""
+    """The precursor's charge, without its sign."""
     name: str | None = None
     structure: str | None = None
-    """SMILES or InChI. Only training reads it."""
+    """The known structure of a library or training spectrum, as SMILES or InChI."""
     formula: str | None = None
     adduct_raw: str | None = None
     isotope_pattern: tuple[tuple[float, float], ...] = ()
@@ -81,7 +83,7 @@ _KINDS |= dict.fromkeys(("adduct", "polarity", "id", "feature_id", "name", "stru
 
 
 def _converted(name: str, value: object, kind: type) -> object:
-    """Values often come from a DataFrame, where an id is a number and a gap is NaN."""
+    """Return the value as `kind`, or `None` for NaN. In a DataFrame, an id may be a number and a gap NaN."""
     if str(value) in ("nan", "<NA>"):
         return None
     try:
@@ -91,6 +93,7 @@ def _converted(name: str, value: object, kind: type) -> object:
 
 
 def are_valid_peaks(mz: Floats, intensity: Floats) -> np.ndarray:
+    """Return a mask of the peaks whose m/z and intensity are both finite and not negative."""
     valid: np.ndarray = np.isfinite(mz) & np.isfinite(intensity) & (mz >= 0) & (intensity >= 0)
     return valid
 
@@ -105,10 +108,10 @@ class Block:
     is_raw_scan: bool = False
     is_profile: bool = False
     polarity_is_a_guess: bool = False
-    """It rests on the "+" of a charge alone, which some programs write in negative mode too."""
+    """The polarity rests on the "+" of a charge alone, which some programs write in negative mode too."""
     scan: str | None = None
     index: int | None = None
-    """Its place in its file, from 0."""
+    """The block's position in its file, from 0."""
     group: int | None = None
     """Set by formats whose layout shows a feature's blocks: neighbours that share it are one feature."""
     problem: str | None = None
@@ -116,7 +119,7 @@ class Block:
     adduct_problem: str | None = None
     """Why its adduct cannot be understood."""
     adduct_is_a_hint: bool = False
-    """Its program writes an adduct even where it has found none."""
+    """The exporting program writes an adduct even where it found none, so other ions compete with it."""
     heavy_isotopes: int = 0
     """By how many daltons the file says that the precursor is heavier than the monoisotopic ion."""
     warnings: tuple[FeatureWarning, ...] = ()
@@ -129,7 +132,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Origin:
-    """What the reader knew about a spectrum that `read_spectra` hands out, for when it comes back."""
+    """What the reader knew about a spectrum from `read_spectra`, kept for when it is passed back in."""
 
     block: dict[str, Any]
     """The fields of its block, without the spectrum."""
@@ -139,23 +142,27 @@ class Origin:
 
 @dataclass(eq=False)
 class Feature:
+    """The spectra of one precursor ion that are ranked together and get one answer."""
+
     id: str
     blocks: list[Block]
     """The MS2 spectra, or the MS1 block of a feature that has none."""
     isotope_pattern: tuple[tuple[float, float], ...] = ()
     areas: Floats | None = None
-    """In each sample, if a quantification table has the feature. A missing one is NaN."""
+    """The area in each sample, if a quantification table has the feature. A missing one is NaN."""
     table_fields: dict[str, str] = field(default_factory=dict)
-    """That table's other cells, by plain key."""
+    """That table's cells about the feature's adduct and ion identity, by plain key."""
     row_id: str | None = None
     """Its id in that table."""
     warnings: tuple[FeatureWarning, ...] = ()
 
     @property
     def retention_time(self) -> float | None:
+        """The retention time in seconds of the first block that has one, or `None`."""
         times = (block.spectrum.retention_time for block in self.blocks)
         return next((time for time in times if time is not None), None)
 
     @property
     def spectra(self) -> list[Spectrum]:
+        """The feature's MS2 spectra, which may be none."""
         return [block.spectrum for block in self.blocks if block.ms_level == 2]

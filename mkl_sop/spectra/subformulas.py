@@ -23,10 +23,14 @@ def _log_choose(log_factorials: Floats, n: int, k: int) -> float:
 def best_subformulas(
     masses: Floats, tolerances: Floats, parent: Integers, atom_masses: Floats, valences: Integers, most: int
 ) -> tuple[Integers, Floats, Floats]:
-    """For each mass, the `most` cheapest subformulas of `parent` within the tolerance, with errors and costs.
+    """Return for each mass the `most` cheapest subformulas of `parent` within its tolerance, in Da.
 
-    The elements are C, H, then any others. A place without a subformula has an infinite cost. The cost
-    favours even-electron ions whose heavy atoms look like a random draw from the parent's.
+    The results are the atom counts, of shape (masses, most, elements), and the mass errors in Da and the
+    costs, each of shape (masses, most). The elements are C, H, then any others. A place without a subformula
+    has a NaN error and an infinite cost.
+
+    The cost adds a Gaussian mass error, a penalty for radical ions, and how unlikely the composition is as a
+    random draw from the parent's heavy atoms.
     """
     elements = len(parent)
     best = np.zeros((len(masses), most, elements), np.int64)

@@ -1,7 +1,11 @@
 """Fragmentation trees: a heavy colourful subtree of the graph of the peaks' possible formulas.
 
-The problem and the kinds of score follow Böcker and Rasche (Bioinformatics 24, 2008). The numbers are
-rough log odds, set by judgement.
+A tree gives each of the strongest fragments one of its best formulas, or none, and a parent. It maximises the
+sum of scores for the peak's intensity, the formula's cost and the loss. Common losses gain, while heavy
+losses, radicals and losses of a single element lose. The search is local, so it can miss the best tree.
+
+The problem and the kinds of score follow Böcker and Rasche (Bioinformatics 24, 2008). The numbers are rough
+log odds, set by judgement.
 """
 
 import math
@@ -23,7 +27,7 @@ _PEAK_REWARD = 4.0
 _COMMON_LOSS_REWARD = 1.0
 _RADICAL_LOSS_COST = 1.5
 _ONE_ELEMENT_LOSS_COST = 4.0
-# Less may be rounding.
+# A smaller gain may be a rounding error.
 _LEAST_GAIN = 1e-9
 _FREE_LOSS_MASS = 28.0
 _COMMON_LOSSES = (
@@ -35,18 +39,27 @@ _COMMON_LOSSES = (
 
 @dataclass(frozen=True, eq=False)
 class FragmentationGraph:
-    """Node 0 is the precursor. Nodes are in order of falling mass, so every edge leads to a later one."""
+    """The possible formulas of a spectrum's peaks as nodes, and the losses between them as edges.
+
+    Node 0 is the precursor. Nodes are in order of falling mass, so every edge leads to a later one.
+    """
 
     counts: Integers
     colours: Integers
     """The fragment, as a row of `Fragments`, whose peak each node would explain; −1 for the precursor."""
     weights: Floats
-    """From row to column, with the score of the column's node; −∞ where it is no subformula."""
+    """Shape (nodes, nodes): the score of the loss from row to column, plus that of the column's node.
+
+    It is −∞ where the column is no subformula of the row.
+    """
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Node 0 is the precursor, and a parent comes before its children."""
+    """A fragmentation tree, with each node's atom counts, parent and intensity, and its total score.
+
+    Node 0 is the precursor, and a parent comes before its children.
+    """
 
     elements: tuple[str, ...]
     counts: Integers
@@ -56,7 +69,7 @@ class Tree:
 
     @property
     def losses(self) -> Integers:
-        """A row for each node but the first."""
+        """The atom counts lost from its parent by each node but the first, of shape (nodes − 1, elements)."""
         return np.asarray(self.counts[self.parents[1:]] - self.counts[1:])
 
 
@@ -64,7 +77,10 @@ _trees: WeakKeyDictionary[Fragments, Tree] = WeakKeyDictionary()
 
 
 def tree_of(fragments: Fragments) -> Tree:
-    """It is kept as long as the fragments are, since several kernels ask for it."""
+    """Return the fragmentation tree of the fragments.
+
+    The tree is cached for as long as the fragments exist, since several kernels ask for it.
+    """
     if fragments not in _trees:
         graph = fragment_graph(fragments)
         nodes = np.flatnonzero(_heavy_selection(graph))
@@ -78,6 +94,7 @@ def tree_of(fragments: Fragments) -> Tree:
 
 
 def fragment_graph(fragments: Fragments) -> FragmentationGraph:
+    """Return the scored graph of the best few formulas of each of the strongest fragments."""
     elements, precursor = fragments.elements, fragments.precursor
     strongest = np.argsort(-fragments.intensity, kind="stable")[:MOST_PEAKS]
     masses = (fragments.counts @ atom_masses(elements) + fragments.errors)[strongest]
@@ -98,7 +115,7 @@ def fragment_graph(fragments: Fragments) -> FragmentationGraph:
 
 @cache
 def _common_losses(elements: tuple[str, ...]) -> Floats:
-    """The masses of those that need no other elements."""
+    """Return the masses of the common losses that consist of these elements only."""
     formulas = map(parse_formula, _COMMON_LOSSES.split())
     possible = [loss for loss in formulas if all(symbol in elements for symbol, _ in loss.atoms)]
     return np.array([loss.mass for loss in possible])
@@ -129,10 +146,11 @@ def _loss_scores(counts: Integers, masses: Floats, valence: Integers, common_mas
 
 
 def _heavy_selection(graph: FragmentationGraph) -> np.ndarray:
-    """At most one node of each colour. Each takes its best chosen parent, so the nodes decide the tree.
+    """Return a mask of the nodes of a high-scoring tree, with at most one node of each colour (peak).
 
-    A local search from two starts: no peak, and every peak. In turn, each peak takes the formula, or
-    none, that is best for the whole tree.
+    Each node takes its best chosen parent, so the nodes decide the tree. The search is local, from two
+    starts: no peak, and every peak. In turn, each peak takes the formula, or none, that is best for the whole
+    tree.
     """
     weights, colours = graph.weights, graph.colours
     # The root has the lowest colour.
@@ -152,7 +170,7 @@ def _heavy_selection(graph: FragmentationGraph) -> np.ndarray:
 
 @compiled
 def _incoming(weights: Floats, chosen: np.ndarray) -> Floats:
-    """For each node, its heaviest edge from a chosen one."""
+    """Return for each node the weight of its heaviest edge from a chosen node."""
     heaviest = np.full(len(chosen), -np.inf)
     for parent in range(len(chosen)):
         if chosen[parent]:
@@ -163,7 +181,10 @@ def _incoming(weights: Floats, chosen: np.ndarray) -> Floats:
 
 @compiled
 def _improve(weights: Floats, nodes: Integers, bounds: Integers, chosen: np.ndarray) -> bool:
-    """The `nodes` from one bound to the next are one peak's. −1 stands for leaving it out."""
+    """Give each peak in turn its best node in `chosen`, and return whether any choice changed.
+
+    The `nodes` from one bound to the next are one peak's. The node −1 stands for leaving the peak out.
+    """
     improved = False
     for peak in range(len(bounds) - 1):
         kept, kept_gain, best, best_gain = -1, 0.0, -1, -np.inf

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 
 
 class WarningKind(StrEnum):
-    """The values stand in warnings.tsv, so they are never renamed."""
+    """The kinds of warning about a feature. The values stand in warnings.tsv, so never rename them."""
 
     NOT_RANKED = auto()
     COMPUTED_PRECURSOR = auto()
@@ -45,7 +45,7 @@ COMMON = {
     WarningKind.STATED_FORMULA,
     WarningKind.MISSING_COMPOUND,
 }
-# The summary, the reader or the tables tell of these.
+# These get no notice of their own, because the summary, the file's reader or the tables report them.
 _WITHOUT_NOTICE = {
     WarningKind.NOT_RANKED,
     WarningKind.PUBCHEM_FORMULAS,
@@ -63,11 +63,13 @@ _HINTED_ADDUCT = re.compile(r"(?<=adduct )\S+ (?=is only a hint)")
 
 @dataclass(frozen=True)
 class FeatureWarning:
+    """One assumption or doubt about a feature's result: its kind, and its text for the user."""
+
     kind: WarningKind
     text: str
 
     def notice(self, feature_id: str) -> str | None:
-        """The sentence that the run shows for it, if any."""
+        """Return the sentence that the run shows for this warning, or `None` if its kind gets no notice."""
         if self.kind in _WITHOUT_NOTICE:
             return None
         if self.kind not in COMMON:

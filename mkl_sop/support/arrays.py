@@ -1,4 +1,4 @@
-"""Names for array types, the ways from log odds to probabilities, and a hash to sample by."""
+"""Names for array types, conversions of log odds to probabilities, and a stable hash for sampling."""
 
 import hashlib
 from typing import Any, TypeAlias
@@ -13,24 +13,25 @@ SparseMatrix: TypeAlias = Any
 
 # SciPy has these, but takes longer to import them than a spectrum takes to rank.
 def softmax(log_odds: ArrayLike) -> Floats:
-    """Along the last axis."""
+    """Return probabilities in proportion to exp(log_odds), which sum to 1 along the last axis."""
     values = np.asarray(log_odds)
     odds = np.exp(values - values.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 def log_mean(scores: Floats) -> float:
-    """The logarithm of the mean of their exponentials."""
+    """Return the logarithm of the mean of exp(scores)."""
     return log_sum(scores) - float(np.log(len(scores)))
 
 
 def log_sum(log_odds: Floats) -> float:
-    """log Σ exp, of at least one value."""
+    """Return log Σ exp(log_odds) without overflow. There must be at least one value."""
     highest = log_odds.max()
     return float(highest + np.log(np.exp(log_odds - highest).sum()))
 
 
 def logistic(log_odds: float | Floats) -> Floats:
+    """Return the probability 1 / (1 + exp(−log_odds)), without overflow."""
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * log_odds))
 
 

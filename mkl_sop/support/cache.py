@@ -13,7 +13,10 @@ from mkl_sop.support.monitor import Monitor
 
 
 def cache_path(kind: str, identity: object) -> Path:
-    """A path without a suffix, which follows from `identity`. That must be of JSON types."""
+    """Return a path in the cache's folder `kind`, named by a hash of `identity` and without a suffix.
+
+    `identity` must be of JSON types.
+    """
     return cache_folder() / kind / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
 
@@ -42,6 +45,7 @@ def build_once(files: Sequence[Path], build: Callable[[], Any], source: Path, mo
 
 
 def _kept(manifest: Path, files: Sequence[Path], source: Path) -> dict[str, Any] | None:
+    """Return the notices and result of an earlier build, or `None` if its files are missing or damaged."""
     # Whatever is wrong with a cached copy, building it again is the cure.
     with suppress(InputError, OSError, ValueError, TypeError, KeyError):
         kept = json.loads(manifest.read_text(encoding="utf-8"))
@@ -51,7 +55,7 @@ def _kept(manifest: Path, files: Sequence[Path], source: Path) -> dict[str, Any]
 
 
 def _moved(value: Any, old: str, new: str) -> Any:
-    """The source may have moved since, so texts with its path get the new one."""
+    """Return the value with the source's old path replaced in its texts, as the source may have moved."""
     if isinstance(value, list):
         return [_moved(item, old, new) for item in value]
     return value.replace(old, new, 1) if isinstance(value, str) else value

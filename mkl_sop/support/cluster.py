@@ -1,4 +1,10 @@
-"""The same tasks as local workers get, on a Dask cluster."""
+"""The same tasks as local workers get, on a Dask cluster.
+
+The scheduler and every worker need the same versions of mkl-sop and RDKit, and a worker must see the
+databases, the cache and any candidate lists under the same paths. A worker process does one task at a time,
+so it needs only one thread. Tasks travel as pickles, and whoever reaches a Dask port can run code there, so
+the cluster belongs on a private network or behind TLS.
+"""
 
 import pickle
 import threading
@@ -29,6 +35,7 @@ _loaded: dict[str, Callable[[Any], Any]] = {}
 
 @contextmanager
 def open_workers(jobs: int | None, scheduler: str | None, monitor: Monitor) -> Iterator[Workers]:
+    """Provide the Dask cluster at the address `scheduler` or, without one, `jobs` for local processes."""
     if scheduler is None:
         yield jobs
         return
@@ -50,11 +57,14 @@ def open_workers(jobs: int | None, scheduler: str | None, monitor: Monitor) -> I
 
 
 class DaskCluster:
+    """A connection to a Dask scheduler, which `map_tasks` uses in place of local processes."""
+
     def __init__(self, client: Any, monitor: Monitor) -> None:
         self._client, self._monitor = client, monitor
         self._workers, self._counted_at = 1, -float("inf")
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """Yield the function's result for each task, in order. Dask repeats the tasks of a lost worker."""
         import cloudpickle
         from distributed import KilledWorker
         from distributed.comm import CommClosedError
@@ -93,7 +103,10 @@ class DaskCluster:
                 self._ahead()
 
     def _ahead(self) -> int:
-        """Workers come and go, as a queueing system starts and ends them."""
+        """Return how many tasks to keep submitted.
+
+        The workers are counted again every few seconds, because a queueing system starts and ends them.
+        """
         if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
             before, self._workers, self._counted_at = (
                 self._workers,

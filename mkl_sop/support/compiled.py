@@ -1,7 +1,9 @@
 """Compilation of hot loops.
 
-NumPy's sorting, searching and array expressions each take up to seconds to compile, which a first run
-pays. So compiled functions are plain loops, and their callers do the rest.
+NumPy's sorting, searching and array expressions each take up to seconds to compile, which a first run pays.
+So compiled functions are plain loops, and their callers do the rest.
+
+Signed overflow is undefined in compiled code, so hashes must use unsigned integers.
 """
 
 import hashlib
@@ -19,20 +21,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    """Compile on first use.
+    """Return the function, to be compiled by Numba on first use.
 
-    Numba keeps the code beside the source, in the home folder or in NUMBA_CACHE_DIR.
+    Numba caches the machine code beside the source, in the home folder or in NUMBA_CACHE_DIR.
     """
     return _compile(function)
 
 
 def vectorised(function: F) -> F:
-    """As `compiled`, for loops over finite floats whose sums may be taken in any order."""
+    """Compile as `compiled` does, for loops over finite floats whose sums may be taken in any order."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz", "nnan"}, error_model="numpy")
 
 
 def inlined(function: F) -> F:
-    """For a small helper of compiled functions. Calling one with arrays costs more than its work."""
+    """Compile a small helper into its compiled callers, where a call with arrays costs more than its work."""
     return cast(F, numba.njit(inline="always")(function))
 
 
@@ -68,7 +70,10 @@ def _compile(function: F, **options: Any) -> F:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba notices a change only in a function's own file, but compiles in what it uses from others."""
+    """Numba's cache, with a key that also covers the functions and constants that a function uses.
+
+    Numba itself notices a change only in a function's own file, but compiles in what it uses from others.
+    """
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         digest = hashlib.sha256(repr(list(_compiled_in(self._py_func, set()))).encode()).hexdigest()
@@ -76,7 +81,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 def _compiled_in(function: Any, seen: set[Any]) -> Iterator[object]:
-    """The code and the constants of the function, and of all functions that it calls."""
+    """Yield the code and the constants of the function, and of all compiled functions that it calls."""
     seen.add(function)
     codes, names = [function.__code__], list[str]()
     for code in codes:
@@ -98,7 +103,7 @@ def _compiled_in(function: Any, seen: set[Any]) -> Iterator[object]:
 
 @compiled
 def bisected(ascending: Any, value: float) -> int:
-    """As `np.searchsorted` for one value."""
+    """Return the index of the first element that is not below `value`, as `np.searchsorted` does."""
     low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) >> 1

@@ -32,21 +32,23 @@ class ParseError(MklSopError):
 
 
 def place(source: str | PathLike[str], line: int | None = None) -> str:
+    """Return a place for a message, such as "run.mgf, line 12", or only the source if there is no line."""
     return f"{source}, line {line}" if line else str(source)
 
 
 def quoted(text: str, limit: int = 60) -> str:
-    """A user's text, safe and short enough for a one-line message."""
+    """Return a user's text in quotes, escaped and shortened to fit a one-line message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
 def first_line(error: BaseException) -> str:
+    """Return the first line of the error's message, or the name of its type if it has no message."""
     lines = str(error).strip().splitlines()
     return lines[0] if lines else type(error).__name__
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:
-    """The error, and those during which it arose."""
+    """Yield the error, then the one during whose handling it arose, and so on."""
     while error:
         yield error
         error = error.__context__
@@ -54,7 +56,7 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 @contextmanager
 def plain_interrupts() -> Iterator[None]:
-    """Ctrl-C as a compiled loop returns comes out as a SystemError."""
+    """Raise `KeyboardInterrupt` for the `SystemError` that Ctrl-C causes as a compiled loop returns."""
     try:
         yield
     except SystemError as error:

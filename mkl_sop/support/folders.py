@@ -1,4 +1,8 @@
-"""Replacing several files of a folder all at once, or not at all."""
+"""Replacing several files of a folder all at once, or not at all.
+
+Earlier files stay as they are until all new ones are whole. Only a hard kill while the files are being
+renamed can leave some of each, and `REPLACING_MARKER` then stays in the folder to show it.
+"""
 
 import shutil
 import signal
@@ -10,7 +14,7 @@ from pathlib import Path
 from mkl_sop.support.errors import InputError
 from mkl_sop.support.files import check_writable, flush_to_disk, writing
 
-# It is in a folder for as long as that may hold files of two runs.
+# This file is in a folder for as long as the folder may hold files of two runs.
 REPLACING_MARKER = ".mkl-sop-replacing"
 
 
@@ -18,7 +22,7 @@ REPLACING_MARKER = ".mkl-sop-replacing"
 def staged_files(
     folder: Path, outdated: Collection[str] = (), work_folder: Path | None = None
 ) -> Iterator[Path]:
-    """A folder to write files in. Only once all are whole do they replace those of `folder`.
+    """Provide a temporary folder to write files in, which replace those of `folder` if the block completes.
 
     The `outdated` files are removed in the same step, unless they are written again.
     """
@@ -51,7 +55,10 @@ def staged_files(
 
 
 def _replace_all(folder: Path, names: list[str], stage: Path, backups: Path) -> None:
-    """If one file cannot be replaced, as on Windows while Excel has it open, put the earlier ones back."""
+    """Move the staged files into the folder, and restore the backups if one cannot be replaced.
+
+    That happens on Windows while Excel has the file open.
+    """
     marker = folder / REPLACING_MARKER
     was_mixed = marker.exists()
     with writing(folder):

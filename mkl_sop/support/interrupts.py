@@ -1,4 +1,4 @@
-"""A Ctrl-C that always arrives."""
+"""Delivery of Ctrl-C, which RDKit can otherwise swallow."""
 
 import signal
 import sys
@@ -9,10 +9,13 @@ from contextlib import contextmanager
 
 @contextmanager
 def reliable_interrupts() -> Iterator[None]:
-    """For a process of our own, before any library has started a thread.
+    """Make Ctrl-C always reach the main thread during the block.
 
     While RDKit matches a substructure, it takes SIGINT for itself, and then goes on. So all threads block the
-    signal, and one that waits for it passes it on to the main thread under another number.
+    signal, and one that waits for it passes it on to the main thread as SIGUSR1.
+
+    Use this only in a process of our own, before any library has started a thread. It needs POSIX signals, so
+    it does nothing on Windows, where the user may have to press Ctrl-C again.
     """
     is_handled = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     if sys.platform == "win32" or not is_handled or threading.current_thread() is not threading.main_thread():

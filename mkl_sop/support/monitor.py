@@ -19,7 +19,7 @@ class Monitor:
         self._counts: Counter[str] = Counter()
 
     def notice(self, text: str, kind: str | None = None) -> None:
-        """Record a notice. Past a number of one `kind`, further ones are only counted."""
+        """Record and show a notice, unless it is a repeat. Past a number of one `kind`, only count it."""
         if text in self._shown:
             return
         if kind:
@@ -30,6 +30,7 @@ class Monitor:
         self.show(text)
 
     def overflow(self) -> list[str]:
+        """Return a sentence for each kind of notice that had too many, saying how many are not shown."""
         return [
             f"{count - NOTICES_PER_KIND:,} more notices about {kind} are not shown."
             for kind, count in self._counts.items()
@@ -38,22 +39,26 @@ class Monitor:
 
     @property
     def notices(self) -> list[str]:
+        """The notices recorded so far, followed by the counts of those that were left out."""
         return self._shown + self.overflow()
 
     def show(self, text: str) -> None:
+        """Log a message as a warning, without recording it as a notice."""
         _log.warning("%s", text)
 
     def track(self, items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+        """Yield the items unchanged. A subclass shows the progress through them, out of `total` if known."""
         yield from items
 
     @contextmanager
     def step(self, description: str) -> Iterator[None]:
-        """Long work whose progress cannot be counted."""
+        """Mark the block as long work whose progress cannot be counted, for a subclass to show."""
         yield
 
 
 class SilentMonitor(Monitor):
-    """For work whose notices are handed on by its caller."""
+    """A monitor that collects notices without showing them, for work whose caller hands them on."""
 
     def show(self, text: str) -> None:
+        """Discard the message."""
         pass

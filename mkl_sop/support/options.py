@@ -19,6 +19,7 @@ _RANGES: dict[str, tuple[type, float, float]] = {
 
 
 def check_ranges(**options: float | None) -> None:
+    """Raise `MklSopError` if an option, given by its name, is not a number in its legal range."""
     for name, value in options.items():
         kind, low, high = _RANGES[name]
         if value is None and name in ("jobs", "precursor_mz"):
@@ -31,5 +32,6 @@ def check_ranges(**options: float | None) -> None:
 
 
 def check_choice(name: str, value: str, known: Collection[str]) -> None:
+    """Raise `MklSopError`, listing the choices, if the option `name` is not one of the `known` values."""
     if not isinstance(value, str) or value not in known:
         raise MklSopError(f"{name} must be one of {', '.join(known)}, not {value!r}")

@@ -1,4 +1,9 @@
-"""Ordered, lazy mapping over worker processes: this machine's, or a cluster's."""
+"""Ordered, lazy mapping over worker processes: this machine's, or a cluster's.
+
+Local workers and Dask's run the same task functions. Callers cut their tasks without regard to the number of
+workers, and get the results in order, which makes runs repeatable and resumable. Local workers are fresh
+interpreters on every system, so a task and all that it holds must pickle.
+"""
 
 import atexit
 import gc
@@ -39,7 +44,11 @@ _ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**60)}
 
 @runtime_checkable
 class Cluster(Protocol):
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]: ...
+    """Workers that are not this process's own, such as those of a Dask scheduler."""
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """Yield the function's result for each task, in the order of the tasks."""
+        ...
 
 
 Workers: TypeAlias = int | Cluster | None
@@ -47,12 +56,14 @@ Workers: TypeAlias = int | Cluster | None
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Yield the items in lists of `size`, of which the last may be shorter."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
 
 
 def count_jobs(jobs: int | None) -> int:
+    """Return `jobs`, or the number of cores that this process may use if it is `None` or 0."""
     if jobs:
         return jobs
     from loky import cpu_count
@@ -61,7 +72,10 @@ def count_jobs(jobs: int | None) -> int:
 
 
 def map_tasks(function: Callable[[T], R], tasks: Iterable[T], workers: Workers) -> Iterator[R]:
-    """Results in the order of the tasks, which are drawn only as needed."""
+    """Yield the function's result for each task, in order. The tasks are drawn only as they are needed.
+
+    Without a cluster, the work stays in this process if there is one job or there are very few tasks.
+    """
     if isinstance(workers, Cluster):
         yield from workers.map(function, tasks)
         return
@@ -75,9 +89,10 @@ def map_tasks(function: Callable[[T], R], tasks: Iterable[T], workers: Workers) 
 
 @contextmanager
 def resident_worker(function: Callable[[T], R], jobs: int | None) -> Iterator[Callable[[T], Callable[[], R]]]:
-    """One process that keeps the function, and its state, from task to task. With one job it is this one.
+    """Run one worker process that keeps the function, and its state, from task to task.
 
-    Gives a function that starts a task, and returns one that waits for its result.
+    The block gets a function that starts a task. That returns another function, which waits for the task's
+    result. With one job, the tasks run in this process, when their results are asked for.
     """
     if _count_processes(jobs) == 1:
         yield lambda task: partial(function, task)
@@ -102,7 +117,10 @@ def _count_processes(jobs: int | None) -> int:
 
 
 def in_order(futures: Iterable[Any], ahead: Callable[[], int], result: Callable[[Any], R]) -> Iterator[R]:
-    """The results of futures that are submitted as they are drawn."""
+    """Yield the results of the futures in order, with at most `ahead()` of them pending.
+
+    `futures` must be lazy, so that drawing a future is what submits its task.
+    """
     pending: deque[Any] = deque()
     for future in futures:
         pending.append(future)
@@ -127,7 +145,7 @@ def _map_in_processes(function: Callable[[T], R], tasks: Iterable[T], count: int
 
 @contextmanager
 def _submitting(pool: Any, function: Callable[[T], Any]) -> Iterator[Callable[[T], Any]]:
-    """Gives a function from a task to its future. Any failure ends the pool's workers."""
+    """Provide a function that submits a task and returns its future. Any failure ends the pool's workers."""
     import cloudpickle
     import loky
 
@@ -150,7 +168,10 @@ def _submitting(pool: Any, function: Callable[[T], Any]) -> Iterator[Callable[[T
 
 
 def free_memory_rarely() -> None:
-    """For a process of our own. The work makes many objects but few cycles, and many short-lived arrays."""
+    """Tune garbage collection and the allocator for speed. Call this only in a process of our own.
+
+    The work makes many objects but few reference cycles, and many short-lived arrays.
+    """
     # Once it has freed a block this large, glibc keeps the pages of smaller ones for the next array.
     bytes(31 << 20)
     gc.set_threshold(50_000)
@@ -158,7 +179,7 @@ def free_memory_rarely() -> None:
 
 
 def _serve(parent: int) -> None:
-    """Ctrl-C is the parent's to handle, and if that is killed, its workers tidy up and end."""
+    """Set up a worker: it leaves Ctrl-C to its parent, and tidies up and ends if the parent is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:

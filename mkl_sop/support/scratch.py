@@ -15,11 +15,13 @@ _VARIABLE = "TMP" if sys.platform == "win32" else "TMPDIR"
 
 
 def unusable_temporary_folder(error: Exception) -> MklSopError:
+    """Return the error to raise if the temporary folder fails, which says how to choose another."""
     return MklSopError(f"the temporary folder cannot be used ({error}); {_VARIABLE} names another")
 
 
 @contextmanager
 def scratch_errors() -> Iterator[None]:
+    """Report SQLite's operational errors in the block, such as a full disk, as the temporary folder's."""
     try:
         yield
     except sqlite3.OperationalError as error:
@@ -35,7 +37,7 @@ def sorted_on_disk(items: Iterable[tuple[K, str]]) -> Iterator[tuple[K, str]]:
 
 
 class Shelf(Generic[K, T]):
-    """Objects by key in a temporary file, which goes when it is closed. Several may share a key."""
+    """Objects stored by key in a temporary file, which is deleted on closing. Several may share a key."""
 
     def __init__(self, items: Iterable[tuple[K, T]] = ()) -> None:
         # A run that fails leaves its generators unfinished, and any thread may then collect them.
@@ -51,11 +53,11 @@ class Shelf(Generic[K, T]):
         return int(self._connection.execute("SELECT count(*) FROM items").fetchone()[0])
 
     def __iter__(self) -> Iterator[T]:
-        """In order of key."""
+        """Iterate over the objects in order of key."""
         return self._selected("ORDER BY key, rowid")
 
     def __setitem__(self, key: K, item: T) -> None:
-        """It replaces those that have the key."""
+        """Store the object in place of all that have this key."""
         with scratch_errors():
             self._connection.execute("DELETE FROM items WHERE key = ?", (key,))
             self._connection.execute("INSERT INTO items VALUES (?, ?)", (key, pickle.dumps(item)))
@@ -70,7 +72,7 @@ class Shelf(Generic[K, T]):
         return item
 
     def of(self, keys: Sequence[K]) -> list[T]:
-        """In the order in which they were shelved."""
+        """Return the objects that have any of these keys, in the order in which they were stored."""
         return list(self._selected(f"WHERE key IN ({','.join('?' * len(keys))}) ORDER BY rowid", keys))
 
     def _selected(self, clauses: str, keys: Sequence[K] = ()) -> Iterator[T]:
@@ -79,4 +81,5 @@ class Shelf(Generic[K, T]):
                 yield pickle.loads(item)
 
     def close(self) -> None:
+        """Delete the temporary file, with all objects in it."""
         self._connection.close()

@@ -2,6 +2,10 @@
 
 A stopped run keeps its store beside its output, from which `--resume` continues. A finished run leaves one in
 the cache, for a run that asks for the very same work.
+
+A resumed run gives the same files as one that was never stopped, because a store is used only by a run of the
+same identity: its inputs, settings and versions. The stores in the cache hold the user's spectra and results.
+Together they take at most MKL_SOP_KEPT_MB megabytes, and with 0 none is kept or used.
 """
 
 import hashlib
@@ -27,13 +31,16 @@ from mkl_sop.support.parallel import Workers, map_tasks
 
 T = TypeVar("T")
 _ROOM_VARIABLE, _DEFAULT_MEGABYTES = "MKL_SOP_KEPT_MB", 1000
-# So that a small run that fails leaves nothing behind.
+# A run with fewer finished tasks than this is not kept, so a small run that fails leaves nothing behind.
 _LEAST_WORTH_KEEPING = 2
 _IDENTITY = "identity"
 
 
 class TaskStore:
-    """Each record stands by itself under its stage and number, so any part of a store is valid."""
+    """An SQLite file of task results, by stage and task number.
+
+    Each record stands by itself and has a checksum, so any part of a store is valid.
+    """
 
     # The run has its own lock, and some clusters' file systems have none to give.
     _OPTIONS = "nolock=1"
@@ -42,7 +49,7 @@ class TaskStore:
         self.path = path
 
     def get(self, stage: str, number: int) -> bytes | None:
-        """`None` for a record that is missing or damaged, so that its task is done again."""
+        """Return a task's record, or `None` if it is missing or damaged, so that the task is done again."""
         with suppress(sqlite3.Error, TypeError):
             query = "SELECT record, checksum FROM tasks WHERE stage = ? AND number = ?"
             record, checksum = self._execute("rw", query, stage, number)
@@ -50,6 +57,7 @@ class TaskStore:
         return None
 
     def put(self, stage: str, number: int, record: bytes) -> None:
+        """Commit a task's record, replacing any earlier one. Raise `InputError` if it cannot be written."""
         try:
             self._put(stage, number, record)
         except sqlite3.Error as error:
@@ -68,7 +76,7 @@ class TaskStore:
             return connection.execute(statement, values).fetchone()
 
     def finished(self, stage: str) -> Iterator[Any]:
-        """The results of the stage's first tasks, up to one that is missing."""
+        """Return the results of the stage's tasks in order, up to the first that is missing."""
         records = (self.get(stage, number) for number in count())
         return (_unpacked(record) for record in takewhile(bool, records) if record)
 
@@ -102,14 +110,15 @@ class UnfinishedRun(TaskStore):
         self.put(_IDENTITY, 0, _packed(identity))
 
     def put(self, stage: str, number: int, record: bytes) -> None:
+        """Commit a task's record, and note when the store holds enough work to be worth resuming."""
         super().put(stage, number, record)
         self.holds_work |= stage == self._first_stage and number + 1 >= _LEAST_WORTH_KEEPING
 
 
 class CachedRun(TaskStore):
-    """A store that runs share. `identity` is all that its results depend on, besides our own code.
+    """A store in the cache, shared by runs. `identity` is all that its results depend on besides our code.
 
-    It only saves time, so it is no error if it cannot be written, or goes while it is in use.
+    The store only saves time, so it is no error if it cannot be written, or is deleted while it is in use.
     """
 
     _OPTIONS = "nolock=0"
@@ -125,13 +134,14 @@ class CachedRun(TaskStore):
 
     @classmethod
     def of(cls, identity: dict[str, Any]) -> "CachedRun | None":
-        """`None` if the user allows no room for it."""
+        """Return the store for this identity, or `None` if MKL_SOP_KEPT_MB is 0."""
         text = os.environ.get(_ROOM_VARIABLE) or str(_DEFAULT_MEGABYTES)
         if not text.isdecimal():
             raise MklSopError(f"{_ROOM_VARIABLE} must be a whole number of megabytes, not {quoted(text)}")
         return cls(identity, int(text) * 10**6) if int(text) else None
 
     def put(self, stage: str, number: int, record: bytes) -> None:
+        """Commit a task's record if it fits, and drop the least recently used stores to make room."""
         with suppress(OSError, sqlite3.Error):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if self.path.exists() and self.path.stat().st_size + len(record) > self._room:
@@ -160,10 +170,11 @@ def stored_results(
     stage: str,
     stores: Sequence[TaskStore],
 ) -> Iterator[Any]:
-    """As `map_tasks`, for results of JSON types. A stage's tasks must be the same in every run of a store.
+    """Yield each task's result as `map_tasks` does, reusing stored results and storing new ones.
 
-    The first tasks are not done again as long as any store has them. A result that one store has is also
-    given to the stores after it.
+    Results must be of JSON types, and a stage's tasks must be the same in every run of a store. Stored
+    results are used up to the first task that no store has, and all tasks from there on are done. A result
+    that one store has is also given to the stores after it.
     """
     numbered = enumerate(tasks)
     for number, task in numbered:
@@ -179,9 +190,10 @@ def stored_results(
 
 @contextmanager
 def unfinished_run(folder: Path, first_stage: str) -> Iterator[UnfinishedRun]:
-    """The folder is removed at the end, unless the run fails with work done.
+    """Provide a run's store in `folder`, locked against other runs.
 
-    Its name should start with a dot, or it would be read as input where it lies in an input's folder.
+    The folder is removed at the end, unless the run fails with work done. Its name should start with a dot,
+    or it would be read as input where it lies in an input's folder.
     """
     with writing(folder):
         folder.mkdir(exist_ok=True)
@@ -227,7 +239,7 @@ def _packed(value: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """A caller's settings and metadata may hold NumPy's numbers, or anything else."""
+    """Convert a value that JSON cannot encode, such as a NumPy number in a caller's settings or metadata."""
     return (
         int(value) if isinstance(value, Integral) else float(value) if isinstance(value, Real) else str(value)
     )
@@ -239,7 +251,7 @@ def _unpacked(record: bytes) -> Any:
 
 @cache
 def _code_digest() -> str:
-    """The version does not tell apart two states of a clone."""
+    """Return a hash of the package's code and bundled arrays, which can change while the version does not."""
     digest = hashlib.sha256()
     for path in [*sorted(Path(__file__).parents[1].rglob("*.py")), *sorted(BUNDLED.glob("*.npz"))]:
         digest.update(path.read_bytes())

@@ -1,5 +1,17 @@
 """Which spectra belong to one feature, and what each feature is called.
 
+A feature is the set of spectra that get one answer. Spectra of one file are one feature in these cases:
+
+- They share a feature id, their precursors agree within 50 ppm and their times within 60 s (or a wider
+  `rt_tolerance`), and they do not differ in polarity, adduct, formula, InChIKey, and structure or name.
+- They share only a title, name or scan number, the same conditions hold, and their collision energies differ.
+- They have no id of their own, and follow an MS1 block with the same precursor within 60 s.
+- They are raw scans of one polarity, within 10 ppm and `rt_tolerance` of the feature's first scan.
+- The layout of the file groups them, as under one compound of a SIRIUS .ms file.
+
+A feature takes the file's feature id, or else its spectrum's accession, title, scan number or name. A
+repeated id gets `_2`, `_3` and so on, and a missing one becomes `feature_N`.
+
 The bookkeeping lives in temporary SQLite files, so that memory stays flat however long the input is.
 """
 
@@ -31,7 +43,10 @@ _RAW_SCANS = "\0raw"
 
 
 def name_features(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> Iterator[Block]:
-    """Give each block a `feature_id`, which it shares only with the other blocks of its feature."""
+    """Yield each block with a `feature_id` that it shares only with the other blocks of its feature.
+
+    MS3 and higher spectra are skipped, and unlabelled MS1 scans are marked. `rt_tolerance` is in seconds.
+    """
     named = _named(blocks, rt_tolerance, monitor)
     for neighbours in (group for _, group in groupby(named, lambda block: block.spectrum.feature_id)):
         first = list(islice(neighbours, _BLOCKS_TO_FIND_A_SURVEY))
@@ -63,7 +78,7 @@ def _named(blocks: Iterable[Block], rt_tolerance: float, monitor: Monitor) -> It
 
 
 def group_features(named: Iterable[Block]) -> tuple[int, Iterator[Feature]]:
-    """Read everything, then give the number of features, and each in order of first appearance."""
+    """Read all blocks, and return the number of features and the features in order of first appearance."""
     # A run that fails leaves the features unread, and any thread may then collect them.
     connection = sqlite3.connect("", check_same_thread=False)
     connection.executescript(
@@ -91,6 +106,7 @@ def group_features(named: Iterable[Block]) -> tuple[int, Iterator[Feature]]:
 
 
 def _feature(blocks: list[Block]) -> Feature:
+    """Return the blocks as a feature, with their strongest isotope pattern of several peaks if any."""
     fragmentations = [block for block in blocks if block.ms_level == 2] or blocks[:1]
     patterns = [block.spectrum.isotope_pattern for block in blocks]
     if precursor := next(filter(None, (block.spectrum.precursor_mz for block in blocks)), None):
@@ -107,7 +123,7 @@ def _key(text: str | None) -> bytes:
 
 
 def _follows(block: Block, leader: Block, leader_id: str | None) -> bool:
-    """Whether a block belongs to the MS1 block, or the group, that came before it."""
+    """Return whether a block belongs to the MS1 block, or the group, that came before it."""
     spectrum, survey = block.spectrum, leader.spectrum
     if spectrum.source != survey.source:
         return False
@@ -125,6 +141,7 @@ def _follows(block: Block, leader: Block, leader_id: str | None) -> bool:
 
 
 def _traits(spectrum: Spectrum) -> list[str | None]:
+    """Return the properties in which the spectra of one feature must not differ. Unknown ones are `None`."""
     # One compound may have several names, so they only decide where no structure does.
     block = spectrum.metadata.get("inchikey", "")[:14] or None
     identity = spectrum.structure or block or (spectrum.name and compound_in(spectrum.name))
@@ -138,12 +155,12 @@ def _could_be_one_compound(traits: list[str | None], others: list[str | None]) -
 
 
 def _period(time: float | None, seconds: float) -> float | None:
-    """Times within `seconds` of each other fall in the same period or in neighbouring ones."""
+    """Return a time's bin. Times within `seconds` of each other fall in the same or neighbouring bins."""
     return None if time is None else time // (seconds + 1)
 
 
 class _Register:
-    """Knows the features so far, and finds the one that a block belongs to."""
+    """An index of the features so far, which finds the one that a block belongs to."""
 
     def __init__(self, connection: sqlite3.Connection, rt_tolerance: float, monitor: Monitor) -> None:
         self._execute, self._rt_tolerance, self._monitor = connection.execute, rt_tolerance, monitor
@@ -156,6 +173,7 @@ class _Register:
         )
 
     def feature_of(self, block: Block) -> str:
+        """Return the id of the earlier feature that the block joins, or of a new one."""
         spectrum = block.spectrum
         energy = next((spectrum.metadata[key] for key in ENERGY_KEYS if key in spectrum.metadata), None)
         if block.is_raw_scan and spectrum.retention_time is not None and spectrum.feature_id is None:
@@ -191,7 +209,7 @@ class _Register:
     def _nearby(
         self, scope: tuple[bytes, bytes], mz: float, ppm: float, time: float | None, seconds: float
     ) -> list[tuple[float, int, str]]:
-        """The m/z, row and facts of the features within both tolerances, heaviest and latest first."""
+        """Return the m/z, row and facts of the features within both tolerances, heaviest and latest first."""
         select = (
             "SELECT mz, rowid, facts FROM joinable WHERE source = ? AND own_id = ? AND mz BETWEEN ? AND ? {}"
             f" ORDER BY mz DESC, rowid DESC LIMIT {_MOST_NEARBY}"
@@ -207,6 +225,7 @@ class _Register:
         return sorted(found, reverse=True)[:_MOST_NEARBY]
 
     def _start(self, spectrum: Spectrum) -> str:
+        """Return a unique id for a new feature, with a notice if its own id is missing or repeated."""
         self._features += 1
         own_id = spectrum.feature_id or spectrum.id
         given = wanted = own_id or f"feature_{self._features}"

@@ -1,4 +1,10 @@
-"""The named fields of a record, from any format, turned into a spectrum."""
+"""The named fields of a record, from any format, turned into a spectrum.
+
+Polarity comes from the adduct, then the ion mode, then the sign of the charge. The adduct is read from any
+usual field, or from the end of a name or title. A retention time without a unit is in minutes, unless its key
+implies seconds, as RTINSECONDS does. matchms's `retention_time` may be either, and is read as seconds with a
+notice.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -78,14 +84,20 @@ class SpectrumRecord:
             self._lines[key] = line or self.line
 
     def note_further_precursors(self) -> None:
+        """Warn that several precursors were fragmented together, of which only the first is ranked."""
         text = "several precursors were fragmented together, and only the first is ranked"
         self.monitor.notice(f"{place(self.source, self.line)}: {text}.", kind="several precursors")
         self.warnings.append(FeatureWarning(WarningKind.SEVERAL_PRECURSORS, text))
 
     def first(self, keys: Iterable[str]) -> str | None:
+        """Return the value of the first of these plain keys that the record has, or `None`."""
         return next((self.fields[key] for key in keys if key in self.fields), None)
 
     def to_block(self, mz: Iterable[float] | None = None, intensity: Iterable[float] | None = None) -> Block:
+        """Interpret the fields, and return them with the peaks as a block.
+
+        `mz` and `intensity`, if given, are used in place of the record's own peaks.
+        """
         self._unpack_comment()
         if charge_in_pepmass := re.search(r"\s([0-9][+-])$", self.fields.get("pepmass", "")):
             self.set("charge", charge_in_pepmass[1])
@@ -124,6 +136,7 @@ class SpectrumRecord:
             source=self.source,
             line=self.line,
         )
+        # A weak match of MS-DIAL ("low score:", "w/o MS2:") must not limit the candidates.
         if is_msdial_guess:
             spectrum.formula = spectrum.structure = None
         # These programs write the first adduct that they searched for on every peak that they did not assign.
@@ -144,6 +157,7 @@ class SpectrumRecord:
         )
 
     def _read(self, keys: Iterable[str], parse: Callable[[str], T]) -> T | None:
+        """Return the first of these fields that can be parsed, with a notice for each that cannot."""
         for key in keys:
             if key in self.fields:
                 try:
@@ -156,7 +170,7 @@ class SpectrumRecord:
         return self.first(key for key in keys if self.fields.get(key) not in _PLACEHOLDER_IDS)
 
     def _unpack_comment(self) -> None:
-        """MoNA keeps structures in the comment, NIST the precursor, and MS-DIAL the feature's id."""
+        """Set fields from the comment: MoNA keeps structures there, NIST the precursor, MS-DIAL the id."""
         comment = self.first(("comments", "comment")) or ""
         for match in _PAIR_IN_COMMENT.finditer(comment):
             key, value = plain_key(match[1] or match[3]), match[2] or match[4] or ""
@@ -207,7 +221,7 @@ class SpectrumRecord:
         return is_numbered or name == "Unknown"
 
     def _adduct(self, sign: int | None) -> tuple[str | None, Adduct | None, str | None]:
-        """The adduct as written, as understood, and the reason if a stated one cannot be understood."""
+        """Return the adduct as written, as parsed, and the reason if a stated one cannot be parsed."""
         unread = None
         for key in ADDUCT_KEYS:
             if text := self.fields.get(key):
@@ -228,13 +242,13 @@ class SpectrumRecord:
 
 
 def _without_brackets(text: str) -> str:
-    """The first member of a Python tuple or list, as matchms and pyteomics leave them in files."""
+    """Return the first member of a Python tuple or list, as matchms and pyteomics leave them in files."""
     match = re.fullmatch(r"\s*[(\[]\s*(.*?)\s*(?:,(?![0-9]+\s*[)\]]\s*$).*)?[)\]]\s*", text[:200])
     return re.sub(r"^(?:np\.)?float\d*\((.*)\)$", r"\1", match[1]).strip("'\"") if match else text
 
 
 def _parse_charge(text: str) -> tuple[int | None, int | None]:
-    """The size and, if written, the sign. Of a list such as `2+ and 3+` the first counts."""
+    """Return a charge's size and sign, each `None` if unknown. Of `2+ and 3+` the first counts."""
     first = re.split(r"\band\b|,\s*(?=[1-9])|/", text.lower().replace("−", "-"))[0].strip(" '\"[]()")
     if sign := _mode_sign(first):
         return None, sign
@@ -253,6 +267,10 @@ def _mode_sign(text: str) -> int | None:
 
 
 def parse_time(text: str, seconds_per_unit: float) -> float | None:
+    """Return a retention time in seconds, or `None` for the placeholder -1.
+
+    A unit in the text overrules `seconds_per_unit`. Of a range of times, the start counts.
+    """
     if re.fullmatch(r"-1(?:[.,]0*)?", text):
         return None
     match = _TIME.fullmatch(text[:100])

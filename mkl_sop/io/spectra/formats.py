@@ -49,11 +49,14 @@ _KNOWN = (
 
 
 def spectrum_reader(source: Source) -> Reader | None:
+    """Return the reader of the first format that recognises the file's start, or `None` if none does."""
     head = "" if source.is_workbook else source.head()
     return next((read for recognises, read in _FORMATS if recognises(head)), None)
 
 
 def read_blocks(path: Path, monitor: Monitor) -> Iterator[Block]:
+    """Return the spectra of a file, folder or archive, in any known format, as a stream of blocks."""
+
     def read(source: Source) -> Iterator[Block]:
         reader = spectrum_reader(source)
         if reader is None:

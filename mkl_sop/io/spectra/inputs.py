@@ -25,7 +25,7 @@ class MetadataDefaults:
     """Values for spectra whose file does not state them."""
 
     adducts: tuple[str, ...] = ()
-    """One is the spectra's adduct. Several are the ions to try."""
+    """A single adduct is given to the spectra. Several adducts are the ions to try."""
     ion_mode: str | None = None
     precursor_mz: float | None = None
 
@@ -33,7 +33,10 @@ class MetadataDefaults:
     def from_options(
         cls, adduct: str | Iterable[str] | None, ion_mode: str | None, precursor_mz: float | None = None
     ) -> "MetadataDefaults":
-        """`adduct` is one spelling or several, as a list or with commas between."""
+        """Check the user's options, and return them as defaults.
+
+        `adduct` is one adduct or several, as a list or with commas between. Spellings of one ion count once.
+        """
         check_ranges(precursor_mz=precursor_mz)
         if ion_mode not in (None, "positive", "negative"):
             raise MklSopError(f"ion-mode must be positive or negative, not {ion_mode!r}")
@@ -48,21 +51,23 @@ class MetadataDefaults:
 
     @property
     def parsed_adducts(self) -> list[Adduct]:
+        """The adducts as objects. The ion mode gives the sign to any that is written without one."""
         return [parse_adduct(text, sign_of(self.ion_mode)) for text in self.adducts]
 
     def with_one_adduct(self) -> "MetadataDefaults":
-        """For work that gives each spectrum one adduct, and does not try several."""
+        """Return these defaults, but refuse several adducts, which only identify can try."""
         if len(self.adducts) > 1:
             raise MklSopError("only identify tries several adducts; give one here, or none")
         return self
 
     def described(self) -> dict[str, Any]:
+        """Return the defaults as JSON values, for the record of a run's settings."""
         adduct = ", ".join(self.adducts) or None
         return {"adduct": adduct, "ion_mode": self.ion_mode, "precursor_mz": self.precursor_mz}
 
 
 def as_items(spectra: Any) -> Iterable[Any]:
-    """One path or spectrum, or any number of them, as an iterable."""
+    """Return one path or spectrum, or any number of them, as an iterable."""
     is_one = (
         isinstance(spectra, str | bytes) or hasattr(spectra, "peaks") or not isinstance(spectra, Iterable)
     )
@@ -71,7 +76,7 @@ def as_items(spectra: Any) -> Iterable[Any]:
 
 
 def blocks_from(spectra: Any, metadata: MetadataDefaults, monitor: Monitor) -> Iterator[Block]:
-    """The blocks of paths, `Spectrum` objects or matchms spectra, with the defaults filled in."""
+    """Yield the blocks of paths, `Spectrum` objects or matchms spectra, with the defaults filled in."""
     counts: Counter[str | None] = Counter()
     for item in as_items(spectra):
         for block in _blocks(item, monitor):
@@ -87,14 +92,18 @@ def blocks_from(spectra: Any, metadata: MetadataDefaults, monitor: Monitor) -> I
 def read_features(
     spectra: Any, metadata: MetadataDefaults, rt_tolerance: float, monitor: Monitor
 ) -> tuple[int, Iterator[Feature]]:
+    """Read, centroid and group the spectra, and return the number of features and the features.
+
+    Raw scans of one precursor within `rt_tolerance` seconds are one feature.
+    """
     blocks = monitor.track(centroided(blocks_from(spectra, metadata, monitor)), "Reading spectra")
     return group_features(name_features(blocks, rt_tolerance, monitor))
 
 
 def spectra_of(features: Iterable[Feature]) -> Iterator[Spectrum]:
-    """The MS2 spectra that have peaks.
+    """Yield the features' MS2 spectra that have peaks.
 
-    Each remembers what its reader knew, so that it is ranked as its file is.
+    Each carries what its reader knew, so that it is ranked as its file would be if it is passed back in.
     """
     for block in (block for feature in features for block in feature.blocks):
         spectrum = block.spectrum
@@ -105,6 +114,10 @@ def spectra_of(features: Iterable[Feature]) -> Iterator[Spectrum]:
 
 
 def centroided(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks, with profile spectra centroided in place.
+
+    Raw scans are centroided only if their file marks them as profile. Others are also judged by their points.
+    """
     for block in blocks:
         peaks = Peaks(block.spectrum.mz, block.spectrum.intensity)
         if block.is_profile or (not block.is_raw_scan and looks_like_profile(peaks)):
@@ -126,7 +139,7 @@ def _blocks(item: Any, monitor: Monitor) -> Iterable[Block]:
 
 
 def _from_object(given: Spectrum) -> Block:
-    """A block with a copy of the spectrum, since later steps write to it."""
+    """Return a block with a copy of the spectrum, since later steps write to it."""
     spectrum, origin = replace(given), given._origin
     block = (
         Block(spectrum, **origin.block) if origin else Block(spectrum, scan=spectrum.metadata.get("scans"))
@@ -158,6 +171,7 @@ def _apply_defaults(block: Block, metadata: MetadataDefaults) -> None:
 
 
 def _may_have(block: Block, sign: int) -> bool:
+    """Return whether the block may take this sign: its polarity is the same, unknown or only a guess."""
     return block.polarity_is_a_guess or sign_of(block.spectrum.polarity) in (None, sign)
 
 

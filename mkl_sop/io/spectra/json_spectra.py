@@ -17,11 +17,13 @@ _PEAK_KEYS = ("peaksjson", "peaks", "spectrum")
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file is JSON with a key that spectrum records have, such as "peaks"."""
     names_a_part = re.search(r'"(peaks_json|peaks|spectrum|spectrum_id|metaData)"\s*:', head, re.I)
     return opens_json(head) and names_a_part is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each JSON object. Other items are skipped with a notice."""
     for line, item in objects(source):
         if not isinstance(item, dict):
             report_skipped(monitor, str(source), line, "this item is not a spectrum; it is skipped")

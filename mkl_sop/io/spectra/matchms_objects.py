@@ -1,4 +1,4 @@
-"""matchms spectra, known by their shape so that matchms need not be installed."""
+"""matchms spectra, recognised by their attributes so that matchms need not be installed."""
 
 from typing import Any
 
@@ -11,10 +11,12 @@ from mkl_sop.support.monitor import Monitor
 
 
 def is_matchms_spectrum(item: Any) -> bool:
+    """Return whether the object has `peaks.intensities` and `metadata`, as a matchms spectrum does."""
     return hasattr(getattr(item, "peaks", None), "intensities") and hasattr(item, "metadata")
 
 
 def to_block(item: Any, monitor: Monitor) -> Block:
+    """Return a matchms spectrum as a block. Its metadata is interpreted like the fields of a file."""
     record = SpectrumRecord("matchms spectra", None, monitor)
     for key, value in item.metadata.items():
         first = value[0] if isinstance(value, tuple | list) and len(value) else value

@@ -1,4 +1,7 @@
-"""Mascot generic format."""
+"""Mascot generic format (MGF).
+
+The reader covers the dialects of MZmine, MS-DIAL, MetaboScape, Agilent, msconvert, GNPS and matchms.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,10 +20,15 @@ _INHERITED_KEYS = (*CHARGE_KEYS, *POLARITY_KEYS, *ADDUCT_KEYS)
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has a line BEGIN IONS."""
     return re.search(r"^[ \t]*BEGIN\s+IONS[ \t,;]*$", head, re.I | re.M) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each BEGIN IONS section. Damaged lines get a notice, and the rest is kept.
+
+    A charge, polarity or adduct before the first section is the default for all sections.
+    """
     name = str(source)
     defaults: dict[str, str] = {}
     record: SpectrumRecord | None = None

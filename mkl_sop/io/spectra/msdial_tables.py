@@ -21,11 +21,15 @@ _SPECTRUM_KEYS = {1: ("ms1isotopes", "ms1isotopicspectrum"), 2: ("msmsspectrum",
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has MS-DIAL's header, with a column of MS/MS spectra."""
     return _HEADER.search(head) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
-    """Its formulas and structures are guesses, so they are not read, and its adducts are only hints."""
+    """Yield an MS1 block for each row, and an MS2 block if the row has MS2 peaks.
+
+    MS-DIAL's formulas and structures are guesses, so they are not read, and its adducts are only hints.
+    """
     if (table := find_table(source, has_masses_and_times)) is None or not mz_columns(table.keys):
         raise InputError(str(source), "is a table of MS-DIAL without its columns of m/z values and times")
     times = time_columns(table.keys)[0]

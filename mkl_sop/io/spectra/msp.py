@@ -1,4 +1,7 @@
-"""`key: value` records followed by peaks: MSP in its dialects, and MassBank's record format."""
+"""`key: value` records followed by peaks: MSP in its dialects, and MassBank's record format.
+
+The dialects are those of NIST, MoNA, RIKEN, MS-DIAL (with its .mat files), Progenesis and mzVault.
+"""
 
 import re
 from collections.abc import Iterator
@@ -34,6 +37,7 @@ _FIELD = re.compile(r"([^\W\d][^:=]{0,80})[:=](.*)")
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has a peak count, a precursor, or a name or accession and peaks."""
     keys = {field[0] for line in head.splitlines() if (field := _split_field(line.strip()))}
     return bool(keys & {*_COUNT_KEYS, *PRECURSOR_KEYS}) or (
         bool(keys & set(_OPENING_KEYS)) and re.search(r"^[ \t]*[0-9.,]+[ \t]+[0-9]", head, re.M) is not None
@@ -41,6 +45,10 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each record, or for each MS level of a record in MS-DIAL's .mat format.
+
+    Damaged lines and a wrong peak count get a notice, and the peaks that could be read are kept.
+    """
     name = str(source)
     record: SpectrumRecord | None = None
     seen: set[str] = set()

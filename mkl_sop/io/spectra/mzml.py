@@ -1,4 +1,4 @@
-"""mzML 1.1."""
+"""mzML 1.1, with zlib or no compression. Other compressions, such as Numpress, are refused."""
 
 import re
 from collections.abc import Iterator
@@ -37,10 +37,12 @@ _MINUTE = ("UO:0000031", "MS:1000038")
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has an mzML or indexedmzML element."""
     return re.search(r"<(\w+:)?(indexed)?mzML\b", head) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Return a block for each scan above MS1. UV traces and calibration (lock-mass) scans are skipped."""
     return to_blocks(_scans(source, monitor))
 
 

@@ -13,7 +13,7 @@ from mkl_sop.support.monitor import Monitor
 
 _SECTION = re.compile(r"<(AttributeSet +)?(\w+)(?:=(.*))?>")
 _ATTRIBUTE = re.compile(r"(?:\[([0-9]+)\])?\w+:\w+\|\"?([^=\"]*)\"?=(?:\w+:[0-9]+\|)?(.*)")
-# By a term's name. The others keep theirs.
+# Our field names for the terms of the vocabulary. Other terms keep their names.
 _FIELDS = {
     "library spectrum name": "name",
     "experimental precursor monoisotopic m/z": "precursor mz",
@@ -26,16 +26,18 @@ _FIELDS = {
 class _Attribute(NamedTuple):
     line: int
     group: str | None
-    """It ties a value to its unit."""
+    """The number that ties a value to its unit."""
     name: str
     value: str
 
 
 def recognises(head: str) -> bool:
+    """Return whether the file starts with <mzSpecLib."""
     return re.match(r"\s*<mzSpecLib", head) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each Spectrum section, with the attributes of its subsections and attribute sets."""
     name, record = str(source), None
     sets: dict[tuple[str, str], list[_Attribute]] = {}
     sections: list[tuple[str, list[_Attribute]]] = []
@@ -71,7 +73,10 @@ def _finished(
     sections: list[tuple[str, list[_Attribute]]],
     sets: dict[tuple[str, str], list[_Attribute]],
 ) -> Block:
-    """A section's own attributes go before those of the sets that it names, and of the set `all`."""
+    """Return the record as a block, with the attributes of its sections as fields.
+
+    A section's own attributes overrule those of the sets that it names, and of the set `all`.
+    """
     for kind, own in sections:
         named = [attribute.value for attribute in own if attribute.name == "library attribute set name"]
         for attributes in (own, *(sets.get((kind, label), []) for label in (*named, "all"))):

@@ -18,10 +18,12 @@ _DURATION = re.compile(rf"PT?(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?")
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has an mzXML or msRun element."""
     return re.search(r"<(\w+:)?(mzXML|msRun)\b", head) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Return a block for each scan above MS1, including those nested in another scan."""
     return to_blocks(_scans(source, monitor))
 
 

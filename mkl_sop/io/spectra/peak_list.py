@@ -24,6 +24,7 @@ _OTHER_TABLES_KEY = re.compile(r"(row|feature)?(id|rt(min|s|sec)?|(retention)?ti
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has a header of m/z and intensity, or mostly lines of peaks."""
     lines = [line[:200] for line in map(str.strip, head.splitlines()) if line][:200]
     if any(_is_header(_keys(line)) for line in lines[:20]):
         return True
@@ -34,6 +35,7 @@ def recognises(head: str) -> bool:
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield the whole file as one block, with the file's name as its id."""
     record = SpectrumRecord(str(source), None, monitor)
     record.set("id", source.stem)
     if not _read_named_columns(source, record):
@@ -60,7 +62,10 @@ def _is_header(keys: Sequence[str]) -> bool:
 
 
 def _read_named_columns(source: Source, record: SpectrumRecord) -> bool:
-    """False if no header lines up with the rows. The first two columns are then the peak."""
+    """Add the peaks from the columns that a header names, and return whether that was possible.
+
+    If no header lines up with the rows, the caller takes the first two columns as m/z and intensity.
+    """
     table = find_table(source, _is_header)
     first = next(table.rows, None) if table else None
     if table is None or first is None or len(first.cells) < len(table.header) or first.problem:

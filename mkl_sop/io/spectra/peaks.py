@@ -21,6 +21,7 @@ _TWO_CELLS = re.compile(r'"?([0-9][0-9.,]*)"?(?:[;\t]|,(?="))"?([0-9][0-9.,\' \u
 
 
 def looks_like_peak(line: str) -> bool:
+    """Return whether the line starts with a number, NaN or infinity, possibly after a quote or bracket."""
     return _PEAK_START.match(line) is not None
 
 
@@ -33,6 +34,10 @@ class PeakLines:
         self.intensity: list[float] = []
 
     def add(self, number: int | None, line: str) -> None:
+        """Add the peak on a line of text, or its several peaks if `several_a_line` is set.
+
+        `number` is the line's number, for notices.
+        """
         try:
             first, second = line.split()
             mz, intensity = float(first), float(second)
@@ -46,6 +51,7 @@ class PeakLines:
                 self.add_cells(number, cells)
 
     def add_cells(self, number: int | None, cells: list[str]) -> None:
+        """Add the peak whose m/z and intensity are the first two cells, or skip it with a notice."""
         try:
             mz, intensity = self._parse(cells)
         except ParseError as error:
@@ -54,7 +60,10 @@ class PeakLines:
             self._keep(number, mz, intensity)
 
     def valid_part(self, number: int | None, peaks: Peaks) -> Peaks:
-        """For peaks that come as arrays: the usable ones in order of m/z, with the first fault named."""
+        """Return the finite, non-negative peaks in order of m/z, with one notice about any others.
+
+        This is for peaks that come as arrays. They are not added to this object.
+        """
         valid = are_valid_peaks(peaks.mz, peaks.intensity)
         for faulty in np.flatnonzero(~valid)[:1]:
             try:
@@ -74,6 +83,7 @@ class PeakLines:
             raise too_many_peaks(self.source, number)
 
     def _cells(self, line: str) -> list[list[str]]:
+        """Split an irregular line into a list of cells for each peak on it."""
         if (pair := _TWO_CELLS.fullmatch(line)) and _GROUPED_DIGITS.fullmatch(pair[2]):
             return [[pair[1], pair[2]]]
         line = _ANNOTATION.sub("", line).replace('"', "").strip()
@@ -111,12 +121,15 @@ def _is_number(cell: str) -> bool:
 
 
 def too_many_peaks(source: str, line: int | None) -> InputError:
+    """Return the error to raise for a spectrum with more peaks than the limit."""
     return InputError(source, f"a spectrum has more than {limits.PEAKS_PER_SPECTRUM:,} peaks", line)
 
 
 def report_skipped(monitor: Monitor, source: str, line: int | None, cause: str) -> None:
+    """Give a notice about damaged input, with its file and line."""
     monitor.notice(f"{place(source, line)}: {cause}.", kind="damaged lines")
 
 
 def report_decimal_comma(monitor: Monitor, source: str) -> None:
+    """Give a notice, once for each file, that its numbers are read with a decimal comma."""
     monitor.notice(f"{source}: numbers are written with a decimal comma, and read as such.")

@@ -22,7 +22,10 @@ def write_predicted(spectra: Iterable[Spectrum], path: Path) -> int:
 
 
 def is_predicted_library(path: Path) -> bool:
-    """Whether every record is one that `write_predicted` wrote. One more would make the file the user's."""
+    """Return whether `write_predicted` wrote every record of the file.
+
+    A file with any other record is the user's own work, and must not be overwritten.
+    """
     if _MARK.encode() not in leading_bytes(path, 2**16):
         return False
     with path.open("rb") as lines:

@@ -28,7 +28,7 @@ from mkl_sop.support import limits
 from mkl_sop.support.errors import InputError, ParseError, first_line, place
 
 _ISOTOPE_REACH = 11.0
-# The latest may be a scan of the lock mass, or of another range of m/z.
+# Several survey scans are kept, because the latest may be of the lock mass or of another range of m/z.
 _SURVEYS_KEPT = 3
 _DEFAULT_OFFSET = 0.5
 # Between these widths, a window around a round m/z is taken for DIA, and one around an accurate m/z for DDA.
@@ -37,18 +37,23 @@ _NARROWEST_DIA_WINDOW, _WIDEST_DDA_WINDOW = 5.0, 16.0
 
 @dataclass(frozen=True)
 class Scan:
+    """One scan of an mzML or mzXML file, whose peaks are not yet decoded."""
+
     record: SpectrumRecord
     level: int
     is_profile: bool
     number: str | None
     decode: Callable[[], Peaks]
-    """Called only if the peaks are needed: most survey scans have no MS2 scan after them."""
+    """Decodes the peaks. It is called only on demand, as most survey scans have no MS2 scan after them."""
     offsets: tuple[float, float] | None = None
-    """Of the isolation window."""
+    """How far the isolation window reaches below and above its target, in m/z."""
 
 
 def events(source: Source) -> Iterator[tuple[str, Element, int]]:
-    """Starts and ends of elements, without namespaces, and their lines. Readers clear what they have used."""
+    """Yield "start" or "end", the XML element without its namespace, and the line, as the file is parsed.
+
+    The caller must clear the elements that it has used, or the whole document stays in memory.
+    """
     parser: ElementTree.XMLPullParser[Element] = ElementTree.XMLPullParser(["start", "end"])
     number, has_begun = 1, False
     try:
@@ -72,6 +77,7 @@ def events(source: Source) -> Iterator[tuple[str, Element, int]]:
 
 
 def decode_array(text: str | None, dtype: str, is_packed: bool) -> np.ndarray:
+    """Return a base64 array of numbers of type `dtype` as float64. `is_packed` means zlib compression."""
     most_bytes = 16 * limits.POINTS_PER_SURVEY_SCAN
     try:
         data = base64.b64decode("".join((text or "").split()), validate=True)
@@ -87,7 +93,7 @@ def decode_array(text: str | None, dtype: str, is_packed: bool) -> np.ndarray:
 
 
 def isolation_offsets(lower: str, upper: str) -> tuple[float, float] | None:
-    """How far the isolation window reaches below and above its target, if the file says."""
+    """Return how far the isolation window reaches below and above its target, or `None` if unknown."""
     try:
         offsets = parse_number(lower, "offset"), parse_number(upper, "offset")
     except ParseError:
@@ -96,7 +102,7 @@ def isolation_offsets(lower: str, upper: str) -> tuple[float, float] | None:
 
 
 def to_blocks(scans: Iterable[Scan]) -> Iterator[Block]:
-    """A block for each scan above MS1, with its precursor's isotope pattern from a survey scan."""
+    """Yield a block for each scan above MS1. An MS2 block gets its isotope pattern from a survey scan."""
     surveys: defaultdict[str | None, deque[_Survey]] = defaultdict(lambda: deque(maxlen=_SURVEYS_KEPT))
     for scan in scans:
         record = scan.record
@@ -138,7 +144,11 @@ class _Survey:
 
 
 def _check_isolation(block: Block, scan: Scan, peaks: Peaks) -> None:
-    """Decline a scan without a single precursor, and correct a selected ion that was not isolated."""
+    """Mark a DIA scan as not rankable, and correct a selected ion outside the isolation window.
+
+    A DIA scan has no single precursor. The window's target replaces the selected ion only if the MS2 spectrum
+    has a peak there.
+    """
     selected, (below, above) = block.spectrum.precursor_mz, scan.offsets or (_DEFAULT_OFFSET, _DEFAULT_OFFSET)
     width = below + above
     if width > _WIDEST_DDA_WINDOW or (width >= _NARROWEST_DIA_WINDOW and is_rounded(selected or 0)):

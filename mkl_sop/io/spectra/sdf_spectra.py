@@ -14,10 +14,12 @@ from mkl_sop.support.monitor import Monitor
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has the data item MASS SPECTRAL PEAKS."""
     return re.search(r"^>.*<MASS[ _]SPECTRAL[ _]PEAKS>", head, re.I | re.M) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each record. If the record states no SMILES, one is computed from its molfile."""
     for first, lines in sdf.records(source):
         record, key = SpectrumRecord(str(source), first, monitor, several_a_line=True), None
         for number, line in enumerate(lines, first):

@@ -16,10 +16,15 @@ _RENAMED = {"parentmass": "precursormz", "rt": "rtinseconds", "retention": "rtin
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has a line >compound, >parentmass, >ms2 or >collision."""
     return re.search(r"^[ \t]*>(compound|parentmass|ms2|collision)\b", head, re.I | re.M) is not None
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each MS1 or MS2 peak list. The blocks of one compound share a `group`.
+
+    A retention time without a unit is in seconds in this format.
+    """
     name = str(source)
     record: SpectrumRecord | None = None
     lists: list[tuple[int, PeakLines]] = []

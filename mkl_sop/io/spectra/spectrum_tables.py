@@ -15,12 +15,14 @@ _PEAK_KEYS = ("mzs", "intensities")
 
 
 def recognises(head: str) -> bool:
+    """Return whether one of the file's first lines names both `mzs` and `intensities`."""
     return any(
         all(re.search(rf"\b{key}\b", line) for key in _PEAK_KEYS) for line in head.lower().splitlines()[:40]
     )
 
 
 def read(source: Source, monitor: Monitor) -> Iterator[Block]:
+    """Yield a block for each row. A damaged row gets a notice, and its block has no peaks."""
     table = find_table(source, lambda keys: all(key in keys for key in _PEAK_KEYS))
     if table is None:
         raise InputError(str(source), "has no columns named mzs and intensities")

@@ -31,7 +31,7 @@ def mark_unlabelled_surveys(blocks: Sequence[Block], monitor: Monitor) -> None:
 
 
 def _looks_like_survey(spectrum: Spectrum, others_state_theirs: bool) -> bool:
-    """It shows the precursor, and either ions too heavy to be fragments or nothing but its isotopes."""
+    """Return whether it shows the precursor, with ions too heavy to be fragments or only its isotopes."""
     precursor = spectrum.precursor_mz
     if not precursor or not (pattern := isotope_pattern(Peaks(spectrum.mz, spectrum.intensity), precursor)):
         return False

@@ -20,16 +20,23 @@ _SCAN_TITLES = (
 
 
 def adduct_ending(name: str) -> str | None:
+    """Return the adduct at the end of a name, such as `M+H` of `Caffeine M+H`, or `None`."""
     ending = _ADDUCT_ENDING.search(name[-_LONGEST:])
     return ending[1] if ending else None
 
 
 def compound_in(name: str) -> str:
-    """`Caffeine; LC-ESI-QTOF`, `Caffeine_20eV` and `Caffeine M+H` are all caffeine. `FA 18:1;O` stays."""
+    """Return a spectrum's name without any instrument, collision energy or adduct at its end.
+
+    `Caffeine; LC-ESI-QTOF`, `Caffeine_20eV` and `Caffeine M+H` all give `Caffeine`. `FA 18:1;O` stays.
+    """
     first = re.split(r";\s|\|", name[:_LONGEST])[0].strip()
     return _ADDUCT_ENDING.sub("", _ENERGY_ENDING.sub("", _ADDUCT_ENDING.sub("", first))).strip() or first
 
 
 def raw_scan_in(title: str) -> str | None:
-    """The scan number, which may be empty, if the title is one that a converter gives to a raw scan."""
+    """Return the scan number in a title that a converter gave to a raw scan, or `None` for other titles.
+
+    Agilent's titles have no scan number, and give "".
+    """
     return next((found[1] for form in _SCAN_TITLES if (found := form.search(title[:_LONGEST]))), None)

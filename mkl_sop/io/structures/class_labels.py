@@ -15,6 +15,7 @@ Leaf = tuple[str, str, str]
 
 
 def read_classes(path: Path, monitor: Monitor) -> Iterator[tuple[StructureRow, Leaf]]:
+    """Yield each structure's row with its pathway, superclass and class. A missing one is an error."""
     for row in read_structures(path, monitor, with_fields=True):
         cells = {plain_key(name): cell for name, cell in row.fields.items()}
         if not all(map(cells.get, LEVELS)):

@@ -14,7 +14,7 @@ _THRESHOLDS = (1, 10, 100, 1000)
 
 
 def with_counts(rows: Iterable[StructureRow], column: str | None, monitor: Monitor) -> Iterator[StructureRow]:
-    """Each row with its count in `column`, and its PubMed count as origins, in place of its fields."""
+    """Yield each row with `count` read from `column` and `origins` from PubMed_Count, and no `fields`."""
     for row in rows:
         try:
             count = _count(row, column) if column else None
@@ -24,12 +24,12 @@ def with_counts(rows: Iterable[StructureRow], column: str | None, monitor: Monit
 
 
 def count_traits(count: float) -> tuple[str, ...]:
-    """A count of `--prior`'s column, as a study's prior sees it."""
+    """Return the thresholds that a count in `--prior`'s column reaches, as traits for a study's prior."""
     return tuple(f"counted {least:,} or more times" for least in _THRESHOLDS if count >= least)
 
 
 def _count(row: StructureRow, column: str) -> float | None:
-    """`None` without the column. A blank is 0."""
+    """Return the row's count in the column: 0 if it is blank, `None` if the row lacks it or is damaged."""
     spell = plain_key if column.isascii() else plain_label
     text = next((cell for name, cell in row.fields.items() if spell(name) == spell(column)), None)
     if text is None or row.problem:
@@ -40,7 +40,10 @@ def _count(row: StructureRow, column: str) -> float | None:
 
 
 def _pubmed_origins(row: StructureRow, monitor: Monitor) -> tuple[str, ...]:
-    """Nobody has asked for this column, so a fault in it does not end the run."""
+    """Return labels for the thresholds that the row's PubMed count reaches.
+
+    The user has not asked for this column, so a fault in it gives a notice and does not end the run.
+    """
     try:
         count = _count(row, _PUBMED_COUNT)
     except ParseError as error:

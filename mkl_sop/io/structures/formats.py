@@ -21,10 +21,12 @@ READER_VERSION = 4
 
 
 def read_structures(path: Path, monitor: Monitor, *, with_fields: bool = False) -> Iterator[StructureRow]:
+    """Return the structure rows of a file, folder or archive. `with_fields` keeps all their cells too."""
     return read_each(path, lambda source: rows_of(source, monitor, with_fields), "structures", monitor)
 
 
 def rows_of(source: Source, monitor: Monitor, with_fields: bool) -> Iterator[StructureRow]:
+    """Return the rows of one SD file, candidate JSON or table. Raise `InputError` for any other file."""
     head = "" if source.is_workbook else source.head()
     # A table may have a column of molfiles.
     if sdf.recognises(head) and not opens_with_header(head):
@@ -39,12 +41,12 @@ def rows_of(source: Source, monitor: Monitor, with_fields: bool) -> Iterator[Str
 
 
 def _candidate_json(source: Source) -> Iterator[StructureRow]:
-    """Each list is keyed by its answer, so the key is never passed on as a candidate."""
+    """Return the candidates of all lists. A list's key is its answer, so the key is never passed on."""
     return (row for _, listed in keyed_lists(source) for row in listed)
 
 
 def keyed_lists(source: Source) -> Iterator[tuple[StructureRow, list[StructureRow]]]:
-    """MassSpecGym's candidate lists, each with its key."""
+    """Yield the answer and the candidates of each list in MassSpecGym's candidate JSON."""
     for line, key, listed in members(source):
         if key is None or not isinstance(listed, list):
             raise InputError(str(source), "is JSON, but not an object with lists of SMILES", line)

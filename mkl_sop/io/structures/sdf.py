@@ -14,15 +14,17 @@ TAG = re.compile(r">[^<]{0,80}<([^>]{0,200})>")
 
 
 def recognises(head: str) -> bool:
+    """Return whether the start of a file has a molfile's counts line or its `M  END`."""
     return re.search(r"^M  END|^[ 0-9]{6}.{0,80}V[23]000[ \t]*$", head, re.M) is not None
 
 
 def read(source: Source, with_fields: bool = False) -> Iterator[StructureRow]:
+    """Return a row for each record of the file. `with_fields` keeps all its data items too."""
     return (row_of(str(source), first, lines, with_fields) for first, lines in records(source))
 
 
 def records(source: Source) -> Iterator[tuple[int, list[str]]]:
-    """Each record's lines, with the number of the first."""
+    """Yield the number of each record's first line, and the record's lines without the closing $$$$."""
     lines: list[str] = []
     first = 1
     for number, line in source.lines():
@@ -40,6 +42,11 @@ def records(source: Source) -> Iterator[tuple[int, list[str]]]:
 
 
 def row_of(source: str, first: int, lines: list[str], with_fields: bool = False) -> StructureRow:
+    """Return the molfile, id and name of one record, which starts at line `first`.
+
+    Any SMILES or InChI among its data items follows the molfile as a fallback. A damaged record gives a row
+    with a `problem`.
+    """
     # The header's three lines may be blank, and editors add or drop blank lines, so count from here.
     counts = next((index for index, line in enumerate(lines) if _COUNTS_LINE.fullmatch(line)), None)
     ends = [index for index, line in enumerate(lines) if line.startswith("M  END")]

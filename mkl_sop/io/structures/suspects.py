@@ -24,11 +24,14 @@ _FORMULA_KEYS = ("msreadyformula", *fields.FORMULA_KEYS, "chemicalformula", "sum
 
 @dataclass(frozen=True)
 class SuspectValues:
-    """Programs write 0 for a mass or a time that they do not know, so that is `None` too."""
+    """What one row of a suspect list states besides a structure.
+
+    What it does not state is `None`. So is a mass or time of 0, which programs write for an unknown value.
+    """
 
     formula: Formula | None = None
     labelled_mass: float | None = None
-    """Of a molecule with heavy isotopes, which has no `formula`."""
+    """The mass of an isotope-labelled molecule, which has no `formula`."""
     mass: float | None = None
     mz: float | None = None
     adduct: Adduct | None = None
@@ -38,12 +41,15 @@ class SuspectValues:
 
 
 def read_suspect_rows(path: Path, monitor: Monitor) -> Iterator[StructureRow]:
-    """Every row with all its cells, whether or not it has a structure."""
+    """Return every row of a suspect list with all its cells, whether or not it has a structure."""
     return read_each(path, lambda source: _rows(source, monitor), "suspects", monitor)
 
 
 def values_of(row: StructureRow, *, has_structure: bool) -> SuspectValues:
-    """Its adduct and time and, without a structure, what stands for one. May raise `ParseError`."""
+    """Return the row's adduct and retention time and, if it has no structure, its formula, mass or m/z.
+
+    A cell that is needed and cannot be read raises `ParseError`.
+    """
     keys, cells = list(map(plain_key, row.fields)), list(row.fields.values())
 
     def cell(columns: Iterable[int]) -> str:

@@ -1,4 +1,9 @@
-"""Structures in tables and SMILES lists."""
+"""Structures in tables and SMILES lists.
+
+A table needs one column of SMILES or InChI, and ids and names are optional. The known headers cover MetFrag,
+PubChemLite, COCONUT, LOTUS, ChEBI, HMDB and CompTox. Without a header, the first two columns besides the
+structure are taken as id and name.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -52,36 +57,41 @@ class StructureRow:
     notations: tuple[str, ...]
     problem: str | None = None
     feature_id: str = ""
-    """In a table of annotations, the spectra that the row is about."""
+    """In a table of annotations, the id of the feature that the row annotates."""
     fields: dict[str, str] = field(default_factory=dict)
     """All its cells by their headers, if the reader was asked for them."""
     count: float = 0.0
     other_ids: tuple[str, ...] = ()
-    """Only a row of a built database has any."""
+    """Further ids of the same compound. Only a row of a built database has any."""
     origins: tuple[str, ...] = ()
 
 
 def structure_columns(table: InputTable) -> list[int]:
+    """Return the indices of the columns of SMILES or InChI, in order of preference."""
     keys = [plain_key(name) for name in table.header]
     return table.columns(STRUCTURE_KEYS) or table.columns(filter(_STRUCTURE_LIKE_KEY.fullmatch, keys))
 
 
 def names_a_structure_column(keys: Sequence[str]) -> bool:
+    """Return whether any of the plain keys is a known header for SMILES or InChI."""
     return any(key in STRUCTURE_KEYS for key in keys)
 
 
 def opens_with_header(head: str) -> bool:
+    """Return whether the text's first line is a header of several columns, with one of structures."""
     cells = re.split(r"[\t,;|]", head.lstrip().partition("\n")[0])
     return len(cells) > 1 and names_a_structure_column([plain_key(cell) for cell in cells])
 
 
 def find_structure_table(source: Source) -> InputTable | None:
+    """Return the table of structures, found by its header or else by its content, or `None`."""
     return find_table(source, names_a_structure_column) or _table_by_content(source)
 
 
 def read_structure_table(
     source: Source, table: InputTable, monitor: Monitor, with_fields: bool = False
 ) -> Iterator[StructureRow]:
+    """Yield a `StructureRow` for each row but comments. `with_fields` keeps all its cells too."""
     report_other_sheets(source, table, monitor)
     headers = table.distinct_header
     structures = structure_columns(table)
@@ -101,11 +111,12 @@ def read_structure_table(
 
 
 def filled_cells(row: Row, columns: Sequence[int]) -> Iterator[str]:
+    """Return the row's cells in these columns, leaving out the blank ones."""
     return (cell for cell in map(row.cell, columns) if not is_blank(cell))
 
 
 def _table_by_content(source: Source) -> InputTable | None:
-    """A table without a known header: the structures are in the column that reads as molecules."""
+    """Return a table that has no known header, taking the column that parses as molecules as its SMILES."""
     best: tuple[tuple[int, int], str, list[Row], int] | None = None
     for layout in layouts(source):
         sample = sample_rows(source, layout)

@@ -26,9 +26,9 @@ NEUTRAL_MASS_KEYS = (
 )
 # MetaboScape writes the neutral mass under this header, and other programs the m/z.
 MASS_OR_MZ_KEY = "pepmass"
-# The samples follow these, where their own headers do not mark them.
+# Where headers do not mark the samples, the samples' columns are those after these.
 LAST_BEFORE_SAMPLES = ("msmsspectrum", "maxintensity", "npeaks")
-# A table of one sample has its areas here.
+# A table of one sample has its areas in one of these columns.
 ONLY_AREA_KEYS = ("area", "peakarea", "into", "abundance", "height", "peakheight", "intensity")
 
 _AVERAGE = "row|average|avg|mean|median|med|apex|cf|exp|expected|measured|observed"
@@ -47,7 +47,7 @@ _DESCRIPTIVE = re.compile(
     r"|mean|average|median|total|sum|min|max|sd|stdev|cv|rsd|fold|(?:log2?)?(?:foldchange|fc)|tstat|anova"
     r"|(?:adj)?[pq](?:val|value)|fdr"
 )
-# Programs that write minutes under a header without a unit, and those that write seconds, each by a column.
+# The unit of a time whose header states none, by a column that identifies the exporting program.
 _UNIT_BY_COLUMN = {
     **dict.fromkeys(("rowretentiontime", "rtrangemin"), MINUTE),
     **dict.fromkeys(("rtmed", "npeaks", "rtime", "rtcf", MASS_OR_MZ_KEY), SECOND),
@@ -55,27 +55,34 @@ _UNIT_BY_COLUMN = {
 
 
 class Firmness(IntEnum):
-    """Of a unit: how much evidence it takes to overrule it."""
+    """How certain the unit of a retention time is, and so how much evidence it takes to overrule it."""
 
     ASSUMED = 1
     USUAL = 2
-    """The program that wrote the file uses it."""
+    """The header states no unit, but the program that wrote the file is known to use this one."""
     STATED = 3
 
 
 class TimeColumn(NamedTuple):
+    """A column of retention times, with their unit and how certain that unit is."""
+
     column: int
     unit: float
-    """In seconds."""
+    """Seconds per unit: 60 for minutes, 1 for seconds."""
     firmness: Firmness
 
 
 def mz_columns(keys: Sequence[str]) -> list[int]:
+    """Return the indices of the columns whose plain keys name an m/z."""
     return [column for column, key in enumerate(keys) if _MZ.fullmatch(key)]
 
 
 def time_columns(keys: Sequence[str]) -> list[TimeColumn]:
-    """The retention times, in order of preference."""
+    """Return the columns of retention times, in order of preference.
+
+    Columns that state their unit come first, and a header that only says "time" comes last. Times are taken
+    as minutes if neither the header nor the exporting program shows their unit.
+    """
     usual = next((unit for key, unit in _UNIT_BY_COLUMN.items() if key in keys), None)
     found = []
     for column, key in enumerate(keys):
@@ -90,7 +97,7 @@ def time_columns(keys: Sequence[str]) -> list[TimeColumn]:
 
 
 def is_descriptive(key: str) -> bool:
-    """Whether a column of this header says something about a feature, and is no sample."""
+    """Return whether a column with this plain key describes a feature, and so is not a sample."""
     listed = (ID_KEYS, POSSIBLE_ID_KEYS, ADDUCT_KEYS, NEUTRAL_MASS_KEYS, ONLY_AREA_KEYS, IDENTITY_KEYS)
     is_listed = key == MASS_OR_MZ_KEY or any(key in keys for keys in (*listed, LAST_BEFORE_SAMPLES))
     return is_listed or any(pattern.fullmatch(key) for pattern in (_MZ, _TIME, _DESCRIPTIVE))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 # Plain keys of MZmine's ion identity networks, in its MGF files and tables.
 _NETWORK_KEYS = ("annotationnetworknumber", "ionidentitiesiinid", "iinid")
-# Its groups of correlated peak shapes, and CAMERA's.
+# Plain keys of MZmine's and CAMERA's groups of correlated peak shapes.
 _SHAPE_KEYS = ("corrgroupid", "correlationgroupid", "featuregroup", "pcgroup")
 _MSDIAL_KEYS = ("postcurationresult", "comment")
 _MSDIAL_PARTNER = re.compile(r"(?:isotope of |adduct linked to )([0-9]+)")
@@ -19,18 +19,20 @@ IDENTITY_KEYS = frozenset(
 
 @dataclass(frozen=True)
 class IonIdentity:
+    """The links from one feature to others, as MZmine, CAMERA or MS-DIAL exported them."""
+
     network: str | None
-    """Features that share it are ions of one compound."""
+    """The id of the ion identity network. Features that share it are ions of one compound."""
     shape_group: str | None
-    """Features that share it have like peak shapes."""
+    """The id of a group of features whose chromatographic peak shapes correlate."""
     partners: list[str]
-    """The ids of features that it is an isotopologue or another adduct of."""
+    """The ids of the features of which this one is an isotopologue or another adduct."""
     heavier: list[str]
-    """The ids of features whose spectra have it as a peak."""
+    """The ids of the features whose MS2 spectra have this one as a peak."""
 
 
 def is_in_network(fields: Mapping[str, str]) -> bool:
-    """Whether MZmine has inferred the feature's adduct from its neighbours' masses."""
+    """Return whether the feature is in an ion identity network, whose adducts MZmine infers from masses."""
     return any(key in fields for key in _network_keys(fields))
 
 
@@ -40,7 +42,7 @@ def _network_keys(fields: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def ion_identity(fields: Mapping[str, str]) -> IonIdentity:
-    """From the fields of a spectrum or of a table's row, by plain key."""
+    """Return the links that the fields of a spectrum or of a table's row state. The keys are plain keys."""
     network, shape_group = (
         next((fields[key].removesuffix(".0") for key in keys if key in fields), None)
         for keys in (_network_keys(fields), _SHAPE_KEYS)

@@ -1,6 +1,7 @@
 """One rule for the numbers of a table, whatever the locale that wrote them.
 
-Most numbers show by themselves which sign is their decimal one. 1,234 does not, so the table's others decide.
+Most numbers show by themselves whether the point or the comma is the decimal sign. A number such as 1,234
+does not, so the table's other numbers decide.
 """
 
 import re
@@ -15,17 +16,25 @@ _GROUPED = re.compile(
 
 
 class DecimalSigns:
-    """Give it all of a table's numbers with `observe`, before it reads any."""
+    """The decimal signs that a table uses. Pass all its numbers to `observe` before calling `read`."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
 
     def observe(self, text: str, *, is_mz: bool = False) -> None:
-        """An m/z never has its digits grouped."""
+        """Note the decimal sign of a number, unless it is ambiguous.
+
+        An m/z is never ambiguous, because it is never written with a thousands separator.
+        """
         if is_mz or not _AMBIGUOUS.fullmatch(text):
             self._seen.update(sign for sign in ".," if sign in _ungrouped(text))
 
     def read(self, text: str, what: str) -> float:
+        """Return the number in the text, reading an ambiguous one with the table's decimal sign.
+
+        That sign is the point if no number has shown one. If the table has both signs, an ambiguous number
+        raises a `ParseError`, in which `what` names the quantity.
+        """
         if not (match := _AMBIGUOUS.fullmatch(text)):
             return parse_number(_ungrouped(text), what)
         if len(self._seen) > 1:
@@ -36,6 +45,7 @@ class DecimalSigns:
 
 
 def is_number(text: str) -> bool:
+    """Return whether the text is a number, with a decimal point or comma and any thousands separators."""
     try:
         float(_ungrouped(text).replace(",", "."))
     except ValueError:
@@ -44,7 +54,7 @@ def is_number(text: str) -> bool:
 
 
 def _ungrouped(text: str) -> str:
-    """Without the signs that can only group its digits."""
+    """Return the number without its thousands separators, unless one could be a decimal sign."""
     match = _GROUPED.fullmatch(text)
     if not match or _AMBIGUOUS.fullmatch(text) or (match["rest"] or "").startswith(match["sign"]):
         return text

@@ -30,28 +30,35 @@ _SUMMARY = re.compile(r"(?:grand |sub)?totals?|sums?|summe|gesamt\w*|mean|averag
 
 @dataclass(frozen=True, eq=False)
 class QuantityRow:
+    """One feature of a quantification table, with its area in each sample."""
+
     line: int
     id: str
-    """Without any in the table, its number."""
+    """The feature's id, or its running number from 1 if the table has no ids."""
     mz: float
     retention_time: float | None
     """In seconds."""
     areas: Floats
-    """A missing one is NaN."""
+    """One area for each sample. A missing one is NaN."""
     fields: dict[str, str]
-    """What it says about its ion, by plain key."""
+    """The cells about the feature's adduct and ion identity, by plain key."""
     neutral_mass: float | None = None
-    """If the table may give this and no m/z. Then `mz` follows from the adduct, or is this very number."""
+    """Set if the table has no m/z column, but a mass that may be neutral.
+
+    `mz` is then computed from the row's adduct. Without an adduct, it equals this mass.
+    """
 
     @property
     def adduct(self) -> str:
-        """As it is written."""
+        """The adduct as the table writes it, or "" if there is none."""
         text = next((self.fields[key] for key in ADDUCT_KEYS if key in self.fields), "")
         return text.removeprefix("ION=")
 
 
 @dataclass(frozen=True, eq=False)
 class QuantityTable:
+    """An opened quantification table. Its `rows` are read lazily, and only once."""
+
     name: str
     samples: list[SampleColumn]
     rows: Iterator[QuantityRow]
@@ -59,12 +66,16 @@ class QuantityTable:
 
 
 def has_masses_and_times(keys: Sequence[str]) -> bool:
+    """Return whether the plain keys name a column of m/z values or masses, and one of retention times."""
     has_masses = headers.mz_columns(keys) or not {MASS_OR_MZ_KEY, *NEUTRAL_MASS_KEYS}.isdisjoint(keys)
     return bool(has_masses and headers.time_columns(keys))
 
 
 def read_quantities(path: Path, monitor: Monitor) -> QuantityTable:
-    """The file is read several times, as only all its rows show its ids, samples and decimal sign."""
+    """Open a quantification table, find its samples, and leave out summary rows such as "Total".
+
+    The file is read several times, because it takes all rows to find the ids, samples and decimal sign.
+    """
     source, *others = find_sources(path)
     if others:
         raise InputError(path, "holds several files; give the quantification table itself")
@@ -94,7 +105,7 @@ def read_quantities(path: Path, monitor: Monitor) -> QuantityTable:
 
 
 def _opened(source: Source) -> tuple[InputTable, list[SampleColumn]]:
-    """The table, and its samples if it marks them."""
+    """Return the table and the sample columns that its headers or metadata mark, which may be none."""
     if section := find_section(source):
         table, samples = section
     elif found := find_table(source, has_masses_and_times):
@@ -107,7 +118,7 @@ def _opened(source: Source) -> tuple[InputTable, list[SampleColumn]]:
 
 
 def _with_row_names(table: InputTable) -> InputTable:
-    """R's write.table gives the column of row names no header."""
+    """Add an empty first header if the rows are one cell wider, as R's write.table writes row names."""
     first = list(islice(table.rows, _FIRST_ROWS))
     rows: Iterator[Row] = chain(first, table.rows)
     if table.columns(headers.ID_KEYS) or not all(
@@ -120,7 +131,7 @@ def _with_row_names(table: InputTable) -> InputTable:
 
 
 class _RowReader:
-    """Give it every row with `observe`, before it reads any."""
+    """Turns a table's rows into features. Pass every row to `observe` before calling `rows`."""
 
     def __init__(self, source: Source, table: InputTable) -> None:
         self._source, keys = source, table.keys
@@ -136,10 +147,11 @@ class _RowReader:
         }
 
     def summary_label(self, row: Row) -> str:
-        """Such as "Total", for a row that a spreadsheet's user has added."""
+        """Return the label, such as "Total", of a summary row that a user added, or "" for other rows."""
         return next(filter(_SUMMARY.fullmatch, map(row.cell, (0, self._id, self._mass))), "")
 
     def observe(self, row: Row) -> None:
+        """Rule out as the id column any column in which this row's cell is empty or repeated."""
         for column, seen in list(self._possible_ids.items()):
             if row.cell(column) in seen or not row.cell(column):
                 del self._possible_ids[column]

@@ -24,16 +24,21 @@ _INCHI_CONTINUES = re.compile(r"[0-9(),;*+?\-/.a-zHDT]+")
 
 @dataclass(frozen=True)
 class Row:
+    """The cells of one row, its line number, and the reason if it does not fit the header."""
+
     line: int
     cells: list[str]
     problem: str | None = None
 
     def cell(self, column: int | None) -> str:
+        """Return the cell's text, or "" if the column is `None` or beyond the row's end."""
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
 class InputTable:
+    """A header and the rows below it. The rows are read lazily, and only once."""
+
     header: list[str]
     rows: Iterator[Row]
     above: Sequence[Row] = ()
@@ -47,23 +52,28 @@ class InputTable:
 
     @property
     def distinct_header(self) -> list[str]:
-        """A blank or repeated header gets the number of its column."""
+        """The headers made unique: a blank or repeated one gets the number of its column."""
         return [
             name if name and name not in self.header[:column] else f"{name} (column {column + 1})".strip()
             for column, name in enumerate(self.header)
         ]
 
     def columns(self, keys: Iterable[str]) -> list[int]:
-        """The columns that have one of the plain keys, in the keys' order."""
+        """Return the index of the first column with each of these plain keys, in the keys' order."""
         names = self.keys
         return [names.index(key) for key in keys if key in names]
 
     def column(self, keys: Iterable[str]) -> int | None:
+        """Return the index of the column with the first of these plain keys that is present, or `None`."""
         return next(iter(self.columns(keys)), None)
 
 
 def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> InputTable | None:
-    """The table under the first row whose plain keys satisfy `is_header`. Rows above it are a title."""
+    """Return the table under a row whose plain keys satisfy `is_header`, or `None` if there is none.
+
+    The first rows of every layout are searched, and a header as wide as the rows below it is preferred. Rows
+    above the header, such as a title, are kept in `above`.
+    """
     best: tuple[tuple[float, int], Row, str, list[Row]] | None = None
     for layout in layouts(source):
         sample = sample_rows(source, layout)
@@ -83,7 +93,7 @@ def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> In
 
 
 def layouts(source: Source) -> Sequence[str]:
-    """The ways in which the file might divide into cells: its sheets, or the delimiters that it holds."""
+    """Return the ways to divide the file into cells: a workbook's sheet names, or a text's delimiters."""
     if source.is_workbook:
         return _sheet_names(source)
     head = source.head()
@@ -91,10 +101,12 @@ def layouts(source: Source) -> Sequence[str]:
 
 
 def sample_rows(source: Source, layout: str) -> list[Row]:
+    """Return the first rows in this layout, from which the header and the delimiter are guessed."""
     return list(islice(rows_of(source, layout), _SNIFFED_ROWS))
 
 
 def table_from(source: Source, layout: str, header: list[str], first_line_number: int) -> InputTable:
+    """Return the table with this header whose rows start at `first_line_number`."""
     rows = (row for row in rows_of(source, layout, len(header)) if row.line >= first_line_number)
     # Joined files repeat their header.
     fitted = (_fitted(row, len(header), layout) for row in rows if row.cells != header)
@@ -102,7 +114,7 @@ def table_from(source: Source, layout: str, header: list[str], first_line_number
 
 
 def report_other_sheets(source: Source, table: InputTable, monitor: Monitor) -> None:
-    """Name a workbook's sheets that hold anything, and are not read."""
+    """Give a notice that names a workbook's sheets that have content but are not read."""
     others = [
         name for name in layouts(source) if table.sheet not in (None, name) and sample_rows(source, name)
     ]
@@ -111,6 +123,10 @@ def report_other_sheets(source: Source, table: InputTable, monitor: Monitor) -> 
 
 
 def rows_of(source: Source, layout: str, width: int | None = None) -> Iterator[Row]:
+    """Return the non-empty rows of the sheet, or of the text split at the delimiter, that `layout` names.
+
+    `width` is the expected number of cells, which helps to find the end of a quoted cell of several lines.
+    """
     rows = _sheet_rows(source, layout) if source.is_workbook else _text_rows(source, layout, width)
     return (row for row in rows if any(row.cells))
 
@@ -155,6 +171,10 @@ def _join_quoted_lines(
 
 
 def _fitted(row: Row, width: int, delimiter: str) -> Row:
+    """Fit a row with too many cells to the header, or else give it a `problem`.
+
+    An unquoted InChI is joined again, and so is a last cell that was split at its spaces.
+    """
     cells = row.cells
     if not any(cells[width:]):
         return row
@@ -175,7 +195,7 @@ def _sheet_names(source: Source) -> list[str]:
 
 
 def _sheet_rows(source: Source, sheet: str | None) -> Iterator[Row]:
-    """The rows of one sheet or, without one, a row for each sheet's name."""
+    """Yield the rows of one sheet or, if `sheet` is `None`, a row with each sheet's name."""
     import openpyxl
 
     with zipfile.ZipFile(source.path) as archive:

@@ -8,7 +8,7 @@ from mkl_sop.io.tables.numbers import is_number
 from mkl_sop.io.tables.rows import InputTable, Row
 from mkl_sop.io.values import is_blank, plain_key
 
-# Headers that mark a sample, whose name is the group. The first that any column has counts.
+# Patterns of headers that mark a sample and capture its name. The first that matches any column is used.
 _MARKED = [
     re.compile(pattern.replace("MEASURE", measure), re.I)
     for measure in ("area", "(?:height|intensity)")
@@ -24,15 +24,17 @@ _BLOCK_KEYS = ("normalisedabundance", "normalizedabundance", "rawabundance")
 
 @dataclass(frozen=True)
 class SampleColumn:
+    """The column that holds one sample's areas, with the sample's name and experimental group."""
+
     column: int
     name: str
     group: str = ""
     kind: str = ""
-    """Such as Blank or QC."""
+    """The type of sample, such as Blank or QC, if the table states it."""
 
 
 class ColumnContents:
-    """What all of a table's rows show about its columns. Give it each with `observe`."""
+    """Which of a table's columns hold areas, judged from their cells. Pass every row to `observe` first."""
 
     def __init__(self, table: InputTable) -> None:
         self._peaks = table.column(["npeaks"])
@@ -42,6 +44,7 @@ class ColumnContents:
         self._end_of_counts = width if self._peaks is not None else 0
 
     def observe(self, row: Row) -> None:
+        """Count the row's numbers and texts by column, and narrow down the columns of XCMS's peak counts."""
         for column, cell in enumerate(row.cells[: len(self._is_zero)]):
             if not is_blank(cell):
                 self._numbers_less_texts[column] += 1 if is_number(cell) else -1
@@ -55,12 +58,13 @@ class ColumnContents:
             self._end_of_counts = column
 
     def holds_areas(self, column: int) -> bool:
+        """Return whether the column has at least as many numbers as texts, and is no count of peaks."""
         is_count = column < self._end_of_counts and not self._is_zero[column]
         return self._numbers_less_texts[column] >= 0 and not is_count
 
 
 def marked_samples(table: InputTable) -> list[SampleColumn]:
-    """The columns that their headers, or the headings above those, mark as samples."""
+    """Return the columns that their headers, or the headings above those, mark as samples."""
     for pattern in _MARKED:
         matches = map(pattern.fullmatch, table.header)
         if found := [SampleColumn(column, match[1]) for column, match in enumerate(matches) if match]:
@@ -69,9 +73,10 @@ def marked_samples(table: InputTable) -> list[SampleColumn]:
 
 
 def unmarked_samples(table: InputTable, contents: ColumnContents) -> list[SampleColumn]:
-    """The columns of numbers whose headers are not in the vocabulary, or else the one column of areas.
+    """Return the samples of a table whose headers do not mark them.
 
-    Rows above the header may give each sample's class and type, and mark the classes' statistics.
+    They are the numeric columns with unknown headers, or else the table's one column of areas. Rows above the
+    header may give each sample's class and type, and mark the columns of the classes' statistics.
     """
     labelled = {plain_key(next(filter(None, row.cells))): row for row in table.above}
     groups, kinds = (labelled.get(key, Row(0, [])) for key in ("class", "filetype"))
@@ -90,7 +95,10 @@ def unmarked_samples(table: InputTable, contents: ColumnContents) -> list[Sample
 
 
 def _under_a_heading(table: InputTable) -> list[SampleColumn]:
-    """As Progenesis writes them. Each condition also stands over the first of its columns."""
+    """Return the samples under Progenesis's heading of normalised, or else raw, abundances.
+
+    A heading stands over the first of its columns, and so does each condition, in the row below.
+    """
     blocks: dict[str, list[SampleColumn]] = {}
     heading = group = ""
     for column, name in enumerate(table.header):

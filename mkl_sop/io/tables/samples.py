@@ -20,14 +20,17 @@ _NAME_KEYS = (
 
 @dataclass(frozen=True)
 class SampleRow:
+    """One sample's row in a metadata table."""
+
     line: int
     names: Sequence[str]
-    """Its file's, its own, and so on."""
+    """Every name that the row gives the sample, file names first."""
     attributes: dict[str, str]
-    """By the columns' headers, without the prefix ATTRIBUTE_ that GNPS asks for."""
+    """The other cells by their headers, without the prefix ATTRIBUTE_ that GNPS asks for."""
 
 
 def read_sample_rows(path: Path, monitor: Monitor) -> list[SampleRow]:
+    """Return the rows of a metadata table. A damaged row, or one without a name, is an error."""
     source, *others = find_sources(path)
     if others:
         raise InputError(path, "holds several files; give the table of samples itself")

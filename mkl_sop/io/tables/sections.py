@@ -19,7 +19,7 @@ _MARKS = {
 
 
 def find_section(source: Source) -> tuple[InputTable, list[SampleColumn]] | None:
-    """The features' table and its samples, if the file is of one of these formats."""
+    """Return the feature table and samples of an mzTab-M or OpenMS file, or `None` for any other file."""
     if source.is_workbook or not (start := _START.search(source.head())):
         return None
     if start["of_mztab"]:
@@ -36,7 +36,7 @@ def find_section(source: Source) -> tuple[InputTable, list[SampleColumn]] | None
 
 
 def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) -> InputTable:
-    """Its rows `above` are the metadata before its first row."""
+    """Return one section as a table, with the metadata rows before its first row as `above`."""
     header, above = None, []
     for row in _marked_rows(source, delimiter):
         if row.cell(0) == row_mark:
@@ -55,7 +55,7 @@ def _section(source: Source, delimiter: str, header_mark: str, row_mark: str) ->
 
 
 def _marked_rows(source: Source, delimiter: str) -> Iterator[Row]:
-    """All rows. One whose section is unknown may be a damaged feature, so it is an error."""
+    """Yield all rows. A row of an unknown section may be a damaged feature, so it is an error."""
     for row in rows_of(source, delimiter):
         if (mark := row.cell(0)) not in _MARKS and not mark.startswith("#") and any(row.cells):
             raise InputError(str(source), f"starts with {quoted(mark)}, which names no section", row.line)
@@ -63,7 +63,7 @@ def _marked_rows(source: Source, delimiter: str) -> Iterator[Row]:
 
 
 def _assays(table: InputTable) -> Iterator[SampleColumn]:
-    """Each with its study variable as its group."""
+    """Yield the sample column of each mzTab-M assay, with its study variable as its group."""
     metadata = {row.cell(1): row.cell(2) for row in table.above}
     group_of = {
         assay: metadata.get(key.removesuffix("-assay_refs"), "")
