@@ -13,7 +13,10 @@ _ASYMMETRY = 1e-5
 
 
 def finite_array(name: str, values: ArrayLike, *shapes: tuple[int | None, ...]) -> Array:
-    """The values as floats, in one of the shapes. `None` stands for any length."""
+    """Return the values as float64, or raise `ValueError` unless they are finite and have one of the shapes.
+
+    In a shape, `None` stands for any length.
+    """
     try:
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError) as error:
@@ -34,13 +37,14 @@ def finite_array(name: str, values: ArrayLike, *shapes: tuple[int | None, ...]) 
 def kernel_stack(
     name: str, values: ArrayLike, kernels: int | None = None, columns: int | None = None
 ) -> Array:
-    """One matrix or several, always as K × rows × columns."""
+    """Return one kernel matrix or several as K × rows × columns, and check any sizes that are given."""
     single = [(None, columns)] if kernels in (None, 1) else []
     array = finite_array(name, values, *single, (kernels, None, columns))
     return array if array.ndim == 3 else array[None]
 
 
 def check_kernel(name: str, kernel: Array) -> None:
+    """Raise `ValueError` unless the matrix is symmetric, positive semi-definite and at least 2 × 2."""
     if len(kernel) < 2 or kernel.shape != kernel.T.shape:
         raise ValueError(f"{name} must be square, over at least two examples, not {kernel.shape}")
     if np.abs(kernel - kernel.T).max() > _ASYMMETRY * np.abs(kernel).max():
@@ -51,6 +55,7 @@ def check_kernel(name: str, kernel: Array) -> None:
 
 
 def positive_numbers(name: str, values: float | Sequence[float]) -> list[float]:
+    """Return one number or several as a list, or raise `ValueError` unless all are positive and finite."""
     listed = np.atleast_1d(np.asarray(values, object)).tolist()
     if not listed or not all(isinstance(number, Real) and 0 < float(number) < np.inf for number in listed):
         raise ValueError(f"{name} must be positive, not {values!r}")
@@ -58,13 +63,14 @@ def positive_numbers(name: str, values: float | Sequence[float]) -> list[float]:
 
 
 def one_positive_number(name: str, value: float) -> float:
+    """Return the value as a float, or raise `ValueError` unless it is a single positive, finite number."""
     if np.ndim(value):
         raise ValueError(f"{name} must be one number, not {value!r}")
     return positive_numbers(name, value)[0]
 
 
 def membership(candidate_sets: Sequence[Sequence[int]], count: int, outputs: int) -> Matrix:
-    """count × outputs, with a one for each member of each set."""
+    """Return the sets as a sparse count × outputs matrix, with a one for each member of each set."""
     try:
         members = [np.unique(np.asarray(list(some))) for some in candidate_sets]
     except TypeError as error:

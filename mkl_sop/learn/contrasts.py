@@ -14,13 +14,19 @@ _DENSE_SHARE = 0.03
 
 
 def averaging_matrix(sets: Matrix) -> Matrix:
-    """`sets` is ℓ × n, with a one where j is in C_i. The result has 1/n_i there."""
+    """Return the ℓ × n matrix that averages over each candidate set C_i, with 1/n_i where j is in C_i.
+
+    `sets` is ℓ × n, with a one in those places.
+    """
     return sparse.diags_array(1 / np.maximum(sets.sum(axis=1), 1)) @ sets
 
 
 @dataclass(frozen=True, eq=False)
 class Contrasts:
-    """Ψ holds the centred training outputs as columns, Ψ̄ the sets' means, and Σ = Σ_i cov(C_i)."""
+    """The products through which the candidate sets enter MP-IOKR's systems.
+
+    Ψ holds the centred training outputs as columns, Ψ̄ the sets' means, and Σ = Σ_i cov(C_i).
+    """
 
     differences: Array
     """(Ψ − Ψ̄)ᵀ, ℓ × d."""
@@ -33,7 +39,9 @@ class Contrasts:
 
     @classmethod
     def of(cls, outputs: Matrix, candidates: Matrix, sets: Matrix, products: Matrix = None) -> "Contrasts":
-        """`outputs` is ℓ × d and `candidates` n × d, neither centred. An empty set asks for plain regression.
+        """Compute the contrasts of ℓ × d `outputs` with n × d `candidates`, neither of which is centred.
+
+        `sets` is ℓ × n, with a one where j is in C_i. An empty set asks for plain regression of its example.
 
         Where the d coordinates are not orthonormal, `products` (ℓ × d) holds the inner products of the
         outputs with them. That is how a kernel matrix stands in for features.

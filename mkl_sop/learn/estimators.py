@@ -1,4 +1,13 @@
-"""The public estimators. They take kernel matrices that are not centred, and centre them themselves."""
+"""The public estimators. They take kernel matrices that are not centred, and centre them themselves.
+
+Every `K_x` may be a stack of K matrices, which the parameter `mkl` weights. After `fit`, an estimator has:
+
+- `mu_` and `alignments_`, each (K,): the kernels' weights, and their alignments with the output kernel.
+- `dual_coef_` (K, inputs, m) and `intercept_` (m,): the linear map that `transform` applies.
+
+As in scikit-learn, constructors only store, `get_params`, `set_params` and `sklearn.clone` work, and bad
+arguments raise `ValueError`. Its search classes do not apply, as they cannot cut an output kernel into folds.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -27,16 +36,18 @@ class _Estimator:
     """How several input kernels are weighted: uniform, align or alignf."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments by name. `deep` is accepted for scikit-learn, and ignored."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
+        """Change the constructor's arguments by name, and return the estimator."""
         if unknown := params.keys() - self.get_params().keys():
             raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
         vars(self).update(params)
         return self
 
     def transform(self, K_x: ArrayLike) -> Array:
-        """The predictions as weights of the m fitted outputs: h(x_q) = Σ_j result[q, j] ψ(y_j).
+        """Return the predictions as (n, m) weights of the fitted outputs: h(x_q) = Σ_j result[q, j] ψ(y_j).
 
         `K_x` compares n queries with the fitted inputs: (n, inputs), or (K, n, inputs) for K kernels.
         """
@@ -48,10 +59,11 @@ class _Estimator:
     def decision_function(
         self, K_x: ArrayLike, K_y: ArrayLike, squared_norms: ArrayLike | None = None
     ) -> Array:
-        """⟨h(x), ψ(y)⟩ for n queries and c candidates. `K_y` (c, m) compares those with the fitted outputs.
+        """Return the scores ⟨h(x), ψ(y)⟩ of n queries and c candidates, as (n, c).
 
-        That ranks by distance to h(x) if all ψ(y) are equally long. If not, give the c values k(y, y) as
-        `squared_norms`, and half of each is taken off.
+        `K_y` (c, m) compares the candidates with the fitted outputs. The scores rank by distance to h(x) if
+        all ψ(y) are equally long. If not, give the c values k(y, y) as `squared_norms`, and half of each is
+        subtracted.
         """
         weights = self.transform(K_x)
         scores: Array = weights @ checks.finite_array("K_y", K_y, (None, weights.shape[1])).T
@@ -66,7 +78,11 @@ class _Estimator:
         squared_norms: ArrayLike | None = None,
         candidate_sets: Sets | None = None,
     ) -> NDArray[np.intp]:
-        """For each query the best row of `K_y`: of all, or of those that its candidate set lists."""
+        """Return for each query the index of its best candidate, which is a row of `K_y`.
+
+        `candidate_sets` may list the rows that each query can choose from. The other arguments are those of
+        `decision_function`.
+        """
         scores = self.decision_function(K_x, K_y, squared_norms)
         if candidate_sets is not None:
             allowed = checks.membership(candidate_sets, *scores.shape).toarray() > 0
@@ -122,12 +138,16 @@ class _Problem:
 
 @dataclass(eq=False, kw_only=True)
 class IOKR(_Estimator):
-    """Input-output kernel regression. Of several values of `ridge`, leave-one-out selects one."""
+    """Input-output kernel regression, which minimises Σ_i ‖h(x_i) − ψ(y_i)‖² + λ‖h‖².
+
+    `ridge` is λ: one value, or several for leave-one-out to choose from. After `fit`, `ridge_` is the chosen
+    value, and `leave_one_out_errors_` has the mean squared error of each.
+    """
 
     ridge: float | Sequence[float] = 1.0
 
     def fit(self, K_x: ArrayLike, K_y: ArrayLike) -> Self:
-        """`K_x` is (ℓ, ℓ) or (K, ℓ, ℓ), and `K_y` is (ℓ, ℓ)."""
+        """Fit to `K_x`, which is (ℓ, ℓ) or (K, ℓ, ℓ), and `K_y`, which is (ℓ, ℓ). Return the estimator."""
         ridges = checks.positive_numbers("ridge", self.ridge)
         problem = self._prepare(K_x, K_y, with_candidates=False)
         count = len(problem.outputs)
@@ -139,12 +159,15 @@ class IOKR(_Estimator):
 
 @dataclass(eq=False, kw_only=True)
 class SOSC(_Estimator):
-    """Structured output by sample compression, with the penalty `beta` on the dual matrix."""
+    """Structured output by sample compression, which minimises R(A) + β‖A‖² for h(x) = ΨA k(x).
+
+    R is the mean squared residual of the training examples, and `beta` is β.
+    """
 
     beta: float = 1e-4
 
     def fit(self, K_x: ArrayLike, K_y: ArrayLike) -> Self:
-        """`K_x` is (ℓ, ℓ) or (K, ℓ, ℓ), and `K_y` is (ℓ, ℓ)."""
+        """Fit to `K_x`, which is (ℓ, ℓ) or (K, ℓ, ℓ), and `K_y`, which is (ℓ, ℓ). Return the estimator."""
         beta = checks.one_positive_number("beta", self.beta)
         problem = self._prepare(K_x, K_y, with_candidates=False)
         count, basis = len(problem.outputs), Eigenbasis.of(problem.output_kernel)
@@ -154,7 +177,13 @@ class SOSC(_Estimator):
 
 @dataclass(eq=False, kw_only=True)
 class MPIOKR(_Estimator):
-    """Magnitude-preserving IOKR, for candidates without inputs. A reverse regression estimates those."""
+    """Magnitude-preserving IOKR, for candidates without inputs. With λ = `ridge`, it minimises
+
+        Σ_i 1/n_i Σ_(j in C_i) ‖(h(x_i) − h(x_j)) − (ψ(y_i) − ψ(y_j))‖² + λ‖h‖²
+
+    C_i is the set of the n_i candidates of example i. A reverse regression from outputs to inputs estimates
+    the candidates' inputs x_j. After `fit`, `gamma_` has that regression's ridge for each kernel.
+    """
 
     ridge: float = 1.0
     gamma: float | Sequence[float] | None = None
@@ -163,8 +192,11 @@ class MPIOKR(_Estimator):
     """One reverse regression for the combined kernel (Proposition 4), not one for each (Proposition 5)."""
 
     def fit(self, K_x: ArrayLike, K_y: ArrayLike, candidate_sets: Sets) -> Self:
-        """`K_x` is (ℓ, ℓ) or (K, ℓ, ℓ). `K_y` is (ℓ, m): the training outputs against themselves, then
-        against any further outputs. Each of the ℓ candidate sets lists columns of `K_y`.
+        """Fit to the training examples and their candidate sets, and return the estimator.
+
+        `K_x` is (ℓ, ℓ) or (K, ℓ, ℓ). `K_y` is (ℓ, m): the training outputs against themselves, then against
+        any further outputs. Each of the ℓ candidate sets lists columns of `K_y`. An empty set asks for plain
+        regression of its example.
         """
         ridge = checks.one_positive_number("ridge", self.ridge)
         problem = self._prepare(K_x, K_y, with_candidates=True)
@@ -188,12 +220,19 @@ class MPIOKR(_Estimator):
 
 @dataclass(eq=False, kw_only=True)
 class ExactMPIOKR(_Estimator):
-    """Magnitude-preserving IOKR, for candidates that have inputs of their own (Theorem 2)."""
+    """Magnitude-preserving IOKR, for candidates that have inputs of their own (Theorem 2).
+
+    It minimises the objective of `MPIOKR`, and needs no reverse regression.
+    """
 
     ridge: float = 1.0
 
     def fit(self, K_x: ArrayLike, K_y: ArrayLike, candidate_sets: Sets) -> Self:
-        """As `MPIOKR.fit`, but `K_x` is (m, m) or (K, m, m), over the inputs of all of `K_y`'s columns."""
+        """Fit to the training examples and their candidate sets, and return the estimator.
+
+        `K_y` and the sets are as in `MPIOKR.fit`. `K_x` is (m, m) or (K, m, m), over the inputs of all the
+        columns of `K_y`.
+        """
         ridge = checks.one_positive_number("ridge", self.ridge)
         problem = self._prepare(K_x, K_y, with_candidates=True)
         count, width = problem.outputs.shape

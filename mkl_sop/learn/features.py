@@ -14,26 +14,31 @@ Matrix: TypeAlias = Any
 
 
 def dense(matrix: Matrix) -> Array:
+    """Return a sparse or dense matrix as a NumPy array. A dense one is not copied."""
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def frobenius(one: Array, other: Array) -> float:
-    """⟨one, other⟩. Rows are added in double precision, as single precision cannot add ℓ² terms."""
+    """Return the inner product ⟨one, other⟩ of two matrices.
+
+    The rows' sums are added in double precision, as single precision cannot add ℓ² terms accurately.
+    """
     return float(np.einsum("ij,ij->i", one, other).sum(dtype=np.float64))
 
 
 @dataclass(frozen=True, eq=False)
 class Centred:
-    """ℓ examples, one a row of `raw`, less their mean."""
+    """The features of ℓ examples less their mean. `raw` (ℓ × d) holds them uncentred, and may be sparse."""
 
     raw: Matrix
 
     @cached_property
     def mean(self) -> Array:
+        """The mean of each of the d features, summed in double precision."""
         return np.asarray(self.raw.astype(np.float64).mean(axis=0), self.raw.dtype)
 
     def times(self, matrix: Matrix) -> Array:
-        """(ℓ × d centred features) @ (d × n matrix)."""
+        """Return the product of the ℓ × d centred features and a d × n matrix, as a dense array."""
         product = dense(self.raw @ (matrix if sparse.issparse(matrix) else np.ascontiguousarray(matrix)))
         product -= self.mean @ matrix
         return product
@@ -47,10 +52,11 @@ class Centring:
 
     @classmethod
     def of(cls, kernel: Array) -> "Centring":
+        """Return the centring on the examples of this uncentred ℓ × ℓ kernel matrix."""
         return cls(kernel.mean(axis=1, dtype=np.float64).astype(kernel.dtype))
 
     def __call__(self, kernel: Array) -> Array:
-        """`kernel` is ℓ × n, between the training examples and any others."""
+        """Return a centred copy of `kernel`, which is ℓ × n, between the training examples and any others."""
         centred = kernel - self.products_with_mean[:, None]
         centred -= centred.mean(axis=0, dtype=np.float64).astype(centred.dtype)
         return centred

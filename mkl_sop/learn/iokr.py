@@ -19,10 +19,11 @@ class RidgeSystem(CombinedSystem):
         self._kernel = combine(kernels, mu)
 
     def operator(self, ridge: float) -> Array:
+        """Return (λI + K_X)⁻¹ less its columns' means, which has the effect of centring the outputs."""
         inverse = ridge_inverse(self._kernel, ridge)
         inverse -= inverse.mean(axis=0)
         return inverse
 
     def leave_one_out(self, output_kernel: Array, ridges: Sequence[float]) -> Array:
-        """Σ_i ‖ψ(y_i) − h_(−i)(x_i)‖² for each λ."""
+        """Return the leave-one-out error Σ_i ‖ψ(y_i) − h_(−i)(x_i)‖² for each λ, given the centred K_Y."""
         return leave_one_out_errors(Eigenbasis.of(self._kernel), [output_kernel], ridges)[:, 0]

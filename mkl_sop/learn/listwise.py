@@ -11,7 +11,10 @@ from mkl_sop.learn.features import Array
 
 
 def log_softmax(scores: Array, starts: NDArray[np.intp]) -> Array:
-    """The log softmax within each of several stacked lists, none empty. `starts` has their first rows."""
+    """Return the log softmax within each of several stacked lists, of which none may be empty.
+
+    `starts` has each list's first row.
+    """
     sizes = np.diff(starts, append=len(scores))
     shifted = scores - np.repeat(np.maximum.reduceat(scores, starts), sizes)
     return np.asarray(shifted - np.repeat(np.log(np.add.reduceat(np.exp(shifted), starts)), sizes))
@@ -48,9 +51,10 @@ def fit_softmax(
     counts: Array,
     lowest: float = -np.inf,
 ) -> tuple[Array, float]:
-    """As `fit_listwise`, for lists of these `sizes` that are stacked in one dense or sparse matrix.
+    """Minimise the objective of `fit_listwise`, for lists that are stacked in one dense or sparse matrix.
 
-    A list may have several answers, and then it is their summed probability that is maximised.
+    `sizes` has each list's number of rows. A list may have several answers, and then their summed probability
+    is maximised. Returns the weights and the minimum.
     """
     starts, answer_rows = np.cumsum([0, *sizes[:-1]]), np.flatnonzero(is_answer)
     first_answers = np.searchsorted(answer_rows, starts)

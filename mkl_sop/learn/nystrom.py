@@ -1,6 +1,24 @@
-"""MP-IOKR without ℓ × ℓ matrices: both regressions are limited to the span of m landmarks.
+"""MP-IOKR without ℓ × ℓ matrices: both regressions are limited to the span of m landmarks (Nyström).
 
-With all examples as landmarks it is Proposition 4. docs/mathematics.md derives the system.
+Let LLᵀ be the landmarks' input kernel, by a pivoted Cholesky factorisation of rank r ≤ m. Then
+z(x) = L⁻¹k_m(x) are orthonormal coordinates in their span (`Span`). Let the rows of Z be the examples'
+centred z. The predictor is h(x) = Wᵀ(z(x) − mean z).
+
+The reverse regression is likewise limited to m outputs Ψ_m, whose kernel is K_mm. With K_mℓ = Ψ_mᵀΨ, it
+estimates a candidate's centred z as Gᵀ(ψ(y) − mean ψ), where
+
+    G = Ψ_m (γK_mm + K_mℓK_mℓᵀ)⁻¹ K_mℓ Z
+
+As in `mp_iokr`, Ψ̄ holds the candidate sets' means, and Σ is the sum of their covariances. The rows of E are
+the examples' inputs less their sets' estimated means. Setting the objective's gradient to zero gives
+(`NystromSystem`)
+
+    E = Z − Ψ̄ᵀG
+    (λI + EᵀE + GᵀΣG) W = Eᵀ(Ψ − Ψ̄)ᵀ + GᵀΣ
+
+Σ, Ψ̄ and G are never formed, but only applied to a few columns at a time. With all ℓ examples as landmarks
+this is Proposition 4, and without candidates it is IOKR. `mkl_sop.training.landmark_fit` chooses the
+landmarks, the kernel weights and γ.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +34,7 @@ from mkl_sop.learn.contrasts import averaging_matrix
 from mkl_sop.learn.features import Array, Centred, Matrix, dense
 from mkl_sop.learn.systems import ridge_inverse, with_ridge
 
-# A landmark this close to the span of the others adds only rounding error. By bytes of precision.
+# A landmark this close to the span of the others adds only rounding error. The keys are a float's bytes.
 _LEAST_PIVOT = {4: 1e-4, 8: 1e-10}
 _JITTER = 1e-11
 
@@ -30,18 +48,19 @@ class Span:
 
     @classmethod
     def of(cls, kernel: Array) -> "Span":
+        """Factorise the landmarks' m × m kernel, and drop those that lie nearly in the span of the others."""
         (pivoted_cholesky,) = linalg.get_lapack_funcs(["pstrf"], [kernel])
         tolerance = _LEAST_PIVOT[kernel.itemsize] * kernel.diagonal().max()
         factor, pivots, rank, _ = pivoted_cholesky(kernel.T, tol=tolerance, lower=True)
         return cls(pivots[:rank] - 1, np.asfortranarray(factor[:rank, :rank]))
 
     def coordinates(self, kernel: Array) -> Array:
-        """`kernel` is n × the landmarks that are kept, and is overwritten."""
+        """Return z(x) for n inputs, n × r. `kernel` is n × the r kept landmarks, and is overwritten."""
         options = {"lower": True, "overwrite_b": True, "check_finite": False}
         return np.asarray(linalg.solve_triangular(self.factor, kernel.T, **options).T)
 
     def dual(self, weights: Array) -> Array:
-        """From weights of the coordinates to those of the landmarks."""
+        """Return L⁻ᵀ `weights`, which turns weights of the coordinates into weights of the landmarks."""
         return np.asarray(linalg.solve_triangular(self.factor, weights, "T", lower=True, check_finite=False))
 
 
@@ -54,18 +73,22 @@ class CandidateSets:
     sets: Matrix
     """ℓ × n, with a one where j is in C_i."""
     landmark_outputs: Matrix
+    """Ψ_mᵀ, m × d."""
     gamma: float
 
 
 class PrimalSystem:
-    """h(x) = Wᵀ(z(x) − mean z), where (λI + matrix) W = targets. Those are r × r and r × d."""
+    """The predictor h(x) = Wᵀ(z(x) − mean z), where (λI + matrix) W = targets.
+
+    A subclass computes the matrix, r × r, and the targets, r × d.
+    """
 
     _mean: Array
     _matrix: Array
     _targets: Array
 
     def predict(self, coordinates: Array, ridges: Sequence[float]) -> Iterator[Array]:
-        """For each ridge, the centred predictions h(x), n × d."""
+        """Yield for each ridge the centred predictions h(x), n × d, from the n × r coordinates z(x)."""
         for ridge in ridges:
             factor = linalg.cho_factor(
                 with_ridge(self._matrix, ridge).T, overwrite_a=True, check_finite=False
@@ -73,15 +96,15 @@ class PrimalSystem:
             yield linalg.cho_solve(factor, (coordinates - self._mean).T, check_finite=False).T @ self._targets
 
     def coefficients(self, span: Span, ridge: float) -> Array:
-        """The r × d matrix C, such that h(x) = Cᵀ(k(x) − mean k) over the landmarks that are kept."""
+        """Return the r × d matrix C, such that h(x) = Cᵀ(k(x) − mean k) over the landmarks that are kept."""
         return span.dual(ridge_inverse(self._matrix, ridge)) @ self._targets
 
 
 class ModifiedSystem(PrimalSystem):
-    """Ridge regression on modified examples: minimises ‖Bᵀ(ZW − Ψᵀ)‖² + λ‖W‖².
+    """Minimises ‖Bᵀ(ZW − Ψᵀ)‖² + λ‖W‖², which is ridge regression on modified examples.
 
-    `inputs` (n × r, overwritten) and `outputs` (n × d) begin with the `examples` that both are centred on.
-    B is `modified`, with n rows. With that of Theorem 2, and all n as landmarks, this is `ExactSystem`.
+    `inputs` (n × r, overwritten) and `outputs` (n × d) are both centred on their first `examples` rows. B is
+    `modified`, with n rows. With the B of Theorem 2, and all n as landmarks, this equals `ExactSystem`.
     """
 
     def __init__(
@@ -159,7 +182,7 @@ class _Contrasts:
         return np.asarray(self._averaging.sum(axis=0))
 
     def _reverse_regression(self) -> Array:
-        """T = (γK_mm + K_mℓK_ℓm)⁻¹K_mℓZ. It squares the kernel, and so needs double precision."""
+        """Return T = (γK_mm + K_mℓK_ℓm)⁻¹K_mℓZ. It squares the kernel, and so needs double precision."""
         outputs = Centred(self._outputs.raw.astype(np.float64))
         landmarks, inputs = self._candidates.landmark_outputs.astype(np.float64), self._inputs
         count, longest = landmarks.shape[0], max(outputs.raw.shape)

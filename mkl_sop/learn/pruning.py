@@ -22,7 +22,7 @@ class Pruner:
         """Positions, values and importances."""
 
     def add(self, features: Matrix, coefficients: Array, counts: np.ndarray | None = None) -> None:
-        """The rows W_k = Φ_kᵀC_k, for sparse ℓ × p features and ℓ × d coefficients.
+        """Add one kernel's rows W_k = Φ_kᵀC_k, from sparse ℓ × p features and ℓ × d coefficients.
 
         Where the ℓ are only landmarks, `counts` says how many of all the examples have each feature.
         """
@@ -48,6 +48,7 @@ class Pruner:
         self._rows += features.shape[1]
 
     def weights(self) -> Matrix:
+        """Return the pruned W, sparse, with a row for each feature that was added and `width` columns."""
         self._cut()
         positions, values, _ = self._found[0]
         return sparse.csr_array(

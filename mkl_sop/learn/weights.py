@@ -17,18 +17,19 @@ _EMPTY_ENTRY = {4: 1e-7, 8: 1e-14}
 
 
 def alignments(kernels: Sequence[Array], target: Array) -> Array:
-    """⟨K_k, K_Y⟩ / (‖K_k‖ ‖K_Y‖) for each kernel, or zero for a constant one."""
+    """Return each kernel's alignment ⟨K_k, K_Y⟩ / (‖K_k‖ ‖K_Y‖), or zero for a constant kernel."""
     norms = np.sqrt([frobenius(kernel, kernel) for kernel in (*kernels, target)])
     norms[norms <= _EMPTY_ENTRY[target.itemsize] * len(target)] = np.inf
     return np.asarray([frobenius(kernel, target) for kernel in kernels] / norms[:-1] / norms[-1])
 
 
 def uniform(kernels: Sequence[Array], target: Array) -> Array:
+    """Return the weight 1/K for each kernel, whatever the target is."""
     return np.full(len(kernels), 1 / len(kernels))
 
 
 def align(kernels: Sequence[Array], target: Array) -> Array:
-    """Each kernel by its own alignment, whatever the others hold."""
+    """Return weights in proportion to each kernel's own alignment, however much the kernels overlap."""
     weights = np.maximum(alignments(kernels, target), 0)
     return np.asarray(weights / weights.sum()) if weights.any() else uniform(kernels, target)
 
@@ -66,7 +67,7 @@ WEIGHT_RULES: dict[str, Callable[[Sequence[Array], Array], Array]] = {
 
 
 def combine(kernels: Sequence[Array], mu: Array) -> Array:
-    """Σ μ_k K_k, in the kernels' own precision."""
+    """Return Σ μ_k K_k, in the kernels' own precision."""
     total = np.zeros_like(kernels[0])
     for weight, kernel in zip(mu.tolist(), kernels, strict=True):
         if weight:

@@ -54,8 +54,9 @@ class Calibration:
     """The weights of the signals, in two logistic models of a candidate list."""
 
     holds_answer: Weights
+    """The weights for the probability that the list holds the answer."""
     holds_close_isomer: Weights | None = None
-    """Given that it lacks the answer."""
+    """The weights for the probability that the list holds a close isomer, given that it lacks the answer."""
     is_capped: bool = False
     sharpness: float = 1.0
     """The scores' factor in the softmax."""
@@ -65,7 +66,7 @@ class Calibration:
 
 
 class ListConfidences:
-    """The confidences of one list. `hits` are in order."""
+    """The confidences of one candidate list, whose `hits` are sorted with the best first."""
 
     def __init__(
         self, hits: Sequence[Hit], formulas: Sequence[RankedFormula], calibration: Calibration
@@ -76,12 +77,13 @@ class ListConfidences:
 
     @property
     def of_list(self) -> float:
+        """The probability that the list holds the answer."""
         return self._holds[0]
 
-    # Not before it is asked for, as a hit that a related ion lends has no signals.
+    # This is computed only on demand, as a hit that is taken over from a related ion has no signals.
     @cached_property
     def _holds(self) -> tuple[float, float | None]:
-        """That the list holds the answer, and that it holds the answer or a close isomer."""
+        """The probabilities that the list holds the answer, and the answer or a close isomer."""
         hit, calibration = self._hits[0], self._calibration
         first = _FirstHit(hit, float(softmax_of(self._hits)[0]), formula_of(hit, self._formulas).probability)
         unusual_error = min(0.0, hit.terms.get("mass_error", 0.0) - USUAL_MASS_ERROR)
@@ -104,9 +106,14 @@ class ListConfidences:
         return CloseIsomers([hit.structure for hit in self._hits[: len(self._likely)]])
 
     def exact(self, place: int) -> float:
+        """Return the probability that the hit at this place, counted from 0, is the answer."""
         return round(float(self.of_list * self._softmax[place]), _DECIMALS)
 
     def close(self, place: int) -> float | None:
+        """Return the probability that the hit at this place is the answer or a close isomer of it.
+
+        It is `None` if the model has no calibration for close isomers.
+        """
         if (holds_either := self._holds[1]) is None:
             return None
         if place not in self._close:

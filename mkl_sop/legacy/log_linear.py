@@ -24,8 +24,10 @@ Arrays = tuple[Integers, ...]
 
 @dataclass(frozen=True, eq=False)
 class LogLinearModel:
+    """A log-linear model of the probability that a structure gives each fragment."""
+
     weights: Floats
-    """θ."""
+    """θ, as one table that the features are hashed into."""
 
     @property
     def scoring(self) -> Scoring:
@@ -46,14 +48,14 @@ class LogLinearModel:
         ]
 
     def probabilities(self, isomers: Sequence[str], ion: FragmentedIon) -> Floats:
-        """Isomers × fragments."""
+        """Return the probability that each isomer gives each of the ion's fragments, isomers × fragments."""
         explained = (self._matches(smiles, ion) for smiles in isomers)
         return np.array(
             [np.bincount(matches[:, 1], own, len(ion.fragments.counts)) for matches, own in explained]
         )
 
     def likeliest_structures(self, smiles: str, ion: FragmentedIon) -> dict[int, list[int]]:
-        """The atoms, by the row of each fragment that any fragment structure explains."""
+        """Return the atoms of the likeliest fragment structure, by the row of each explained fragment."""
         matches, probabilities = self._matches(smiles, ion)
         structure_of = {
             row: structure for structure, row, _ in matches[np.argsort(probabilities, kind="stable")].tolist()
@@ -84,7 +86,7 @@ def _shift_starts(arrays: Arrays, structure: int, starts: Integers) -> int:
 
 @compiled
 def _probabilities(table: Floats, arrays: Arrays, matches: Integers) -> Floats:
-    """The probability of each match."""
+    """Return the probability of each match: that of its structure times that of its hydrogen shift."""
     structures, sides, side_shifts, contents, _ = arrays
     side_weights, shares = np.zeros(len(sides) + 1), np.empty(len(structures))
     for side in range(len(sides)):

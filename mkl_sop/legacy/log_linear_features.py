@@ -22,6 +22,8 @@ _SMALL_SIDE = 7
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """One molecule's fragment structures, with their features as places in the table of weights."""
+
     cleavage: Cleavage
     sides: Integers
     """A row for each side: features of its cut, filled up with −1."""
@@ -35,10 +37,14 @@ class Features:
 
     @property
     def arrays(self) -> tuple[Integers, ...]:
+        """The structures and their features, as the tuple that `log_linear`'s compiled functions take."""
         return self.cleavage.structures, self.sides, self.side_shifts, self.contents, self.content_shifts
 
     def matches(self, fragments: Fragments) -> Integers:
-        """A row for each way to explain a fragment: the structure, the fragment, and the shift from 0."""
+        """Return a row for each way to explain a fragment: the structure, the fragment and the shift.
+
+        The shifts from −5 to 4 are numbered from 0.
+        """
         formulas = fragments.counts @ heavy_formula_codes(fragments.elements)
         order = np.argsort(formulas)
         return _match(self.formulas, self.hydrogens, formulas[order], fragments.counts[order, 1], order)
@@ -46,6 +52,7 @@ class Features:
 
 @lru_cache(maxsize=2048)
 def features_of(smiles: str) -> Features:
+    """Fragment a structure in silico, and return the features of its cuts and fragment structures."""
     cleavage = cleave(smiles)
     traits = cleavage.lost_traits, cleavage.traits
     of_sides = _side_features(cleavage.atoms, cleavage.orders, cleavage.bonds, *traits)
@@ -69,7 +76,10 @@ def _place(kind: int, first: int, second: int, third: int) -> int:
 def _side_features(
     atoms: Integers, orders: Integers, bonds: Integers, lost: Integers, whole: Integers
 ) -> tuple[Integers, Integers]:
-    """Atoms are described at three levels of detail, so that a rare bond falls back on a common kind."""
+    """Return the `sides` and `side_shifts` of `Features`.
+
+    Atoms are described at three levels of detail, so that a rare bond falls back on a common kind.
+    """
     plain, typed, surrounded = np.zeros((3, len(atoms)), np.int64)
     for atom in range(len(atoms)):
         plain[atom] = 2 * atoms[atom, 0] + atoms[atom, 2]

@@ -1,6 +1,11 @@
-"""What files of earlier model formats left unsaid.
+"""The values that files of earlier model formats do not store, but depend on.
 
-These are the values of the releases that wrote them. They never change, whatever today's defaults are.
+These are the values of the releases that wrote the files. They never change, whatever today's defaults are.
+
+Models of formats 1 to 3 keep the scores, formula probabilities and confidences of their own releases. Those
+assume that the database holds nine compounds in ten, so they are too high in most studies, and such a model
+gives no q-value. Format 1 has no fragmentation model, isotope fit or confidence. Format 2 has a log-linear
+model in the network's place.
 """
 
 from functools import cache
@@ -72,14 +77,14 @@ _RENAMED_IN_FORMAT_3 = {
 
 
 def completed_info(info: dict[str, Any]) -> dict[str, Any]:
-    """A model's `info`, from its file or from a run.json of any format, with all of today's keys."""
+    """Return a model's `info`, from its file or a run.json, with the keys that early formats lack."""
     is_format_1 = not any("score_weights" in fit for fit in info["polarities"].values())
     implied = _FORMAT_1_INFO | {"terms": _FORMAT_1_TERMS if is_format_1 else _FORMAT_2_TERMS}
     return info | {key: value for key, value in implied.items() if key not in info}
 
 
 def upgraded_ranker(described: dict[str, Any], polarity: str, format_version: int) -> dict[str, Any]:
-    """A ranker's entry in model.json, as today's format would have it."""
+    """Return a ranker's entry in model.json as today's format would have it."""
     if format_version < 3:
         described = _as_format_3(described, polarity)
     if format_version < 4:
@@ -113,12 +118,13 @@ def _as_format_3(described: dict[str, Any], polarity: str) -> dict[str, Any]:
 
 
 def array_name_before_format_3(name: str) -> str:
+    """Return an array's name in formats 1 and 2, which have `breaking_` for `fragmentation_`."""
     return name.replace("fragmentation_", "breaking_", 1) if name.startswith("fragmentation_") else name
 
 
 @cache
 def formula_prior_before_format_3() -> TraitPrior:
-    """The prior that those releases computed from their starter database."""
+    """Return the prior that the releases of formats 1 and 2 computed from their starter database."""
     with np.load(BUNDLED / "formula_prior_before_format_3.npz") as arrays:
         return TraitPrior(**arrays)
 

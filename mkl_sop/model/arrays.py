@@ -1,4 +1,30 @@
-"""A ranker and a network as plain arrays and JSON, and back. docs/files.md lists them."""
+"""A ranker and a network as plain arrays and JSON, and back.
+
+A ranker's entry in model.json has its spectral kernels and its fingerprint kernel, a probe value for each of
+a user's kernels, the ions' odds, and the errors of isotope peaks. It also has, by name, the weights of the
+candidates' score, of the optional terms, of the ion evidence and of the unlisted hypotheses.
+`list_calibration` is null unless the model was trained before format 4.
+
+A ranker's folder has these arrays:
+
+    vocabulary_<kernel>         The sorted 64-bit keys of a spectral kernel's features.
+    landmarks_<kernel>_*        In its place, for a kernel that needs landmarks: the training compounds'
+                                feature `keys` and `values`, and where each compound `ends`.
+    bits, bit_scales            The substructures' codes and scales. The last scale is for unseen codes.
+    structures_*                In their place, for a fingerprint kernel that needs landmarks: the training
+                                compounds' fingerprints, likewise as `keys`, `values` and `ends`.
+    output_mean                 The mean ψ.
+    row_starts, column_steps,   The weight matrix in compressed rows, in half precision. It has a row for
+    weights                     each feature of each kernel in turn, and a column for each feature of ψ.
+                                The columns are the running sum of the steps, with wrap-around.
+    biases                      A row for each kernel: what centring its features adds to the prediction.
+    fragmentation_ion_shares,   How common each ion and each loss is in the library, by the place that its
+    fragmentation_loss_shares   formula is hashed to.
+    fragmentation_weights       The weights of a log-linear model, where there is no network.
+
+The network's folder has its weights in half precision, under the names of `network.weights.shapes_of`. It
+also has the common ions and losses, as `vocabulary` and `is_loss`, and `typical_energies`.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -51,7 +77,7 @@ class UnknownTerm(Exception):
 
 
 def pack_ranker(ranker: Ranker) -> tuple[dict[str, Any], Arrays]:
-    """The ranker's entry in model.json, and its arrays by name."""
+    """Return the ranker's entry in model.json, and its arrays by name."""
     predictor, fragmentation = ranker.fingerprint, ranker.predictors.fragmentation
     kernels, arrays = [input_map.kernel for input_map in predictor.inputs], _pack_fingerprint(predictor)
     ions = ranker.predictors.ions
@@ -85,7 +111,11 @@ def unpack_ranker(
     network: Network | None,
     own_kernels: Sequence[object],
 ) -> Ranker:
-    """The reverse of `pack_ranker`. A model's rankers share its formula prior and its network."""
+    """Return the ranker that `pack_ranker` stored. `array` reads one of its arrays by name.
+
+    A model's rankers share its formula prior and its network. Raises `UnknownTerm` if the entry has a weight
+    for something that this release cannot compute.
+    """
 
     def table(name: str) -> np.ndarray:
         return array(f"fragmentation_{name}").astype(np.float64).reshape(TABLE_SIZE)
@@ -130,6 +160,7 @@ def _unpack_calibration(
 
 
 def pack_network(network: Network) -> Arrays:
+    """Return the network's arrays by name, with its weights in half precision."""
     return {name: weights.astype(np.float16) for name, weights in network.weights.items()} | {
         "vocabulary": network.vocabulary.counts,
         "is_loss": network.vocabulary.is_loss,
@@ -138,6 +169,7 @@ def pack_network(network: Network) -> Arrays:
 
 
 def unpack_network(array: Reader) -> Network:
+    """Return the network that `pack_network` stored. `array` reads one of its arrays by name."""
     is_loss = array("is_loss")
     vocabulary = Vocabulary(array("vocabulary").reshape(len(is_loss), len(ELEMENTS)), is_loss)
     # Compiled loops do not check their bounds, so an array of another shape must fail here.
@@ -214,7 +246,10 @@ def _unpack_output(kernel: str, array: Reader, definition: FingerprintDefinition
 
 
 def _probe(kernel: Kernel) -> float:
-    """A number that changes with a user's kernel, whose stored weights would then be meaningless."""
+    """Return a checksum of the kernel's features for a fixed spectrum.
+
+    It changes if a user's kernel does, whose stored weights would then be meaningless.
+    """
     keys, values = kernel.encode(
         annotate(_PROBE_PEAKS, parse_formula("C8H10N4O2"), 0, protonated(1), 10).fragments
     )

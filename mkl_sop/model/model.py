@@ -1,4 +1,34 @@
-"""A model and its file. docs/files.md describes the format."""
+"""A model and its file.
+
+A file of format 4 is a zip archive of one JSON header and NumPy arrays, without pickles.
+`mkl_sop.model.arrays` lists what a polarity's entry and the folders hold.
+
+    model.json             The header. It is stored first, and is not compressed.
+    formula_prior/         The known formulas as hashes, and the mixture of their compositions.
+    network/               The network, which both polarities share.
+    positive/, negative/   The arrays of each polarity that was trained.
+    control/<polarity>/    Only in a benchmark's model: the arrays of the no-peaks control.
+
+The header has these keys:
+
+    format, format_version   "mkl-sop-model" and 4.
+    fingerprint              The fingerprint definition.
+    info                     What `mkl-sop model info --json` prints.
+    has_network              Whether there is a folder network/.
+    rankers                  An entry for each polarity.
+    control, excluded        Only in a benchmark's model: the control's entries, and the hashes of the
+                             skeletons that training left out.
+
+A model holds no spectrum or library record, unless its kernels need landmarks. (The landmarks that only save
+memory in training are not stored.) A polarity with 1,000 compounds or more keeps only the features that at
+least three have, and one with 100 or more those that two have. A smaller one keeps features of single
+compounds, so such a model should be shared only with those who may see its library. For the network's common
+ions and losses, each kind of ion of a compound counts separately.
+
+A model is refused if the installed RDKit numbers the substructures of a probe molecule differently, since its
+weights would then be meaningless. Files of formats 1 to 3 are read with the help of
+`mkl_sop.legacy.model_formats`.
+"""
 
 import copy
 import io
@@ -45,7 +75,7 @@ class BenchmarkParts:
     """What a model from `benchmark` keeps, so that a later call can score it again."""
 
     control: Rankers
-    """For the no-peaks control."""
+    """The rankers of the no-peaks control."""
     excluded: frozenset[int]
     """The hashes of the skeletons that training left out."""
 
@@ -66,12 +96,12 @@ class Model:
 
     @property
     def polarities(self) -> tuple[str, ...]:
-        """Those of "positive" and "negative" that it was trained on."""
+        """The polarities that the model was trained on: "positive", "negative" or both."""
         return tuple(polarity_of(sign) for sign in self._rankers)
 
     @property
     def kernel_weights(self) -> dict[str, dict[str, float]]:
-        """μ_k by polarity and kernel."""
+        """The learned weight μ_k of each spectral kernel, by polarity and then by the kernel's name."""
         return {polarity: dict(self._info["polarities"][polarity]["mu"]) for polarity in self.polarities}
 
     @property
@@ -81,7 +111,7 @@ class Model:
 
     @property
     def _network(self) -> Network | None:
-        """Models of formats 1 and 2 have none."""
+        """The fragmentation network. Models of formats 1 and 2 have none."""
         fragmentation = next(iter(self._rankers.values())).predictors.fragmentation
         predictor = fragmentation and fragmentation.predictor
         return predictor if isinstance(predictor, Network) else None
@@ -96,17 +126,24 @@ class Model:
 
 
 def check_model_path(path: Path) -> None:
+    """Raise an error if saving a model at this path would replace anything but an earlier model."""
     check_replaceable(path, is_model_file, "a model")
 
 
 def is_model_file(path: Path) -> bool:
-    """Whether mkl-sop wrote it, even if it is damaged further on. The header is stored first, unpacked."""
+    """Return whether the file starts as a model does, even if it is damaged further on.
+
+    The first bytes show that, as the header is stored first and is not compressed.
+    """
     start = leading_bytes(path, 128)
     return start.startswith(b"PK") and _FORMAT_NAME.encode() in start
 
 
 def fingerprint_probe(definition: FingerprintDefinition) -> int:
-    """Changes if another RDKit numbers substructures differently, which would void a model's weights."""
+    """Return a checksum of a fixed molecule's fingerprint.
+
+    It changes if another RDKit numbers substructures differently, which would void a model's weights.
+    """
     return zlib.crc32(standardise(_PROBE, definition)[0].fingerprint.bits.astype("<u4").tobytes())
 
 
@@ -147,18 +184,23 @@ def _folder(group: str, polarity: str) -> str:
 
 
 def read_info(path: Path) -> dict[str, Any]:
-    """A model's `info`, which needs neither its kernels nor its RDKit."""
+    """Return a stored model's `info`. This needs neither its kernels nor the RDKit that trained it."""
     with _opened(path) as (_, header):
         return completed_info(header["info"])
 
 
 def read_network(path: Path) -> Network | None:
-    """A model's network, which needs neither its kernels nor its RDKit."""
+    """Return a stored model's network, if it has one. This needs neither its kernels nor its RDKit."""
     with _opened(path) as (archive, header):
         return _read_network(archive, header)
 
 
 def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
+    """Read a model of any format up to today's. `own_kernels` are the user's kernels that it may name.
+
+    Raises `InputError` if the file is no model, is damaged, is from a newer release, needs a kernel that is
+    missing, or was trained with an RDKit that computes other fingerprints.
+    """
     with _opened(path) as (archive, header):
         definition = FingerprintDefinition.from_description(header["fingerprint"])
         read_rankers = partial(_read_rankers, archive, header, definition, own_kernels)
@@ -166,7 +208,7 @@ def read_model(path: Path, own_kernels: Sequence[object] = ()) -> Model:
         if _CONTROL in header:
             model._benchmark = BenchmarkParts(read_rankers(_CONTROL), frozenset(header["excluded"]))
         if path != BUNDLED_MODEL:
-            # Unpacks them, so that damage shows now and not in the middle of a run.
+            # Unpack the weights, so that damage shows now and not in the middle of a run.
             for ranker in [
                 *model._rankers.values(),
                 *(model._benchmark.control.values() if model._benchmark else ()),
@@ -193,6 +235,7 @@ class _Archive(zipfile.ZipFile):
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """Yield the archive and its header. Errors of reading, in the caller's block too, become `InputError`."""
     foreign = InputError(path, "is not an mkl-sop model")
     if leading_bytes(path, 2) != b"PK":
         raise foreign

@@ -18,7 +18,7 @@ from mkl_sop.support.compiled import compiled
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Fragments whose probabilities are wanted. Isomers share this."""
+    """The fragments whose probabilities are wanted. The isomers of one formula share them."""
 
     fragments: Fragments
     entries: Integers
@@ -28,6 +28,7 @@ class Targets:
 
     @classmethod
     def of(cls, fragments: Fragments, vocabulary: Vocabulary) -> "Targets":
+        """Return the fragments as targets, each looked up in the vocabulary as an ion and as a loss."""
         entries, own = (
             vocabulary.within(fragments.precursor, fragments.elements),
             vocabulary.entries_of(fragments),
@@ -37,20 +38,29 @@ class Targets:
 
 @dataclass(frozen=True, eq=False)
 class Molecule:
+    """One input of the network: a structure's graph, its kind of ion, and the fragments to explain."""
+
     graph: MoleculeGraph
     ion_rows: tuple[int, int]
     targets: Targets
 
     @cached_property
     def matches(self) -> tuple[Integers, Integers]:
-        """The structures that explain any target, and `find_matches` with places among those."""
+        """The fragment structures that explain any target, and the rows of `find_matches`.
+
+        In those rows, a structure is given by its place in the first array.
+        """
         fragments = self.targets.fragments
         matches = find_matches(self.graph, fragments.counts, fragments.elements)
         return _renumbered(matches), matches
 
 
 def spectrum_shape(fragments: Fragments) -> Floats:
-    """What a spectrum with at least one fragment tells of its collision energy, each from about −1 to 1."""
+    """Return six features of a spectrum that indicate its collision energy, each from about −1 to 1.
+
+    They are the fragments' weighted mean mass, highest intensity, number and lowest mass, the precursor's
+    mass, and the fragments' highest mass. The spectrum must have at least one fragment.
+    """
     masses = atom_masses(fragments.elements)
     mz, precursor, weights = fragments.counts @ masses, fragments.precursor @ masses, fragments.intensity**0.5
     return np.array(
@@ -67,7 +77,11 @@ def spectrum_shape(fragments: Fragments) -> Floats:
 
 
 class Batch:
-    """Each array of rows points into the batch's atoms, bonds, sides or structures, with −1 for none."""
+    """The graphs and targets of several molecules, joined into the index arrays of one forward pass.
+
+    Each array of rows points into the batch's atoms, bonds, sides or structures, with −1 for none. An array
+    of bounds has each molecule's first row, and then the total.
+    """
 
     def __init__(self, molecules: Sequence[Molecule]) -> None:
         graphs = [molecule.graph for molecule in molecules]
@@ -132,7 +146,10 @@ class Batch:
 
 @compiled
 def _renumbered(matches: Integers) -> Integers:
-    """The distinct structures of matches that are in order. Those get the places among them instead."""
+    """Return the distinct structures of matches that are sorted by structure.
+
+    The first column of `matches` is overwritten with each structure's place among those.
+    """
     distinct, count = np.empty(len(matches), np.int32), 0
     for row in range(len(matches)):
         if not count or matches[row, 0] != distinct[count - 1]:
@@ -154,7 +171,10 @@ def _list_atoms(is_lost: np.ndarray, first_atom: int, rows: Integers) -> None:
 def _list_structures(
     sides: Integers, contents: Integers, formulas: Integers, firsts: tuple[int, int, int], rows: Integers
 ) -> None:
-    """`firsts` are the rows of the molecule's first side, of the molecule, and of the first content."""
+    """Fill `rows` with one molecule's part of `Batch.structures`.
+
+    `firsts` are the table's rows of the molecule's first side, of the molecule, and of the first content.
+    """
     first_side, molecule, first_content = firsts
     for structure in range(len(sides)):
         rows[structure, 3] = molecule
@@ -172,12 +192,12 @@ def _bounds(parts: Sequence[Integers]) -> Integers:
 
 
 def _owners(bounds: Integers) -> Integers:
-    """A column with the part that each row belongs to."""
+    """Return a column with the part that each row belongs to."""
     return np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(bounds))[:, None]
 
 
 def _joined(parts: Sequence[Integers], firsts: Integers) -> Integers:
-    """The parts' rows in one array, each counted from its part's first."""
+    """Return the parts' indices in one array, each shifted by its part's entry of `firsts`. −1 stays −1."""
     rows = np.concatenate(parts, dtype=np.int32)
     offsets = firsts[:-1].repeat([part.size for part in parts])
     return np.asarray(rows + (rows >= 0) * offsets.reshape(rows.shape))

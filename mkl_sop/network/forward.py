@@ -13,14 +13,23 @@ from mkl_sop.support.arrays import Integers
 
 @dataclass(frozen=True, eq=False)
 class TargetProbabilities:
+    """The probabilities of a batch's target fragments, each array with a column for each energy."""
+
     matches: Array
-    """Of each match: a structure that gives a target by one outcome."""
+    """A row for each match, which is a fragment structure that gives a target by one outcome."""
     by_cuts: Array
-    """Of each target, if no fragment came from a rearrangement."""
+    """A row for each target: its probability if no fragment came from a rearrangement."""
     total: Array
+    """A row for each target: its probability by cuts and rearrangements together."""
 
 
 class ForwardPass:
+    """The network applied to one batch.
+
+    The constructor computes the probabilities of the fragment structures and of the vocabulary's entries. The
+    outcomes are computed only for the structures that are asked for.
+    """
+
     def __init__(self, weights: NetworkWeights, batch: Batch, operations: Operations) -> None:
         self._weights, self.batch, self._do = weights, batch, operations
         atoms = self._atoms()
@@ -45,13 +54,17 @@ class ForwardPass:
         """For each molecule, the share of the probability that those entries get."""
 
     def outcomes(self, structures: Integers) -> Array:
-        """For each of these structures in turn, a row with the probability of each outcome."""
+        """Return the probability of each outcome of each of these fragment structures in turn.
+
+        The result is (structures × outcomes) × energies.
+        """
         vectors = self._do.gather(self._table, self.batch.structures[structures])
         logits = self._linear(self._do.silu(self._linear(vectors, "outcome.up")), "outcome.logits")
         bounds = len(OUTCOMES) * np.arange(len(structures) + 1, dtype=np.int32)
         return self._do.softmax(logits.reshape((-1, ENERGIES)), bounds)
 
     def targets(self) -> TargetProbabilities:
+        """Return the probability of each target, summed over all the ways in which it can arise."""
         batch, do = self.batch, self._do
         matches = do.gather(self.structures, batch.structure_of_match)
         matches = matches * do.gather(self.outcomes(batch.matched), batch.outcome_of_match)
@@ -108,7 +121,7 @@ class ForwardPass:
 
 
 def energy_shares(weights: NetworkWeights, shapes: Array, operations: Operations) -> Array:
-    """Spectra × energies: how far each spectrum, judged by its shape, is of each energy."""
+    """Return each spectrum's mix of the energies, spectra × energies, from its row of `spectrum_shape`."""
     hidden = operations.silu(operations.linear(shapes, weights["energy.shapes"]))
     logits = operations.linear(hidden, weights["energy.logits"]).reshape((-1, 1))
     bounds = ENERGIES * np.arange(len(shapes) + 1, dtype=np.int32)

@@ -13,11 +13,11 @@ from mkl_sop.support.arrays import Integers
 from mkl_sop.support.compiled import vectorised
 
 Gradients: TypeAlias = dict[int, Array]
-"""By the place of the argument."""
+"""An operation's gradients, by the position of the argument."""
 
 
 def differentiable(dropout_rate: float, rng: np.random.Generator) -> Operations:
-    """Operations that record themselves for autograd, with dropout."""
+    """Return the operations for training, which autograd can differentiate, and which apply dropout."""
 
     def dropout(values: Array) -> Array:
         is_kept = rng.integers(0, 256, values.shape, np.uint8) >= round(256 * dropout_rate)

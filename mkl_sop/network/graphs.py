@@ -44,6 +44,8 @@ FORMULA_HASHES = 4096
 
 @dataclass(frozen=True, eq=False)
 class MoleculeGraph:
+    """A molecule's cleavage, with the embedding rows of its atoms, bonds, sides and fragment structures."""
+
     cleavage: Cleavage
     atoms: Integers
     """Atoms × features."""
@@ -62,11 +64,15 @@ class MoleculeGraph:
     formulas: Integers
     """For each fragment structure, the code of its heavy atoms."""
     hydrogens: Integers
+    """For each fragment structure, the hydrogens that its atoms have in the molecule."""
 
 
 @lru_cache(maxsize=2048)
 def graph_of(smiles: str) -> MoleculeGraph:
-    """Of the tautomer that is fingerprinted, so that the way a structure was drawn does not matter."""
+    """Fragment a structure in silico, and return its graph.
+
+    The graph is of the tautomer that is fingerprinted, so the way a structure was drawn does not matter.
+    """
     mol = scored_form(smiles)
     cleavage = cleave_molecule(mol)
     orders, cut_bonds, traits = cleavage.orders, cleavage.bonds, (cleavage.lost_traits, cleavage.traits)
@@ -83,7 +89,7 @@ def graph_of(smiles: str) -> MoleculeGraph:
 
 
 def _rings(mol: Mol) -> tuple[list[int], list[int], Integers]:
-    """Each atom's smallest ring less 2, or 0; and how many rings each atom and each bond is in."""
+    """Return each atom's smallest ring size less 2, or 0; and how many rings each atom and bond is in."""
     count = mol.GetNumAtoms()
     smallest, of_atom, of_bond = [0] * count, [0] * count, np.zeros((count, count), np.int32)
     for ring in sorted(mol.GetRingInfo().AtomRings(), key=len, reverse=True):
@@ -114,7 +120,7 @@ def _atom_rows(cleavage: Cleavage, smallest_ring: list[int], rings: list[int]) -
 
 @compiled
 def _bond_rows(orders: Integers, rings: Integers, cut_bonds: Integers) -> tuple[Integers, Integers]:
-    """A graph's `bonds` and `side_bonds`."""
+    """Return a graph's `bonds` and `side_bonds`."""
     bonds, count = np.empty((orders.size, 3), np.int32), 0
     bond_between = np.empty(orders.shape, np.int32)
     for first in range(len(orders)):
@@ -143,7 +149,10 @@ def _hashed(kind: int, formula: int, hydrogens: int) -> int:
 def _side_rows(
     bonds: Integers, distances: Floats, lost: Integers, whole: Integers
 ) -> tuple[Integers, Integers]:
-    """A ring cut's shape is how far apart its bonds lie, on the side that stays and on the other."""
+    """Return a graph's `cuts` and `side_formulas`.
+
+    A ring cut's shape is how far apart its bonds lie, on the side that stays and on the other.
+    """
     cuts, formulas = np.zeros((len(bonds), 1), np.int32), np.full((len(bonds), 2), -1, np.int32)
     for side in range(len(bonds)):
         is_ring = int(bonds[side, 1, 0] >= 0)
@@ -162,7 +171,10 @@ def _side_rows(
 def _content_rows(
     structures: Integers, bonds: Integers, orders: Integers, lost: Integers, whole: Integers
 ) -> tuple[Integers, Integers, Integers, Integers]:
-    """The columns of `lost` and `whole` are the cleavage's `TRAITS`."""
+    """Return a graph's `contents`, `content_formulas`, `formulas` and `hydrogens`.
+
+    The columns of `lost` and `whole` are the cleavage's `TRAITS`.
+    """
     broken_orders = np.zeros(len(bonds) + 1, np.int64)
     for side in range(len(bonds)):
         for which in range(2):

@@ -26,17 +26,23 @@ _EVERY_ENERGY = np.full(ENERGIES, 1 / ENERGIES, np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Interpretation:
+    """How one structure explains a measured spectrum, and the spectrum that is predicted for it."""
+
     probabilities: Floats
-    """Of each measured fragment."""
+    """The probability of each measured fragment."""
     likeliest_structures: dict[int, list[int]]
-    """The atoms, by the row of each measured fragment that any fragment structure explains."""
+    """The atoms of the likeliest fragment structure, by the row of each measured fragment that has one."""
     predicted: Fragments | None = None
-    """At the energies that the measured fragments suggest."""
+    """The predicted spectrum, at the mix of energies that the measured fragments suggest."""
 
 
 def interpret(
     network: Network, isomers: Sequence[str], ion: FragmentedIon, precursor_mz: float
 ) -> list[Interpretation]:
+    """Return an `Interpretation` of the ion's measured fragments for each of the isomers' SMILES.
+
+    Without any measured fragment, the spectra are predicted at the network's typical energies.
+    """
     energies = network.energies_of(ion.fragments) if len(ion.fragments.counts) else network.typical_energies
     interpretations: list[Interpretation] = []
     with one_thread():
@@ -57,7 +63,10 @@ def interpret(
 def fragments_by_energy(
     network: Network, asked: Sequence[tuple[Structure, Adduct]]
 ) -> Iterator[tuple[FragmentedIon, Floats]]:
-    """For each ion of a structure: its likeliest fragments, and their probabilities at each energy."""
+    """Yield for each structure and adduct its likeliest fragments, and their probabilities.
+
+    The probabilities are fragments × energies.
+    """
     for some in batches(asked, MOLECULES_PER_BATCH):
         ions = [FragmentedIon(adduct, own.charge, no_fragments(own, adduct)) for own, adduct in some]
         with one_thread():
@@ -88,7 +97,7 @@ def _likeliest_structures(
 def _likeliest_fragments(
     network: Network, forward: ForwardPass, molecule: int, graph: MoleculeGraph, ion: FragmentedIon
 ) -> tuple[Integers, Floats]:
-    """Formulas, which may repeat, and the probability of each at each energy."""
+    """Return one molecule's likeliest formulas, which may repeat, and their probabilities by energy."""
 
     def likeliest(probabilities: Floats, bounds: Integers) -> Integers:
         own = probabilities[bounds[molecule] : bounds[molecule + 1]] @ _EVERY_ENERGY
@@ -111,7 +120,10 @@ def _likeliest_fragments(
 def _merged(
     ion: FragmentedIon, measured: Floats, counts: Integers, probabilities: Floats
 ) -> tuple[FragmentedIon, Floats]:
-    """Each formula once. A measured one keeps the whole probability that the score gave it."""
+    """Join the measured and the predicted fragments, and add up the probabilities of equal formulas.
+
+    A measured fragment keeps the whole probability that the score gave it.
+    """
     fragments, is_kept = ion.fragments, is_fragment(counts, ion.fragments)
     counts = np.vstack([fragments.counts, counts[is_kept]])
     codes = formula_codes(counts, fragments.elements)

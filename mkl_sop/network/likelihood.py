@@ -1,4 +1,9 @@
-"""What training maximises: Σ w log(1 + probability / floor) over the fragments of each spectrum."""
+"""What training maximises: Σ w log(1 + probability / floor) over the fragments of each spectrum.
+
+The sum runs over each ion's merged spectrum and up to eight single ones. It is like the fragment score of
+ranking, but w follows √intensity, and the floor is the same for all fragments. The floor is the probability
+that an ion arose in a way that the network does not model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +21,8 @@ from mkl_sop.spectra.annotation import Fragments, merge
 from mkl_sop.support.arrays import Floats, Integers
 
 _FLOOR = 2e-4
-# Cuts are also judged alone, lest common ions and losses, which say less of a structure, do their work.
+# The probabilities by cuts alone get a term of their own. Otherwise the network would explain peaks by common
+# ions and losses, which say less about a structure.
 _WEIGHT_OF_CUTS = 0.3
 _MOST_SINGLE_SPECTRA = 8
 
@@ -27,11 +33,14 @@ class Case:
 
     molecule: Molecule
     shapes: Floats
-    """A row for each spectrum."""
+    """The `spectrum_shape` of each spectrum, as a row."""
     peaks: Integers
     """A row for each fragment of each spectrum: the spectrum, and the molecule's target."""
     peak_weights: Floats
-    """√intensity over the root of the spectrum's sum, so that many peaks count more, but not by much."""
+    """Each peak's √intensity, divided by the root of their sum in its spectrum and by the number of spectra.
+
+    So a spectrum with many peaks counts more than one with few, but not in proportion.
+    """
 
     @classmethod
     def of(
@@ -41,6 +50,7 @@ class Case:
         singles: Sequence[Fragments],
         vocabulary: Vocabulary,
     ) -> "Case":
+        """Return the case of one ion's spectra: their merged one and, if there are several, the first 8."""
         merged = merge(singles)
         spectra = [merged, *singles[:_MOST_SINGLE_SPECTRA]] if len(singles) > 1 else [merged]
         codes = [formula_codes(spectrum.counts, spectrum.elements).tolist() for spectrum in spectra]
@@ -55,7 +65,7 @@ class Case:
 
 
 def likelihood(weights: NetworkWeights, cases: Sequence[Case], operations: Operations) -> Array:
-    """The mean over the cases."""
+    """Return the objective's mean over the cases, as a scalar that autograd can differentiate."""
     batch = Batch([case.molecule for case in cases])
     first_spectra = np.cumsum([0, *(len(case.shapes) for case in cases)])
     firsts = np.column_stack([first_spectra, batch.target_bounds])

@@ -30,7 +30,7 @@ _PLAIN = Operations()
 
 @dataclass(frozen=True, eq=False)
 class FragmentedIon:
-    """The ion of a formula, and fragments of it. Isomers share this."""
+    """A precursor ion of one formula, and its fragments. The isomers of that formula share it."""
 
     adduct: Adduct
     own_charge: int
@@ -38,11 +38,13 @@ class FragmentedIon:
 
 
 Isomers: TypeAlias = tuple[Sequence[str], FragmentedIon]
-"""The SMILES of structures that may have given the ion."""
+"""The SMILES of the structures that may have given an ion, and that ion."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
+    """A trained network, which gives the probability that a structure yields each of some fragments."""
+
     weights: NetworkWeights
     vocabulary: Vocabulary
     typical_energies: Floats
@@ -51,24 +53,31 @@ class Network:
     def probabilities(
         self, isomers: Sequence[str], ion: FragmentedIon, energies: Floats | None = None
     ) -> Floats:
-        """Isomers × fragments. By default, the energies are those that the fragments suggest."""
+        """Return the probability that each isomer gives each of the ion's fragments, isomers × fragments.
+
+        `energies` has a share for each energy. By default it is the mix that the fragments suggest.
+        """
         (by_energy,) = self._by_energy([(isomers, ion)])
         return np.asarray(
             by_energy @ (self.energies_of(ion.fragments) if energies is None else energies), float
         )
 
     def probabilities_of_each(self, asked: Sequence[Isomers]) -> list[Floats]:
-        """The `probabilities` for many spectra. A structure takes one pass, however many ask for it."""
+        """Return the `probabilities` for each of many spectra.
+
+        A structure takes one pass for each kind of ion, however many spectra ask for it.
+        """
         return [
             np.asarray(by_energy @ self.energies_of(ion.fragments), float)
             for by_energy, (_, ion) in zip(self._by_energy(asked), asked, strict=True)
         ]
 
     def energies_of(self, fragments: Fragments) -> Floats:
+        """Return the share of each energy that a spectrum's shape suggests. It must have a fragment."""
         return np.asarray(energy_shares(self.weights, spectrum_shape(fragments)[None], _PLAIN)[0])
 
     def passes(self, asked: Sequence[Isomers]) -> Iterator[ForwardPass]:
-        """Forward passes over all these structures in turn, some at a time."""
+        """Yield forward passes over all these structures in turn, `MOLECULES_PER_BATCH` at a time."""
 
         def molecules(isomers: Sequence[str], ion: FragmentedIon) -> Iterator[Molecule]:
             rows, targets = ion_rows(ion.adduct, ion.own_charge), Targets.of(ion.fragments, self.vocabulary)
@@ -78,7 +87,7 @@ class Network:
             yield ForwardPass(self.weights, Batch(some), _PLAIN)
 
     def _by_energy(self, asked: Sequence[Isomers]) -> list[Floats]:
-        """For each, isomers × fragments × energies."""
+        """Return for each spectrum its probabilities, as isomers × fragments × energies."""
         places_by_ion: dict[tuple[object, ...], list[int]] = {}
         for place, (_, ion) in enumerate(asked):
             key = (
@@ -110,7 +119,7 @@ def _codes(ion: FragmentedIon) -> Integers:
 
 
 def _union(asked: Sequence[Isomers]) -> Isomers:
-    """Of spectra of one ion: each structure and each fragment once, in order of SMILES and of code."""
+    """Join spectra of one ion, with each structure and each fragment once, sorted by SMILES and by code."""
     first = asked[0][1]
     counts = np.concatenate([ion.fragments.counts for _, ion in asked])
     distinct = np.unique(formula_codes(counts, first.fragments.elements), return_index=True)[1]
@@ -119,7 +128,10 @@ def _union(asked: Sequence[Isomers]) -> Isomers:
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """The matrices are too small for threads to pay, and results then do not depend on their number."""
+    """Return a context in which BLAS uses one thread.
+
+    The matrices are too small for threads to pay, and the results then do not depend on their number.
+    """
     limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="blas")
     return limit
 

@@ -22,19 +22,23 @@ _WIDEST_TANH = np.float32(7.6)
 
 
 def linear(inputs: Array, matrix: Array) -> Array:
-    """The matrix's last row is the bias."""
+    """Return an affine map of the inputs' rows. The matrix's last row is the bias."""
     outputs = inputs @ matrix[:-1]
     outputs += matrix[-1]
     return outputs
 
 
 def sigmoid(values: Array) -> Array:
+    """Return 1 / (1 + exp(−x)) for each value, by way of tanh, which cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
 @vectorised
 def silu(values: Array) -> Array:
-    """x × sigmoid(x), to 1e-6 of x. A continued fraction for tanh is several times as quick as NumPy's."""
+    """Return x × sigmoid(x) for each value, with an error of at most 1e-6 of x.
+
+    It uses a continued fraction for tanh, which is several times as quick as NumPy's.
+    """
     outputs = np.empty(values.shape, values.dtype)
     flat, flat_outputs = values.ravel(), outputs.ravel()
     for place in range(len(flat)):
@@ -49,6 +53,7 @@ def silu(values: Array) -> Array:
 
 @vectorised
 def layer_norm(values: Array) -> Array:
+    """Return each row scaled to mean 0 and variance 1, without a learned gain or bias."""
     outputs, width = np.empty_like(values), np.float32(values.shape[1])
     for row in range(len(values)):
         mean, square = np.float32(0), np.float32(0)
@@ -65,7 +70,7 @@ def layer_norm(values: Array) -> Array:
 
 @vectorised
 def gather(table: Array, rows: Integers) -> Array:
-    """For each line of `rows`, the sum of those rows of the table."""
+    """Return for each line of `rows` the sum of the table's rows that it lists."""
     sums = np.zeros((len(rows), table.shape[1]), table.dtype)
     for line in range(len(rows)):
         for place in range(rows.shape[1]):
@@ -78,7 +83,10 @@ def gather(table: Array, rows: Integers) -> Array:
 
 @vectorised
 def scatter(values: Array, rows: Integers, count: int) -> Array:
-    """The transpose of `gather`: a table of `count` rows, with each line of values added to its `rows`."""
+    """Return a table of `count` rows, with each line of `values` added to the rows that `rows` lists for it.
+
+    This is the transpose of `gather`.
+    """
     table = np.zeros((count, values.shape[1]), values.dtype)
     for line in range(len(rows)):
         for place in range(rows.shape[1]):
@@ -91,7 +99,7 @@ def scatter(values: Array, rows: Integers, count: int) -> Array:
 
 @vectorised
 def gather_logits(table: Array, rows: Integers, matrix: Array) -> Array:
-    """ReLU(z) @ matrix.T, plus the first columns of z as a linear path, for z = gather(table, rows).
+    """Return ReLU(z) @ matrix.T, plus the first columns of z as a linear path, for z = gather(table, rows).
 
     z has a row for each of very many fragment structures, so it is never held in memory.
     """
@@ -112,7 +120,7 @@ def gather_logits(table: Array, rows: Integers, matrix: Array) -> Array:
 
 
 def softmax(logits: Array, bounds: Integers) -> Array:
-    """The softmax of each column, within each group of rows from one bound to the next."""
+    """Return the softmax of each column, within each group of rows from one bound to the next."""
     # A tuple's length is known to the compiler, which can then treat a whole row at once.
     columns = (0,) * logits.shape[1]
     shares = _below_highest(logits, bounds, columns)
@@ -157,6 +165,8 @@ def _normalised(values: Array, bounds: Integers, columns: tuple[int, ...]) -> Ar
 
 @dataclass(frozen=True)
 class Operations:
+    """The operations that a forward pass calls. The defaults serve prediction, and have no dropout."""
+
     linear: Callable[..., Array] = linear
     sigmoid: Callable[..., Array] = sigmoid
     silu: Callable[..., Array] = silu

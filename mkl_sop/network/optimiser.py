@@ -16,7 +16,7 @@ _NEWTON_SCHULZ_STEPS, _NEWTON_SCHULZ = 4, (3.4445, -4.7750, 2.0315)
 
 
 class Optimiser:
-    """Changes the weights in place."""
+    """Updates the weights in place: by Muon those whose name `is_hidden` accepts, and the rest by AdamW."""
 
     def __init__(self, weights: NetworkWeights, is_hidden: Callable[[str], bool] = is_hidden_matrix) -> None:
         self._weights, self._is_hidden, self._steps = weights, is_hidden, 0
@@ -24,7 +24,10 @@ class Optimiser:
         self._squares = {name: np.zeros_like(array) for name, array in weights.items()}
 
     def step(self, gradients: NetworkWeights, pace: float) -> None:
-        """`pace` scales the learning rates. Gradients of other weights count towards the clipping only."""
+        """Take one step down the clipped gradients, with the learning rates multiplied by `pace`.
+
+        Gradients of weights that this optimiser does not hold count towards the clipping only.
+        """
         self._steps += 1
         length = math.sqrt(sum(float(np.vdot(gradient, gradient)) for gradient in gradients.values()))
         clipping = min(_LONGEST_GRADIENT / (length + 1e-9), 1.0)
@@ -48,7 +51,7 @@ class Optimiser:
 
 
 def _orthogonal(matrix: Array) -> Array:
-    """Roughly the matrix with all its singular values set to one."""
+    """Return the matrix with all its singular values set to roughly one, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonal(matrix.T).T
     matrix = matrix / (np.linalg.norm(matrix) + 1e-12)

@@ -31,7 +31,10 @@ _CODES = OUTCOMES @ heavy_formula_codes(ELEMENTS)
 
 
 def find_matches(graph: MoleculeGraph, counts: Integers, elements: tuple[str, ...]) -> Integers:
-    """A row for each way to explain a row of `counts`: the structure, that row, and the outcome."""
+    """Return a row for each way to explain a row of `counts`: the structure, that row, and the outcome.
+
+    `counts` is fragments × `elements`. The result is sorted by fragment structure.
+    """
     formulas = counts @ heavy_formula_codes(elements)
     return _match(
         graph.formulas, graph.hydrogens, formulas, counts[:, 1].copy(), _CODES, OUTCOMES[:, 1].copy()
@@ -47,7 +50,11 @@ def _match(
     changes: Integers,
     shifts: Integers,
 ) -> Integers:
-    """Each fragment and outcome asks for one formula, which the structures look up in a hash table."""
+    """Return the rows of `find_matches`.
+
+    Each pair of a fragment and an outcome needs a structure of one formula. Those formulas go into a hash
+    table, in which each structure looks up its own.
+    """
     size = 64
     while size < 4 * len(formulas) * len(changes):
         size *= 2

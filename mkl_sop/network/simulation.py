@@ -22,7 +22,10 @@ _LEAST_INTENSITY = 1e-3
 
 
 def simulate(network: Network, structure: Structure, adduct: Adduct) -> Fragments:
-    """The strongest fragments, as a spectrum merged over collision energies would have them."""
+    """Return the predicted spectrum of a structure's ion, with at most 60 fragments.
+
+    It is predicted at the library's mean mix of energies, so it is like a spectrum merged over energies.
+    """
     empty = no_fragments(structure, adduct)
     counts = _possible_fragments(graph_of(structure.smiles), network.vocabulary, empty)
     if not len(counts):
@@ -33,12 +36,12 @@ def simulate(network: Network, structure: Structure, adduct: Adduct) -> Fragment
 
 
 def no_fragments(structure: Structure, adduct: Adduct) -> Fragments:
-    """A spectrum of this ion that has no peaks yet."""
+    """Return a spectrum of this ion without peaks, which still has the precursor's element counts."""
     return annotate(NO_PEAKS, structure.formula, structure.charge, adduct, defaults.FRAGMENT_PPM).fragments
 
 
 def as_spectrum(ion: FragmentedIon, probabilities: Floats, precursor_mz: float) -> Fragments:
-    """The strongest of the ion's fragments, with the intensities that these probabilities stand for."""
+    """Return the ion's likeliest fragments as a spectrum, with squared probabilities as relative heights."""
     # Training weighs each fragment by the root of its intensity.
     intensity = (probabilities / probabilities.max(initial=1e-30)) ** 2
     kept = np.argsort(-intensity, kind="stable")[:_MOST_FRAGMENTS]
@@ -52,7 +55,7 @@ def as_spectrum(ion: FragmentedIon, probabilities: Floats, precursor_mz: float) 
 
 
 def _possible_fragments(graph: MoleculeGraph, common: vocabulary.Vocabulary, empty: Fragments) -> Integers:
-    """Each distinct formula that the network gives a probability, and that is a part of the precursor."""
+    """Return each distinct formula that the network gives a probability, if it is part of the precursor."""
     distinct = np.unique(graph.formulas + graph.hydrogens, return_index=True)[1]
     entries = common.within(empty.precursor, empty.elements)
     counts = np.vstack(
@@ -63,7 +66,10 @@ def _possible_fragments(graph: MoleculeGraph, common: vocabulary.Vocabulary, emp
 
 
 def outcome_counts(graph: MoleculeGraph, structures: Integers, elements: tuple[str, ...]) -> Integers:
-    """For each of these fragment structures in turn, the formula of each outcome."""
+    """Return the formula of each outcome of each of these fragment structures in turn.
+
+    The result is (structures × outcomes) × `elements`.
+    """
     cleavage = graph.cleavage
     atoms = (cleavage.atoms[:, :1] == [ATOMIC_NUMBER[symbol] for symbol in elements]).astype(np.int64)
     atoms[:, 1] += cleavage.atoms[:, 1]
@@ -75,13 +81,16 @@ def outcome_counts(graph: MoleculeGraph, structures: Integers, elements: tuple[s
 
 
 def entry_counts(common: vocabulary.Vocabulary, entries: Integers, of: Fragments) -> Integers:
-    """The formula of the ion that each of these entries gives."""
+    """Return the formula of the ion that each of these vocabulary entries gives, entries × elements.
+
+    An entry that is a loss is subtracted from the precursor of the spectrum `of`.
+    """
     listed = _over(of.elements, common.counts[entries], vocabulary.ELEMENTS)
     return np.where(common.is_loss[entries, None], of.precursor - listed, listed)
 
 
 def is_fragment(counts: Integers, of: Fragments) -> np.ndarray:
-    """Whether each row of counts is a part of the precursor that can be an ion."""
+    """Return whether each row of counts is a proper part of the precursor that can be an ion."""
     precursor, elements = of.precursor, of.elements
     is_part = ((counts >= 0) & (counts <= precursor)).all(axis=1) & (counts != precursor).any(axis=1)
     has_heavy_atoms = counts.sum(axis=1) > counts[:, 1]
@@ -92,7 +101,7 @@ def is_fragment(counts: Integers, of: Fragments) -> np.ndarray:
 
 
 def _over(elements: tuple[str, ...], counts: Integers, own_elements: tuple[str, ...]) -> Integers:
-    """The counts with a column for each of `elements`. A row that needs another element is far below zero."""
+    """Return the counts with a column for each of `elements`. A row that needs another element is −1000."""
     is_same = np.array(own_elements)[:, None] == np.array(elements)
     is_impossible = counts[:, ~is_same.any(axis=1)].any(axis=1, keepdims=True)
     return np.where(is_impossible, -1000, counts.astype(np.int64) @ is_same)

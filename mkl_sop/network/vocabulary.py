@@ -17,17 +17,19 @@ MOST_ENTRIES = 5000
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """The formulas of common fragment ions and neutral losses. Each is called an entry."""
+
     counts: Integers
     """Entries × `ELEMENTS`."""
     is_loss: np.ndarray
 
     def within(self, precursor: Integers, elements: tuple[str, ...]) -> Integers:
-        """The entries that are subformulas of the precursor, in order."""
+        """Return the indices of the entries that are subformulas of the precursor, in rising order."""
         most = _as_columns(precursor[None], elements)[0].astype(self.counts.dtype)
         return np.flatnonzero((self._by_element <= most[:, None]).all(axis=0))
 
     def entries_of(self, fragments: Fragments) -> Integers:
-        """Fragments × 2: the entry of each as an ion and as a loss, or −1."""
+        """Return the entry of each fragment as an ion and as a loss, or −1, as fragments × 2."""
         codes = (
             formula_codes(counts, fragments.elements).tolist()
             for counts in (fragments.counts, fragments.precursor - fragments.counts)
@@ -48,7 +50,10 @@ class Vocabulary:
 
 
 def learn_vocabulary(spectra: Iterable[Fragments], least_compounds: int) -> tuple[Vocabulary, Floats]:
-    """The commonest ions and losses in one spectrum for each compound, and how many compounds have each."""
+    """Return the commonest ions and losses of the spectra, and how many spectra have each.
+
+    An entry must occur in `least_compounds` of the spectra, so a compound's spectra should be merged first.
+    """
     seen: Counter[tuple[int, ...]] = Counter()
     for spectrum in spectra:
         for is_loss, counts in enumerate((spectrum.counts, spectrum.precursor - spectrum.counts)):
@@ -64,6 +69,6 @@ def learn_vocabulary(spectra: Iterable[Fragments], least_compounds: int) -> tupl
 
 
 def _as_columns(counts: Integers, elements: tuple[str, ...]) -> Integers:
-    """The counts of `ELEMENTS` alone."""
+    """Return the counts with a column for each of `ELEMENTS`. Other elements are dropped."""
     padded = np.column_stack([counts, np.zeros(len(counts), counts.dtype)])
     return padded[:, [elements.index(symbol) if symbol in elements else -1 for symbol in ELEMENTS]]

@@ -20,9 +20,10 @@ _OUTPUTS = ("logits", "share")
 
 
 def shapes_of(width: int, entries: int) -> dict[str, tuple[int, int]]:
-    """`width` is that of an atom's vector, and `entries` the size of the vocabulary.
+    """Return the shape of each of the network's weight matrices, by name.
 
-    A matrix that `linear` applies has one more row than inputs, for the bias.
+    `width` is that of an atom's vector, and `entries` the size of the vocabulary. A matrix that `linear`
+    applies has one more row than inputs, for the bias.
     """
     half, narrow = width // 2, 2 * width // 3
     layer = {
@@ -62,15 +63,20 @@ def shapes_of(width: int, entries: int) -> dict[str, tuple[int, int]]:
 
 
 def is_hidden_matrix(name: str) -> bool:
-    """Whether it is neither an embedding nor an output layer."""
+    """Return whether the weights of this name are neither an embedding nor an output layer."""
     return not name.endswith((*_EMBEDDINGS, *_OUTPUTS))
 
 
 def initial_weights(width: int, compounds_by_entry: Floats, rng: np.random.Generator) -> NetworkWeights:
+    """Return random weights to start training from.
+
+    `compounds_by_entry` says how often each entry of the vocabulary occurs, and its log is the entry's bias.
+    The other output biases favour cuts over rearrangements, and hydrogen shifts over further losses.
+    """
     weights = {}
     for name, (rows, columns) in shapes_of(width, len(compounds_by_entry)).items():
         if name.endswith(("formulas", "contents")):
-            # A row that training never reaches must say nothing.
+            # These start at zero, so that a row that training never reaches has no effect.
             spread = 0.0
         elif name.endswith(_EMBEDDINGS):
             spread = 0.05 if name == "common.entries" else 0.3

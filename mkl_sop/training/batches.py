@@ -1,4 +1,4 @@
-"""Evidence from fits that are not pruned, which are quick only for many spectra at once."""
+"""Kernel scores of candidate lists from fits that are not pruned. Those are quick only in large batches."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -22,7 +22,7 @@ class BatchedLists:
         self._batches = list(map(_Batch, _in_batches(lists)))
 
     def evidence(self, fit: Fit, ridges: Sequence[float]) -> list[list[Evidence]]:
-        """For each ridge, the evidence of each list."""
+        """Return for each ridge the `Evidence` of each list, with the fit's kernel scores at that ridge."""
         by_ridge: list[list[Evidence]] = [[] for _ in ridges]
         for batch in self._batches:
             for gathered, more in zip(by_ridge, batch.evidence(fit, ridges), strict=True):

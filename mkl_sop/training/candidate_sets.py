@@ -1,4 +1,8 @@
-"""The database structures that training compares its compounds with."""
+"""The database structures that training compares its compounds with.
+
+MP-IOKR learns to rank each compound above its candidate set, which a `CandidateRule` draws. With the rule
+`none` it is IOKR, but with λ selected as for MP-IOKR.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
@@ -31,7 +35,7 @@ class TrainingCandidates:
         return FormulaIndex(self.databases)
 
     def sets(self, rule: CandidateRule, structures: Sequence[Structure]) -> list[list[Structure]]:
-        """The candidate set of each structure."""
+        """Return the candidate set that the rule draws for each structure."""
         if rule.kind == "none":
             return [[] for _ in structures]
         for structure in structures:
@@ -42,6 +46,7 @@ class TrainingCandidates:
     def fingerprints(
         self, definition: FingerprintDefinition, structures: Sequence[Structure]
     ) -> list[Fingerprint]:
+        """Return each structure's fingerprint under one of the definitions that the constructor was given."""
         if definition == self.definition:
             return [structure.fingerprint for structure in structures]
         missing = sorted({structure.smiles for structure in structures} - self._fingerprints.keys())

@@ -23,7 +23,7 @@ from mkl_sop.training.settings import TrainingSettings
 def describe_model(
     rankers: Rankers, library: Library, settings: TrainingSettings, databases: DatabaseSet
 ) -> dict[str, Any]:
-    """What holds for all polarities."""
+    """Return the part of `info` that holds for all polarities: settings, versions and counts of spectra."""
     predictors = [ranker.fingerprint for ranker in rankers.values()]
     inputs = [input_map for predictor in predictors for input_map in predictor.inputs]
     weights = [ranker.score_weights for ranker in rankers.values()]
@@ -50,6 +50,10 @@ def describe_model(
 def describe_polarity(
     fit: Fit, ridge: float, ranker: Ranker, main: Selection, control: Selection
 ) -> dict[str, Any]:
+    """Return one polarity's part of `info`: its data, its fitted weights, its accuracy and its risks.
+
+    `main` is the method's selection, and `control` that of the no-peaks control.
+    """
     examples, held_out = fit.cache.examples, None
     if main.held_out and control.held_out:
         held_out = asdict(main.held_out) | {"top_1_no_peaks": control.held_out.top_1}

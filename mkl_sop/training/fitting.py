@@ -46,16 +46,19 @@ class Fit(ABC):
 
     @abstractmethod
     def ridges(self) -> Sequence[float]:
-        """The values of λ, or of ℓβ, for held-out compounds to choose from."""
+        """Return the values of λ, or of SOSC's ℓβ, for the validation set to choose from."""
 
     def predict(self, spectra: Sequence[Fragments], ridges: Sequence[float]) -> Iterator[Floats]:
-        """h(x) + mean ψ for each ridge, without pruning."""
+        """Yield for each ridge the predictions h(x) + mean ψ, spectra × d, without pruning."""
         for predicted in self._centred_predictions(spectra, ridges):
             predicted += self.outputs.features.mean
             yield predicted
 
     def predictor(self, ridge: float) -> FingerprintPredictor:
-        """Multiply the fit out into one pruned weight matrix, without the kernels that have no weight."""
+        """Return the fit as one pruned, rounded weight matrix from spectral features to substructures.
+
+        Kernels whose μ_k is zero are left out.
+        """
         pruner = Pruner(self.settings.most_weights, len(self.outputs.map), self.threads)
         used, whole = self._weights(ridge, pruner)
         pruned = pruner.weights()
@@ -74,7 +77,7 @@ class Fit(ABC):
         return FingerprintPredictor(maps, self.outputs.map, load, np.array(biases, np.float32), mean)
 
     def describe(self, ridge: float) -> dict[str, Any]:
-        """What was selected and learned, as JSON types."""
+        """Return what was selected and learned, such as λ, μ_k and γ_k, as JSON types."""
         names = [kernel.name for kernel in self.settings.kernels]
         return {
             "compounds": len(self.cache.examples),
@@ -92,10 +95,15 @@ class Fit(ABC):
 
     @abstractmethod
     def _weights(self, ridge: float, pruner: Pruner) -> tuple[list[Inputs], list[SparseMatrix]]:
-        """The kernels in use. The first give their weights to the pruner; those of the rest are returned."""
+        """Give the weights to the pruner. Return the kernels in use, and any weights that are not pruned.
+
+        The kernels whose weights are not pruned come last.
+        """
 
 
 class ExactFit(Fit):
+    """IOKR, MP-IOKR or SOSC, solved on the full ℓ × ℓ kernel matrices."""
+
     def __init__(
         self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
     ) -> None:
@@ -118,7 +126,7 @@ class ExactFit(Fit):
         return reverse_system(contrasts, outputs.basis, self.kernels, self.mu, self.gammas)
 
     def ridges(self) -> Sequence[float]:
-        """The method's grid or, for IOKR, the one λ with the least leave-one-out error."""
+        """Return the method's grid or, for IOKR, the one λ with the least leave-one-out error."""
         if isinstance(self.system, RidgeSystem):
             errors = self.system.leave_one_out(self.outputs.kernel, LEAVE_ONE_OUT_GRID)
             return [LEAVE_ONE_OUT_GRID[errors.argmin()]]
@@ -130,7 +138,7 @@ class ExactFit(Fit):
         )
 
     def _weights(self, ridge: float, pruner: Pruner) -> tuple[list[Inputs], list[SparseMatrix]]:
-        """The weights of a kernel without a list of features cancel each other, so none is pruned."""
+        """Prune only the kernels that have a list of features, as the others' weights cancel each other."""
         explicit, others, whole = [], [], []
         for inputs, weight, coefficients in zip(
             self.inputs, self.mu, self.system.coefficients(ridge), strict=True

@@ -1,4 +1,10 @@
-"""Learning from a library how common each ion is, and how its spectra give it away."""
+"""Learning from a library how common each ion is, and which signals in a spectrum show its adduct.
+
+Both matter only where a query's adduct is unknown. Training withholds the adducts of library spectra. It then
+fits the weights under which the true formula and ion are likeliest among those that reach the precursor. The
+signals are in `mkl_sop.ranking.ion_evidence`. [M+H]+ and [M-H]- have no weights, so their evidence is always
+0.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,9 +36,10 @@ from mkl_sop.training.queries import library_query
 _DEFAULT_COMPOUNDS = 500
 _MOST_PER_ION = 1000
 _SPECTRA_PER_TASK = 50
-# Related ions share their weights, and each deviates from those as far as its own spectra demand.
+# Related ions, such as all dimers, share their weights. An ion with many training spectra may deviate from
+# those. These are the standard deviations of the weights' Gaussian priors.
 _FAMILY_SPREAD, _ION_SPREAD, _FORMULA_SPREAD = 1.5, 0.7, 3.0
-# Where the fit starts, and what serves a library that lacks these ions.
+# The fit starts from these weights, and a library that lacks such ions keeps them.
 _DEFAULT_WEIGHTS = {
     "in-source loss": {"water_loss": 0.5},
     "adduct": {"constant": -1.5, "has_protonated": 3.5, "has_adduct_alone": 2.0, "above_protonated": -3.0},
@@ -44,15 +51,18 @@ _DEFAULT_WEIGHTS = {
 
 @dataclass(frozen=True, eq=False)
 class IonSample:
+    """One unmerged spectrum of a compound, to be ranked with its adduct withheld."""
+
     example: Example
     measurement: Measurement
     count: float
-    """How much it counts, so that the samples of each ion weigh as that ion's odds do."""
+    """Its weight in a fit, chosen so that each ion's samples together weigh in proportion to its odds."""
 
 
 def learn_ion_odds(examples: Sequence[Example]) -> IonOdds:
-    """The root of how many compounds give each ion, against [M+H]+ or [M-H]-.
+    """Return each common ion's prior odds against [M+H]+ or [M-H]-, from the examples of one polarity.
 
+    The odds are the square root of the ratio of compounds that give the two ions, smoothed by the defaults.
     The root allows for libraries, which record the other ions far less often than a study meets them.
     """
     sign = examples[0].sign
@@ -65,7 +75,7 @@ def learn_ion_odds(examples: Sequence[Example]) -> IonOdds:
 
 
 def draw_ion_samples(examples: Sequence[Example], odds: IonOdds, most_per_ion: int) -> list[IonSample]:
-    """Spectra of each ion that is tried, at most one for each compound."""
+    """Return up to `most_per_ion` spectra of each ion in `odds`, at most one for each neutral compound."""
     by_ion: dict[Adduct, list[tuple[Example, Measurement]]] = {adduct: [] for adduct in odds}
     for example in sorted(examples, key=lambda example: stable_hash(f"ions of {example.structure.smiles}")):
         for measurement in example.by_ion if not example.structure.charge else ():
@@ -115,7 +125,7 @@ def _rows_of_each(
 def _formula_ions(
     measurement: Measurement, structure: Structure, predictors: Predictors, fragment_ppm: float
 ) -> list[FormulaIon]:
-    """The true one first."""
+    """Return the spectrum's true formula and ion, and then the plausible others that reach its precursor."""
     query = library_query(measurement, structure, predictors.ions.odds)
     ion = next(ion for ion in query.ions if ion.adduct == measurement.adduct)
     others = plausible_formulas(query, {ion.adduct.sign: predictors}, fragment_ppm)

@@ -28,7 +28,10 @@ from mkl_sop.training.candidate_sets import TrainingCandidates
 
 
 def min_occurrences(examples: int) -> int:
-    """In how many compounds a feature must occur. Only a small library has to use those of one."""
+    """Return in how many compounds a feature must occur to be kept.
+
+    Only a library of fewer than 100 compounds has to use the features of single compounds.
+    """
     return 3 if examples >= 1000 else 2 if examples >= 100 else 1
 
 
@@ -41,6 +44,7 @@ class Inputs:
 
     @property
     def centring(self) -> Centring:
+        """The centring on the training examples, to be applied to their kernel with queries."""
         return self._centred[0]
 
     @property
@@ -76,31 +80,38 @@ class Outputs:
 
     @cached_property
     def kernel(self) -> Floats:
+        """The centred fingerprint kernel matrix K_Y, ℓ × ℓ."""
         gram = self.map.gram(self.features.raw)
         return Centring.of(gram)(gram)
 
     @cached_property
     def basis(self) -> Eigenbasis:
+        """The eigendecomposition of K_Y, which the reverse regression and SOSC use."""
         return Eigenbasis.of(self.kernel)
 
     def reverse_errors(self, inputs: Sequence[Inputs]) -> Floats:
-        """Leave-one-out errors of the reverse regression: a row for each γ, a column for each kernel."""
+        """Return the reverse regression's leave-one-out errors, as `GAMMA_GRID` × kernels."""
         if missing := [side for side in inputs if side not in self._reverse_errors]:
             errors = leave_one_out_errors(self.basis, [side.kernel for side in missing], GAMMA_GRID)
             self._reverse_errors |= zip(missing, errors.T, strict=True)
         return np.column_stack([self._reverse_errors[side] for side in inputs])
 
     def contrasts(self, rule: CandidateRule) -> Contrasts:
+        """Return MP-IOKR's contrasts with this rule's candidates. Only the latest rule's are kept."""
         if rule not in self._contrasts:
             self._contrasts.clear()
             self._contrasts[rule] = Contrasts.of(self.features.raw, *self.candidates(rule))
         return self._contrasts[rule]
 
     def candidates(self, rule: CandidateRule) -> tuple[SparseMatrix, SparseMatrix]:
+        """Return the features and the sets of `candidate_sets`, without the structures."""
         return self.candidate_sets(rule)[1:]
 
     def candidate_sets(self, rule: CandidateRule) -> tuple[list[Structure], SparseMatrix, SparseMatrix]:
-        """The distinct training candidates, their features, and which of them are in each example's set."""
+        """Return the n distinct training candidates, their features (n × d), and the sets (ℓ × n).
+
+        The sets have a one where a candidate is in an example's set.
+        """
         sets = self._candidates.sets(rule, self._structures)
         distinct = {member.smiles: member for members in sets for member in members}
         column_of = {smiles: column for column, smiles in enumerate(distinct)}
@@ -111,6 +122,7 @@ class Outputs:
         return structures, self.map.features(encoded), sparse.csr_array(entries, (len(sets), len(distinct)))
 
     def describe_candidates(self, rule: CandidateRule) -> dict[str, float | None]:
+        """Return the median size of the sets, and their mean Tanimoto similarity to their examples."""
         sets = self._candidates.sets(rule, self._structures)
         likeness = [
             tanimoto(structure.fingerprint, [member.fingerprint for member in members]).mean()
@@ -135,6 +147,7 @@ class KernelCache:
         self._cross_kernels: dict[Inputs, Floats] = {}
 
     def inputs(self, kernel: Kernel) -> Inputs:
+        """Return a spectral kernel's feature map, learned from the examples, and their features."""
         if kernel.name not in self._inputs:
             spectra = [example.fragments for example in self.examples]
             learnt, features = learn_input(kernel, spectra, min_occurrences(len(spectra)))
@@ -142,7 +155,7 @@ class KernelCache:
         return self._inputs[kernel.name]
 
     def outputs(self, definition: FingerprintDefinition, kernel: str) -> Outputs:
-        """The outputs under this fingerprint and kernel. They are large, so only the latest are kept."""
+        """Return the outputs under this fingerprint and kernel. As they are large, only the latest stay."""
         if (definition, kernel) not in self._outputs:
             self._outputs.clear()
             structures = [example.structure for example in self.examples]
@@ -150,7 +163,7 @@ class KernelCache:
         return self._outputs[definition, kernel]
 
     def simulated(self, structures: Sequence[Structure]) -> list[Fragments]:
-        """Their spectra as [M+H]+ or [M-H]-, in the examples' polarity."""
+        """Return the structures' simulated spectra, as [M+H]+ or [M-H]- by the examples' polarity."""
         adduct = protonated(self.examples[0].sign)
         for structure in structures:
             if structure.smiles not in self._simulated:
@@ -158,7 +171,10 @@ class KernelCache:
         return [self._simulated[structure.smiles] for structure in structures]
 
     def cross_kernel(self, inputs: Inputs, queries: Sequence[Fragments]) -> Floats:
-        """The centred ℓ × n kernel between the examples and n queries. The latest queries' are kept."""
+        """Return the centred ℓ × n kernel between the examples and n queries.
+
+        The kernels of the latest list of queries are kept.
+        """
         if queries is not self._queries:
             self._queries, self._cross_kernels = queries, {}
         if inputs not in self._cross_kernels:

@@ -1,4 +1,12 @@
-"""A fit on landmarks, for a library whose ℓ × ℓ matrices would not fit in memory."""
+"""A fit on landmarks, for a library whose ℓ × ℓ matrices would not fit in memory.
+
+`mkl_sop.learn.nystrom` derives the system. Here m compounds are drawn, whose fingerprints are its Ψ_m. Every
+compound joins the drawn one whose structure is most like its own, and each group's mean input is a landmark.
+
+The kernel weights come from a sample of the kernels' columns, which estimates the inner products of the
+kernel matrices up to a common factor. One γ is selected by leave-one-out on at most 1,500 compounds. λ is
+selected on the validation set, for IOKR too.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,7 +32,7 @@ _MOST_TO_SELECT_GAMMA = 1500
 
 
 class LandmarkFit(Fit):
-    """IOKR or MP-IOKR, with one γ. All kernels must have lists of features."""
+    """IOKR, or MP-IOKR with one γ, solved on landmarks. All kernels must have lists of features."""
 
     def __init__(
         self, cache: KernelCache, settings: TrainingSettings, gammas: Floats | None = None, threads: int = 1
@@ -35,7 +43,7 @@ class LandmarkFit(Fit):
         drawn = draw_landmarks([example.structure for example in examples], self.landmarks)
         self.mu, self.alignments = self._weigh(drawn)
         self._by_kernel = [inputs.features.raw for inputs in self.inputs]
-        """The features of all that the landmarks are averaged from."""
+        """Each kernel's features, with a row for each spectrum that the landmarks are averaged from."""
         self._system = self._build(drawn)
 
     def _build(self, drawn: np.ndarray) -> PrimalSystem:
@@ -52,6 +60,7 @@ class LandmarkFit(Fit):
         self._averaging, self._centres = averaging[self._span.kept], centres[self._span.kept]
 
     def ridges(self) -> Sequence[float]:
+        """Return the whole grid of λ, as a fit on landmarks has no leave-one-out error to choose by."""
         return LAMBDA_GRID
 
     def _centred_predictions(self, spectra: Sequence[Fragments], ridges: Sequence[float]) -> Iterator[Floats]:
@@ -71,7 +80,10 @@ class LandmarkFit(Fit):
         return used, []
 
     def _weigh(self, drawn: np.ndarray) -> tuple[Floats, Floats]:
-        """On a sample of the kernels' columns, which together take the memory of one ℓ × m matrix."""
+        """Return the kernels' weights and alignments, estimated on a sample of their columns.
+
+        The samples together take about the memory of one ℓ × m matrix.
+        """
         columns = drawn[: max(len(drawn) // len(self.inputs), _LEAST_COLUMNS_TO_ALIGN)]
         sides = [*(inputs.features.raw for inputs in self.inputs), self.outputs.features.raw]
         *kernels, target = (_centred(_kernel(side, side[columns])) for side in sides)
@@ -91,7 +103,7 @@ class LandmarkFit(Fit):
         return CandidateSets(candidates.astype(np.float32), sets, outputs[drawn], float(self.gammas[0]))
 
     def _joined(self, by_kernel: Sequence[SparseMatrix]) -> SparseMatrix:
-        """Features whose products are Σ μ_k K_k."""
+        """Return the kernels' features side by side, scaled so that their products are Σ μ_k K_k."""
         pairs = zip(self.mu.tolist(), by_kernel, strict=True)
         return sparse.hstack(
             [(mu**0.5 * features).astype(np.float32) for mu, features in pairs if mu], format="csr"
@@ -102,12 +114,13 @@ class LandmarkFit(Fit):
 
 
 def draw_landmarks(structures: Sequence[Structure], count: int) -> np.ndarray:
+    """Return the indices of `count` structures, drawn by a hash of their SMILES and so repeatably."""
     # Training holds out the skeletons with the lowest hashes, so this draw must be another.
     return np.argsort([stable_hash(f"landmark {structure.smiles}") for structure in structures])[:count]
 
 
 def group_means(outputs: SparseMatrix, drawn: np.ndarray) -> SparseMatrix:
-    """m × ℓ, to average the compounds whose structure is most like each drawn one.
+    """Return the m × ℓ matrix that averages the compounds whose structure is most like each drawn one.
 
     As landmarks, such means rank better than the drawn compounds alone, or groups of like spectra.
     """

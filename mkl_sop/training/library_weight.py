@@ -18,7 +18,7 @@ _LEAST_QUERIES = 50
 
 
 def index_of(records: Sequence[LibraryRecord]) -> ReferenceIndex | None:
-    """The records of known laboratories as references, if there are several laboratories."""
+    """Return an index of the records whose laboratory is known, or `None` unless there are several labs."""
     known = [record for record in records if record.contributor and len(record.measurement.peaks)]
     has_several = len({record.contributor for record in known}) > 1
     return ReferenceIndex.of(list(map(of_record, known))) if has_several else None
@@ -27,10 +27,10 @@ def index_of(records: Sequence[LibraryRecord]) -> ReferenceIndex | None:
 def fit_library_weight(
     queries: Sequence[LabelledQuery], tables: Sequence[TermTable], weights: Weights, index: ReferenceIndex
 ) -> Weights:
-    """The weight by name, or none if too few answers have, or lack, a reference. The other `weights` stay.
+    """Return the fitted weight of the term `library`, by name. The score's other `weights` stay fixed.
 
-    The queries whose answer has a reference count as much together as the others, as if a user's library
-    held half of the answers.
+    The result is empty if too few answers have a reference, or too few lack one. The queries whose answer has
+    a reference count as much together as the others, as if a user's library held half of the answers.
     """
     lists, counts, is_held = [], [], []
     for labelled, table in zip(queries, tables, strict=True):

@@ -1,4 +1,19 @@
-"""The one training loop, for `train` and for `benchmark` with its comparisons."""
+"""The one training loop, for `train` and for `benchmark` with its comparisons.
+
+A validation set is held out (`validation`). Two networks are trained, one without those compounds and one on
+all (`network`). Each polarity then takes three steps:
+
+1. The kernel method is fitted on the compounds that are not held out. The γ_k and IOKR's λ minimise the
+   leave-one-out error. MP-IOKR's λ (0.1 to 3) and SOSC's ℓβ (0.001 to 1) are those under which the whole
+   score, with refitted weights, makes the validation set's answers likeliest (`selection`).
+2. That fit is pruned. The validation set then fits the weights of the score, and after them those of the
+   unlisted hypotheses (`tuning`).
+3. The kernel method is fitted on all compounds, with the selected λ and γ_k. It is multiplied out into one
+   matrix from spectral features to substructures, whose 3 million most important weights are kept and rounded
+   to 7 bits (`fitting`).
+
+Steps 1 and 2 use the network that has not seen the validation set.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +54,7 @@ from mkl_sop.training.validation import build_validation_set, held_out_skeletons
 LEAST_QUERIES = 10
 # Element counts have only a few thousand features, so more landmarks would add little but time.
 _CONTROL_LANDMARKS = 3000
-# Each needs memory of its own, and sparse products soon wait for memory anyway.
+# Each thread needs memory of its own, and sparse products are soon limited by memory bandwidth anyway.
 _MOST_THREADS = 8
 
 
@@ -62,6 +77,7 @@ class PolarityTraining:
         return fit, selection.ridge or fit.ridges()[0]
 
     def ranker(self, selection: Selection, fit: Fit, ridge: float) -> Ranker:
+        """Return the ranker of a pruned fit, with the selection's weights. The control's uses no peaks."""
         weights = selection.score_weights, selection.unlisted_weights, selection.is_calibrated
         predictors = _without_peaks(self.predictors) if selection is self.control else self.predictors
         return Ranker(fit.predictor(ridge), predictors, *weights, selection.optional_weights)
@@ -78,11 +94,11 @@ def train_model(
     *,
     start: Start | None = None,
 ) -> tuple[Model, ValidationNetwork]:
-    """For each polarity: select on a validation set, then fit all its compounds.
+    """Train a model, and return it with the network that its validation used.
 
-    The `variants` are selected too. `after_polarity` may fit those, or the control, while the kernel
-    matrices are still in memory. The network is trained from nothing, or further from the bundled `start`.
-    Returns the model, and the network that was validated.
+    For each polarity, settings are selected on a validation set, and then all its compounds are fitted. The
+    `variants` are selected too. `after_polarity` may fit those, or the control, while the kernel matrices are
+    still in memory. The network is trained from nothing, or further from the bundled `start`.
     """
     by_sign, threads = trainable(library, monitor), min(count_jobs(jobs), _MOST_THREADS)
     # Too little memory for either polarity is an error before any long work.
@@ -93,7 +109,7 @@ def train_model(
     held_out = held_out_skeletons(library.examples, start.for_validation.seen if start else ())
     ions = group_by_ion(library.records)[: most_network_ions(settings, library)]
     networks = NetworkTraining(ions, held_out, start, monitor, jobs)
-    # Before the kernel matrices take up the memory.
+    # Both networks are trained now, before the kernel matrices take up the memory.
     network, unbiased = networks.final, networks.for_validation.network
     rankers, described, references = {}, {}, index_of(library.records)
     for sign, examples in by_sign.items():
@@ -142,7 +158,10 @@ def _select(
     references: ReferenceIndex | None,
     threads: int,
 ) -> list[Selection]:
-    """A selection for the first method's no-peaks control, then one for each method. The first is tuned."""
+    """Return a selection for the first method's no-peaks control, and then one for each method.
+
+    Only the first method is also tuned. With too few validation queries, all keep their defaults.
+    """
     main, control = methods[0], replace(methods[0], kernels=KERNELS_WITHOUT_PEAKS)
     if control.landmark_share:
         share = min(control.landmark_share, _CONTROL_LANDMARKS / len(examples))

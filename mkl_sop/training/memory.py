@@ -14,10 +14,10 @@ from mkl_sop.training.kernel_cache import min_occurrences
 from mkl_sop.training.settings import TrainingSettings
 
 MOST_FOR_AN_EXACT_FIT = 12_000
-# Time grows with their square, so more memory buys no more than these.
+# Time grows with the square of the landmarks, so no more than these are used, however much memory there is.
 MOST_LANDMARKS = 10_000
 LEAST_LANDMARKS = 100
-# These take the network about an hour.
+# The network takes about an hour to train on so many ions.
 _MOST_NETWORK_IONS = 40_000
 # In bytes, from the peaks that were measured on the MassBank library and on generated ones.
 _PROGRAM = 1.0e9
@@ -32,7 +32,12 @@ _PER_PAIR_AND_KERNEL = 8
 def within_memory(
     settings: TrainingSettings, examples: Sequence[Example], library: Library, monitor: Monitor
 ) -> TrainingSettings:
-    """The settings for one polarity's examples, with a share of landmarks if an exact fit is too large."""
+    """Return the settings for one polarity's examples, with a `landmark_share` if an exact fit is too large.
+
+    Methods that simulate spectra always get one. SOSC and kernels without a list of features cannot use
+    landmarks. They stay exact even beyond the budget, with a notice, up to `MOST_FOR_AN_EXACT_FIT` compounds.
+    Raises `MklSopError` if no fit is possible.
+    """
     count, budget = len(examples), settings.memory
     held = _PROGRAM + _PER_SPECTRUM * len(library.records) + _PER_COMPOUND * count
     exact = held + (_PER_PAIR + _PER_PAIR_AND_KERNEL * len(settings.kernels)) * count**2
@@ -58,7 +63,7 @@ def within_memory(
         held += _PER_SIMULATED * (spectra - count)
 
     def needed(landmarks: int) -> float:
-        """Single precision: at most one ℓ × m matrix, two of m × d, and six of m × m."""
+        """Return the bytes for at most one ℓ × m matrix, two of m × d and six of m × m, all float32."""
         return held + 4 * landmarks * (spectra + 2 * outputs + 6 * landmarks)
 
     sizes = range(min(LEAST_LANDMARKS, count), min(spectra, MOST_LANDMARKS) + 1)
@@ -73,12 +78,16 @@ def within_memory(
 
 
 def most_network_ions(settings: TrainingSettings, library: Library) -> int:
-    """How many ions the network can learn from. Their graphs are in memory, but not during a kernel fit."""
+    """Return how many ions the network can learn from within the memory budget, at most 40,000.
+
+    Their graphs are all in memory at once, but not during a kernel fit.
+    """
     room = settings.memory - _PROGRAM - _PER_SPECTRUM * len(library.records)
     return min(int(room / _PER_NETWORK_ION), _MOST_NETWORK_IONS)
 
 
 def _obstacle(settings: TrainingSettings) -> str | None:
+    """Return the name of the method or kernel that rules out landmarks, if there is one."""
     if settings.method == "sosc":
         return "SOSC"
     if settings.fingerprint_kernel not in EXPLICIT_KERNELS:

@@ -1,4 +1,13 @@
-"""Learning from a library how molecules fragment."""
+"""Learning from a library how molecules fragment.
+
+From random weights, training takes 24 passes over the library. Starting from a trained network, it takes
+three passes at a low learning rate.
+
+Weights of the score that were fitted on compounds that the network knows would trust it too much. So the
+validation set is scored with a network that has not seen it. Unless training starts from nothing, that
+network starts from a second bundled one, which has not seen the bundled model's validation set. The final
+network starts from the bundled model's own or, if training starts from nothing, from the validation network.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -27,13 +36,16 @@ from mkl_sop.training.start import Start, ValidationNetwork
 
 @dataclass(frozen=True)
 class Schedule:
-    """The learning rate rises to `pace` times the optimiser's, and then falls evenly to zero."""
+    """A number of epochs, and their learning rate.
+
+    The rate rises to `pace` times the optimiser's, and then falls linearly to zero.
+    """
 
     epochs: int
     pace: float
 
     def steps(self, ions: int, rng: np.random.Generator) -> list[tuple[Integers, float]]:
-        """For each step, the places of its pairs of ions, and its pace."""
+        """Return for each step the indices of its pairs of ions, and its factor on the learning rate."""
         orders = (rng.permutation(math.ceil(ions / 2)) for _ in range(self.epochs))
         places = [
             some for order in orders for some in np.array_split(order, math.ceil(ions / _IONS_PER_STEP))
@@ -44,7 +56,7 @@ class Schedule:
 
 
 FROM_NOTHING = Schedule(24, 1.0)
-# Gentle enough not to undo what the network knows.
+# For a network that is already trained. The rate is low enough not to undo what it has learned.
 FURTHER = Schedule(3, 0.2)
 _WARM_UP_SHARE = 0.05
 _IONS_PER_STEP = 32
@@ -55,7 +67,10 @@ _WIDTHS = {0: 24, 500: 64, 4000: 96}
 
 
 def group_by_ion(records: Iterable[LibraryRecord]) -> list[IonSpectra]:
-    """In an order that is drawn by structure, so that the first ones are a fair sample."""
+    """Return the records' spectra, grouped by compound and kind of ion.
+
+    The groups are shuffled by a hash of their structure and ion, so that the first ones are a fair sample.
+    """
     groups: dict[tuple[str, str, tuple[int, int]], list[LibraryRecord]] = {}
     for record in records:
         if record.fragments:
@@ -86,6 +101,7 @@ class NetworkTraining:
 
     @cached_property
     def for_validation(self) -> ValidationNetwork:
+        """The network that is trained without the held-out compounds. It is trained on first use."""
         fitted = [ion for ion in self._ions if ion.skeleton not in self._held_out]
         seen, start = {stable_hash(ion.skeleton) for ion in fitted}, None
         if self._start:
@@ -97,10 +113,12 @@ class NetworkTraining:
 
     @cached_property
     def final(self) -> Network:
+        """The network that is trained on all compounds, and that the model stores."""
         start = self._start.final if self._start else self.for_validation.network
         return train_network(self._ions, start, self._monitor, "Training it on all compounds", self._jobs)
 
     def described(self) -> dict[str, Any]:
+        """Return the network's part of a model's `info`: its numbers of ions and weights, and its start."""
         return {
             "ions": len(self._ions),
             "weights": sum(array.size for array in self.final.weights.values()),
@@ -116,7 +134,11 @@ def train_network(
     description: str,
     jobs: int | None = 1,
 ) -> Network:
-    """Maximise the likelihood of the ions' spectra. `start` is left as it is."""
+    """Return a network that is trained to maximise the likelihood of the ions' spectra.
+
+    It keeps the vocabulary and width of `start`, which is not changed. Without `start`, the vocabulary is
+    learned from the ions, and the width follows from their number.
+    """
     rng, merged = np.random.default_rng(0), [merge(ion.spectra) for ion in ions]
     if start:
         schedule, vocabulary, weights = FURTHER, start.vocabulary, start.weights
@@ -137,7 +159,7 @@ def train_network(
 
 
 def fragmentation_model(network: Network, examples: Sequence[Example]) -> FragmentationModel:
-    """The network, with how common each fragment and loss is among the examples of one polarity."""
+    """Return the network together with how common each ion and loss is among one polarity's examples."""
     spectra = [example.fragments for example in examples]
     ions = _shares(formula_places(spectrum.counts, spectrum.elements) for spectrum in spectra)
     losses = _shares(
@@ -147,7 +169,7 @@ def fragmentation_model(network: Network, examples: Sequence[Example]) -> Fragme
 
 
 def _shares(places_by_compound: Iterable[Integers]) -> Floats:
-    """The share of the compounds that have each place, or zero where they are too few to keep."""
+    """Return the share of the compounds that have each place, or zero where they are too few to keep."""
     counts, compounds = np.zeros(TABLE_SIZE), 0
     for places in places_by_compound:
         counts[places] += 1
@@ -156,5 +178,5 @@ def _shares(places_by_compound: Iterable[Integers]) -> Floats:
 
 
 def _as_stored(array: Floats) -> Floats:
-    """The file has half precision. Rounding here makes the saved model score as the fitted one."""
+    """Round to the file's half precision, so that the saved model scores as the fitted one does."""
     return array.astype(np.float16).astype(array.dtype)

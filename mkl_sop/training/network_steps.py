@@ -46,7 +46,10 @@ def take_steps(
     rng: np.random.Generator,
     jobs: int | None,
 ) -> NetworkWeights:
-    """The weights after the steps. Each step has the places of some pairs of ions, and its pace."""
+    """Return the weights after these gradient steps. The given ones are not changed.
+
+    Each step has the indices of some pairs of ions, and its factor on the learning rate.
+    """
     # A pair's ions are of like size, so that both halves take equally long.
     by_size = sorted(ions, key=lambda ion: len(ion.smiles))
     layout = np.dtype([(name, array.dtype, array.shape) for name, array in weights.items()])
@@ -79,14 +82,17 @@ def _step_together(
 
 @dataclass(frozen=True, eq=False)
 class _Half:
-    """One ion of each pair, and half of the weights to update. Only its own process builds its graphs."""
+    """Half of each step's work: one ion of each pair, and half of the weights to update.
+
+    Only the process that runs a half builds its graphs.
+    """
 
     number: int
     ions: Sequence[IonSpectra]
     vocabulary: Vocabulary
     rng: np.random.Generator
     path: Path
-    """Of the weights and both halves' gradients, which would be slow to send."""
+    """The mapped file of the weights and both halves' gradients, which would be slow to send."""
     layout: np.dtype[np.void]
 
     def __call__(self, work: methodcaller) -> None:
@@ -94,10 +100,11 @@ class _Half:
 
     @property
     def weights(self) -> NetworkWeights:
+        """All the network's weights, as views of the file that both halves share."""
         return self._shared[0]
 
     def find_gradient(self, places: Integers) -> None:
-        """Its part in the gradient of the pairs' mean loss."""
+        """Write this half's part of the gradient of the pairs' mean loss to the shared file."""
         # Of an odd number of ions, the last has no partner.
         cases = [self._cases[place] for place in places if place < len(self.ions)]
         share, operations = np.float32(len(cases) / len(places) / 2), differentiable(_DROPOUT, self.rng)
@@ -106,6 +113,7 @@ class _Half:
             self._shared[1 + self.number][name][...] = slopes
 
     def update(self, pace: float) -> None:
+        """Add both halves' gradients, and take a step on the weights that this half updates."""
         _, first, second = self._shared
         self._optimiser.step({name: first[name] + second[name] for name in first}, pace)
 

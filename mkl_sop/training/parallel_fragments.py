@@ -14,7 +14,10 @@ _SPECTRA_PER_TASK = 50
 
 
 def shared_out(predictors: Predictors, jobs: int | None) -> Predictors:
-    """The same predictors, for this process alone. They are not to be stored."""
+    """Return the predictors with a fragmentation model that shares its scoring among `jobs` workers.
+
+    They give the same scores. They are for this process alone, and must not be stored.
+    """
     model = predictors.fragmentation
     return replace(predictors, fragmentation=model and _SharedOutFragmentation(**vars(model), jobs=jobs))
 
@@ -24,6 +27,7 @@ class _SharedOutFragmentation(FragmentationModel):
     jobs: int | None
 
     def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:
+        """Return the scores of `FragmentationModel.fragment_scores`, computed in workers."""
         # Spectra of one formula go into one task, which then fragments their candidates only once.
         formulas = [(ion.fragments.elements, ion.fragments.precursor.tolist()) for isomers, ion in asked]
         order = sorted(range(len(asked)), key=formulas.__getitem__)

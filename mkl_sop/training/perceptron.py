@@ -15,7 +15,7 @@ _DROPOUT = 0.2
 def random_weights(
     features: int, width: int, outputs: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """The `inputs` and `outputs` to start from."""
+    """Return a perceptron's initial `inputs`, features × width, and `outputs`, (width + 1) × outputs."""
     shapes = (features, width), (width + 1, outputs)
     inputs, to_outputs = (rng.normal(0, 0.05, shape).astype(np.float32) for shape in shapes)
     return inputs, to_outputs
@@ -28,7 +28,11 @@ def fit_perceptron(
     pace: float,
     rng: np.random.Generator,
 ) -> None:
-    """Change the weights in place. There are `steps` batches, each of features and target probabilities."""
+    """Minimise the cross-entropy, and change the model's weights in place.
+
+    There are `steps` batches, each of features and target probabilities. The factor on the learning rate
+    falls linearly from `pace` to zero.
+    """
     optimiser = Optimiser({"inputs": model.inputs, "outputs": model.outputs}, is_hidden=lambda _: False)
     for step, (features, targets) in enumerate(batches):
         sums = features @ model.inputs

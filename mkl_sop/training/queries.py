@@ -16,6 +16,8 @@ _DEFAULT_SETTINGS = SearchSettings()
 
 @dataclass(frozen=True, eq=False)
 class LabelledQuery:
+    """A query with its candidates, its true structure, and the laboratory that measured it."""
+
     query: Query
     candidates: list[CandidateIon]
     answer: Structure
@@ -25,6 +27,7 @@ class LabelledQuery:
 
     @cached_property
     def place_of_answer(self) -> int | None:
+        """The index of the first candidate that is the answer, or `None` if none is."""
         structures = (ion.candidate.structure for ion in self.candidates)
         return next(
             (n for n, structure in enumerate(structures) if structure.is_same_compound(self.answer)), None
@@ -37,7 +40,7 @@ def library_query(
     ion_odds: IonOdds | None = None,
     settings: SearchSettings = _DEFAULT_SETTINGS,
 ) -> Query:
-    """A library spectrum as a query. With `ion_odds`, its adduct is withheld and those ions are tried.
+    """Return a library spectrum as a query. With `ion_odds`, its adduct is withheld and those ions tried.
 
     The precursor is calculated, as libraries often lack or round it.
     """
@@ -52,7 +55,10 @@ def library_query(
 def labelled_query(
     measurement: Measurement, structure: Structure, databases: DatabaseSet, ion_odds: IonOdds | None = None
 ) -> LabelledQuery:
-    """The compound itself comes first, then the databases' other structures of that mass."""
+    """Return a library spectrum as a query with candidates.
+
+    The compound itself comes first, then the databases' other structures that fit the precursor.
+    """
     query = library_query(measurement, structure, ion_odds)
     found = search_by_mass(databases, query.ions, query.precursor_mz, query.ppm)
     others = [ion for ion in found if not ion.candidate.structure.is_same_compound(structure)]

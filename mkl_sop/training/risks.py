@@ -1,4 +1,7 @@
-"""A trained predictor's risks and PAC-Bayes bound. docs/mathematics.md derives the bound."""
+"""A trained predictor's risks and PAC-Bayes bound, which `mkl-sop model info` shows.
+
+`mkl_sop.learn.risk` derives the bound. Here it is computed for the stored weights, with ‖X‖² = 2.
+"""
 
 from typing import Any
 
@@ -17,7 +20,11 @@ _ROWS_PER_BLOCK = 512
 
 
 def describe_risks(fit: Fit, predictor: FingerprintPredictor) -> dict[str, Any]:
-    """The quadratic risk and the bound of the stored weights, on the merged spectra that trained them."""
+    """Return the quadratic risk and the bound of the stored weights, on the merged spectra of training.
+
+    The result also names the bound's assumptions that training broke. With fewer than 8 compounds, the bound
+    is `None`.
+    """
     used = [fit.cache.inputs(input_map.kernel) for input_map in predictor.inputs]
     spectra = [example.fragments for example in fit.cache.examples]
     residuals = np.empty(len(spectra))
@@ -53,7 +60,7 @@ def _fixed_dimension(settings: TrainingSettings) -> int | None:
 
 
 def _broken_assumptions(settings: TrainingSettings) -> list[str]:
-    """What was learned from the sample that the bound is computed on."""
+    """Return the parts of the kernels that were learned from the sample, which the bound does not allow."""
     learnt = {
         "the kernel weights": settings.mkl != "uniform" and len(settings.kernels) > 1,
         "the list of substructures": _fixed_dimension(settings) is None,

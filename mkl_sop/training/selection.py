@@ -21,9 +21,12 @@ from mkl_sop.training.validation import ValidationSet
 
 @dataclass(frozen=True)
 class HeldOutAccuracy:
+    """How well the validation set's reported queries were ranked, without their decoys."""
+
     queries: int
     median_candidates: float
     top_1: int
+    """The number of queries whose answer ranks first, without a tie."""
     quadratic_risk: float
 
 
@@ -61,9 +64,9 @@ def with_fitted_weights(
     validation: ValidationSet,
     counts: Sequence[float],
 ) -> tuple[Selection, float]:
-    """The selection with the score weights and the accuracy of these tables, and the weights' loss.
+    """Fit the score's weights on these tables. Return the selection with them, and their loss.
 
-    The tables begin with those of `validation.queries`.
+    The selection also gets the held-out accuracy. The tables begin with those of `validation.queries`.
     """
     weights, loss = fit_term_weights(tables, counts)
     sizes = validation.reported

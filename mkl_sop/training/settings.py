@@ -18,7 +18,7 @@ from mkl_sop.support.options import check_choice, check_ranges
 
 _SIMULATING_METHODS = ("mp-iokr-simulated", "iokr-simulated")
 METHODS = ("iokr", "mp-iokr", "mp-iokr-joint", "sosc", *_SIMULATING_METHODS)
-# Each takes a spectrum's time and memory, so the default rule draws few.
+# Each simulated candidate costs as much time and memory as a spectrum, so the default rule draws few.
 _SIMULATED_CANDIDATES = CandidateRule("isomers", 4)
 METHOD_OPTIONS = ("method", "mkl", "kernels", "fingerprint", "fingerprint_kernel", "training_candidates")
 
@@ -34,6 +34,12 @@ def _parse_memory(given: object) -> float:
 
 @dataclass(frozen=True)
 class TrainingSettings:
+    """The method, kernels, fingerprint and limits of one training.
+
+    The default method, kernels and fingerprint were chosen by cross-validation on MassBank, and on
+    benchmarks. `benchmark --compare` can judge any other choice on a user's data.
+    """
+
     method: str = defaults.METHOD
     fragment_ppm: float = defaults.FRAGMENT_PPM
     mkl: str = defaults.MKL
@@ -42,11 +48,11 @@ class TrainingSettings:
     fingerprint_kernel: str = defaults.FINGERPRINT_KERNEL
     training_candidates: CandidateRule = field(default_factory=CandidateRule)
     most_weights: int = 3_000_000
-    """For each polarity."""
+    """How many weights pruning keeps for each polarity."""
     memory: float = defaults.MEMORY_GB * 1e9
-    """In bytes."""
+    """The memory budget, in bytes."""
     landmark_share: float | None = field(default=None, compare=False)
-    """Set where an exact fit would take more than that."""
+    """The landmarks for each training compound, or `None` for an exact fit. `within_memory` sets it."""
 
     def __post_init__(self) -> None:
         check_ranges(fragment_ppm=self.fragment_ppm)
@@ -54,7 +60,10 @@ class TrainingSettings:
         check_choice("mkl", self.mkl, WEIGHT_RULES)
 
     def with_options(self, *, folder: Path = Path(), **options: Any) -> "TrainingSettings":
-        """`METHOD_OPTIONS` and memory, as users write them. A fingerprint's file is sought from `folder`."""
+        """Return a copy with some of `METHOD_OPTIONS` or `memory` changed, given as users write them.
+
+        A fingerprint's file is looked for from `folder`.
+        """
         parsers: dict[str, Callable[[Any], Any]] = {
             "kernels": choose_kernels,
             "fingerprint": lambda path: read_definition(None if path is None else Path(path), folder),
@@ -74,7 +83,11 @@ class TrainingSettings:
 
     @property
     def candidate_rule(self) -> CandidateRule:
-        """Plain IOKR and SOSC train on no candidates."""
+        """The rule that really draws the training candidates.
+
+        Plain IOKR and SOSC train on none. For methods that simulate spectra, the default rule becomes four
+        isomers.
+        """
         if self.simulates:
             return (
                 _SIMULATED_CANDIDATES
@@ -84,6 +97,7 @@ class TrainingSettings:
         return self.training_candidates if self.method.startswith("mp-") else CandidateRule("none")
 
     def described(self) -> dict[str, Any]:
+        """Return the settings as a model's `info` has them, in JSON types."""
         rule = self.candidate_rule
         return {
             "method": self.method,

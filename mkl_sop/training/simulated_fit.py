@@ -12,9 +12,10 @@ _SIMULATED_WEIGHT = 0.25
 
 
 class SimulatedFit(LandmarkFit):
-    """MP-IOKR by Theorem 2, or IOKR with the candidates as further examples.
+    """MP-IOKR by Theorem 2, or IOKR with the candidates as further examples of a quarter of the weight.
 
-    Landmarks go to the measured spectra first. Where there is one for every spectrum, the fit is exact.
+    Both are solved on landmarks, which go to the measured spectra first. Where there is one for every
+    spectrum, the fit is exact.
     """
 
     def _build(self, drawn: np.ndarray) -> PrimalSystem:

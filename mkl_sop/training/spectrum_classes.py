@@ -35,18 +35,21 @@ _ENERGY_CONCENTRATION, _LOG_ERROR, _FEWEST_PEAKS, _MOST_PEAKS, _LEAST_INTENSITY 
 
 
 class CompoundSpectra(NamedTuple):
-    """One compound in one polarity."""
+    """A source of training spectra for one compound in one polarity, with the compound's classes."""
 
     draw: Callable[[np.random.Generator], ReadSpectrum]
-    """Gives another of its spectra each time."""
+    """Returns a random spectrum of the compound at each call."""
     leaves: Floats
-    """The probability of each."""
+    """The probability of each leaf, which is a pathway with a superclass and a class."""
 
 
 def simulated_sources(
     labelled: Sequence[tuple[Structure, Leaf]], network: Network, classes: ClassModel, monitor: Monitor
 ) -> Iterator[CompoundSpectra]:
-    """Each neutral structure as a positive and as a negative ion."""
+    """Yield sources of simulated spectra for each neutral structure, as a positive ion and as [M-H]-.
+
+    An ion for which the network predicts no fragment is skipped.
+    """
     rng, asked, leaves = np.random.default_rng(0), [], []
     for structure, leaf in labelled:
         positive = rng.choice(list(_POSITIVE_IONS), p=list(_POSITIVE_IONS.values()))
@@ -63,6 +66,7 @@ def simulated_sources(
 
 
 def _as_if_measured(every: ReadSpectrum, by_energy: Floats, rng: np.random.Generator) -> ReadSpectrum:
+    """Return a simulated spectrum with a random mix of energies, noisy heights and a random peak count."""
     probabilities = by_energy @ rng.dirichlet(np.full(by_energy.shape[1], _ENERGY_CONCENTRATION))
     heights = probabilities**2 * rng.lognormal(0, _LOG_ERROR, len(probabilities))
     heights /= heights.max(initial=1e-300)
@@ -76,7 +80,10 @@ def _as_if_measured(every: ReadSpectrum, by_energy: Floats, rng: np.random.Gener
 def measured_sources(
     records: Sequence[LibraryRecord], labels: Mapping[str, Leaf], classes: ClassModel
 ) -> list[CompoundSpectra]:
-    """`labels` are by tautomer key. A compound that they lack is labelled by the model of structures."""
+    """Return a source of library spectra for each compound and polarity, repeated to count 8 times.
+
+    `labels` are by tautomer key. A compound that they lack is labelled by the model of structures.
+    """
     spectra_of: dict[tuple[str, int], tuple[Structure, list[Fragments]]] = {}
     for record in records:
         if record.fragments:

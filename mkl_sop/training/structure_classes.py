@@ -24,7 +24,7 @@ _MOST_BITS, _LEAST_STRUCTURES_PER_BIT, _WIDTH = 12_000, 3, 128
 _EPOCHS, _PACE = 8, 3.0
 # An epoch draws about so many of a class, as thousands of lipids differ in their chains alone.
 _MOST_PER_LEAF = 600
-# Of the prior of the formulas' weights.
+# The variance of the Gaussian prior on the weights that tell natural products by their formula.
 _VARIANCE = 10.0
 
 
@@ -53,7 +53,7 @@ def train_classes(
 
 
 def _fit_logistic(features: Floats, is_true: np.ndarray, counts: Floats) -> Floats:
-    """The likeliest w, if P(true) = logistic(features @ w) and each row counts as `counts` says."""
+    """Return the likeliest w, if P(true) = logistic(features @ w) and each row counts as `counts` says."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         log_odds = features @ weights
@@ -68,7 +68,10 @@ def _fit_logistic(features: Floats, is_true: np.ndarray, counts: Floats) -> Floa
 
 
 def _vocabulary(structures: Sequence[Structure]) -> tuple[Integers, Floats]:
-    """The commonest substructures, and scales that favour the rarer of them. The last is for all others."""
+    """Return the commonest substructures, and scales that favour the rarer of them.
+
+    The last scale is for all other substructures.
+    """
     every = np.concatenate([structure.fingerprint.bits for structure in structures])
     bits, counts = np.unique(every, return_counts=True)
     kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_BITS])

@@ -12,11 +12,15 @@ COMPOUNDS_TO_STAND_ALONE = 500
 
 
 def has_enough(library: Library) -> bool:
+    """Return whether at least one polarity has `LEAST_COMPOUNDS` usable compounds."""
     return max(Counter(example.sign for example in library.examples).values(), default=0) >= LEAST_COMPOUNDS
 
 
 def trainable(library: Library, monitor: Monitor) -> dict[int, list[Example]]:
-    """The examples of each polarity that has enough, by sign. It is an error if none has."""
+    """Return the examples of each polarity that has enough, by sign. Raise `MklSopError` if none has.
+
+    The monitor gets a notice if a polarity is small or left out, or if some spectra are predicted.
+    """
     by_sign = {sign: [example for example in library.examples if example.sign == sign] for sign in (1, -1)}
     if not has_enough(library):
         raise MklSopError(_why_nothing_is_left(library))

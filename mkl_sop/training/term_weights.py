@@ -13,9 +13,10 @@ from mkl_sop.ranking.terms import Weights, default_weights, terms_of
 def fit_term_weights(
     tables: Sequence[TermTable], counts: Sequence[float] | None = None, left_out: Collection[str] = ()
 ) -> tuple[Weights, float]:
-    """The weights that make each table's first candidate likeliest, and the loss that remains.
+    """Return the weights that make each table's first candidate likeliest, and the loss that remains.
 
-    Without any table, they are the default weights.
+    The weights stay at or above zero, and a prior holds them near the defaults. Without any table, they are
+    the defaults. `left_out` names terms that get no weight.
     """
     terms = [term for term in terms_of(default_weights()) if term.name not in left_out]
     weights, loss = np.array([term.default_weight for term in terms]), 0.0
@@ -27,7 +28,10 @@ def fit_term_weights(
 
 
 def fit_ablations(lists: Sequence[Evidence], counts: Sequence[float] | None = None) -> dict[str, Weights]:
-    """By label, the refitted weights of the terms that an ablation keeps, which also choose its shortlist."""
+    """Return the score's refitted weights for each ablation, by its label, such as "kernel score alone".
+
+    An ablation's shortlist is also chosen by the terms that it keeps.
+    """
     terms = terms_of(default_weights())
     left_out = {f"without {term.short_name}": [term.name] for term in terms if term.is_fitted}
     left_out["kernel score alone"] = [term.name for term in terms if term.name not in ("kernel", "ion")]

@@ -37,7 +37,11 @@ def tune(
     validation: ValidationSet,
     references: ReferenceIndex | None,
 ) -> Selection:
-    """Complete a selection with all the weights that a stored model needs."""
+    """Return the selection with all the weights that a stored model needs.
+
+    The weights of the score are fitted first, then that of a library match, and then those of the unlisted
+    hypotheses. `lists` are the candidate lists of `validation.queries`.
+    """
     predictors, fragment_ppm = lists[0].predictors, lists[0].fragment_ppm
 
     def score(some: Iterable[CandidateList]) -> list[TermTable]:

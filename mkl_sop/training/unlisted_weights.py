@@ -17,15 +17,17 @@ from mkl_sop.ranking.tabulation import without_candidates
 from mkl_sop.ranking.unlisted_weights import DEFAULT_UNLISTED_WEIGHTS, FIXED_TERMS
 from mkl_sop.support.arrays import Floats
 
-# Of the weights' prior, which is centred on the defaults.
+# The standard deviation of the weights' prior, which is centred on the defaults.
 _SPREAD = 3.0
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledTable:
+    """One spectrum's hypotheses, with those that are true marked."""
+
     table: HypothesisTable
     is_true: np.ndarray
-    """For each row. An answer may be close to several candidates, and then several rows are true."""
+    """Whether each row is true. Several are if the answer is a close isomer of several candidates."""
     count: float
     """How much it counts in the fit."""
 
@@ -33,7 +35,10 @@ class LabelledTable:
 def with_and_without_answer(
     table: HypothesisTable, answer: Structure, count: float, rankers: Rankers
 ) -> Iterator[LabelledTable]:
-    """The whole table, then the one without the answer, and the one without any candidate of its formula."""
+    """Yield the whole table, the table without the answer, and that without any candidate of its formula.
+
+    They get a half, a quarter and a quarter of `count`.
+    """
     for is_removed, share in (
         (lambda _: False, 0.5),
         (answer.is_same_compound, 0.25),
@@ -44,7 +49,10 @@ def with_and_without_answer(
 
 
 def true_rows(table: HypothesisTable, answer: Structure | None) -> np.ndarray:
-    """The rows of the most specific kind that is true of the answer. Noise has no answer."""
+    """Return a mask of the true hypotheses, of the most specific kind that fits the answer.
+
+    For noise, whose `answer` is `None`, the untried formula is true.
+    """
     if answer is not None:
         structures = [own.candidate.structure for own in table.candidates]
         is_same = [structure.is_same_compound(answer) for structure in structures]
@@ -60,9 +68,10 @@ def true_rows(table: HypothesisTable, answer: Structure | None) -> np.ndarray:
 
 
 def fit_unlisted_weights(labelled: Sequence[LabelledTable], rankers: Rankers) -> KindWeights:
-    """The weights under which the true rows are likeliest. The candidates keep their scores.
+    """Return the unlisted hypotheses' weights under which the true rows are likeliest.
 
-    They are for `PRIOR_SHARES`, whatever shares these lists have.
+    The candidates keep their scores. The weights hold for databases that cover a run as `PRIOR_SHARES` says,
+    whatever shares these lists have.
     """
     defaults, shares = DEFAULT_UNLISTED_WEIGHTS, _shares_among(labelled)
     kinds = np.concatenate([own.table.kinds for own in labelled])

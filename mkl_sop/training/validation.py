@@ -1,4 +1,25 @@
-"""The validation set: held-out compounds, whose unmerged spectra are ranked against the databases."""
+"""The validation set: held-out compounds, whose unmerged spectra are ranked against the databases.
+
+A fifth of the library's skeletons, at most 1,500, are held out. Only those that the validation network has
+not seen are taken. For each polarity they give these queries:
+
+- Up to two unmerged spectra of each compound are ranked against the databases' structures of their mass.
+  Every other list also gets up to 24 decoy isomers, so that the weights suit large databases too. A decoy is
+  made by moving a substituent, or by swapping the ends of two bonds.
+- Further spectra, of each kind of ion, are ranked with their adduct withheld.
+- Every eighth compound also gives a spectrum of random peaks, for which no formula is right.
+
+A compound with a relative among the fitted ones, at a Tanimoto similarity of 0.5 or more, counts half. So the
+weights suit compounds far from the library.
+
+The first kind of query selects the ridge (`selection`). The first two fit the weights of the score, and all
+three those of the unlisted hypotheses (`tuning`). For those, each list is used whole, without its answer, and
+without any candidate of the answer's formula.
+
+The held-out accuracy counts the first spectrum of each compound that has other candidates in the databases,
+without its decoys. With fewer than 10 such compounds, the defaults stand. The confidence needs 100 of them,
+which takes a library of at least 500. Otherwise it stays empty.
+"""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -35,7 +56,7 @@ _RELATIVE_TANIMOTO, _COUNT_WITH_RELATIVE = 0.5, 0.5
 
 @dataclass(frozen=True, eq=False)
 class ValidationSet:
-    """In each query, the answer is the first candidate and any decoys are the last."""
+    """One polarity's held-out queries. In each, the answer is the first candidate and any decoys are last."""
 
     queries: list[LabelledQuery]
     reported: dict[int, int]
@@ -50,7 +71,7 @@ class ValidationSet:
 
 
 def held_out_skeletons(examples: Sequence[Example], seen: Collection[int] = ()) -> set[str]:
-    """Those to validate on. They are the same for both polarities, which share the network.
+    """Return the skeletons to validate on. They are the same for both polarities, which share the network.
 
     `seen` are the hashes of the skeletons that the network has learned from. None of those is taken.
     """
@@ -62,7 +83,11 @@ def held_out_skeletons(examples: Sequence[Example], seen: Collection[int] = ()) 
 def build_validation_set(
     held_out: Sequence[Example], fitted: Sequence[Example], candidates: TrainingCandidates, ion_odds: IonOdds
 ) -> ValidationSet:
-    """Every other list also gets decoys, so that the weights suit large databases too."""
+    """Return the queries of one polarity's held-out examples, with their candidates, decoys and counts.
+
+    The `fitted` examples show which compounds have a relative, and which atom neighbourhoods a decoy may
+    have.
+    """
     plausible = set().union(*(neighbourhoods(example.structure.smiles) for example in fitted))
     known = [example.structure.fingerprint for example in fitted]
     count_of = {
@@ -113,7 +138,7 @@ def _decoys(own: Structure, plausible: set[int], definition: FingerprintDefiniti
 
 
 def _as_noise(query: Query, seed: str) -> Query:
-    """The query with its peaks' heights at random m/z values."""
+    """Return the query with its peaks' heights at random m/z values."""
     shares = np.random.default_rng(stable_hash(seed)).uniform(0.15, 1, len(query.peaks))
     measured = Peaks(np.sort(shares) * query.precursor_mz, query.peaks.intensity)
     return replace(query, spectrum=replace(query.spectrum, fragments=measured))
