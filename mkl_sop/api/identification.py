@@ -18,7 +18,7 @@ from mkl_sop.ranking.ranker import with_optional_terms
 from mkl_sop.report.exports import export_files
 from mkl_sop.report.folder import folder_writer
 from mkl_sop.results.files import check_result_folder, identify_files
-from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, Tally, joined
+from mkl_sop.results.tables import FEATURES_PER_PART, ResultTables, Tally, concatenated
 from mkl_sop.support.cluster import open_workers
 from mkl_sop.support.errors import MklSopError, plain_interrupts
 from mkl_sop.support.monitor import Monitor
@@ -137,7 +137,7 @@ def _as_results(
     parts: Sequence[ResultTables], collector: TableCollector, options: RunOptions, monitor: Monitor
 ) -> Results:
     whole = replace(
-        joined(parts),
+        concatenated(parts),
         rejected_structures=collector.rejected_structures(),
         suspects=collector.suspects(),
         notices=monitor.notices,

@@ -93,7 +93,7 @@ class Results(ResultTables):
         feature = self.features[self.features["feature_id"].astype(str) == str(feature_id)]
         if feature.empty:
             raise MklSopError(f"there is no feature {quoted(str(feature_id))}")
-        return plot_feature(tables.only(self, feature), max(top_k, 0))
+        return plot_feature(tables.for_features(self, feature), max(top_k, 0))
 
     def __repr__(self) -> str:
         return f"<mkl_sop.Results: {len(self.features):,} features, {len(self.identifications):,} hits>"

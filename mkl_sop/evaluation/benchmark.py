@@ -27,7 +27,7 @@ from mkl_sop.support.parallel import batches, map_tasks
 from mkl_sop.training.batches import BatchedLists
 from mkl_sop.training.candidate_sets import TrainingCandidates
 from mkl_sop.training.loop import PolarityTraining, train_model
-from mkl_sop.training.parallel_fragments import shared_out
+from mkl_sop.training.parallel_fragments import scored_in_workers
 from mkl_sop.training.settings import TrainingSettings
 
 _QUERIES_PER_TASK = 20
@@ -148,7 +148,7 @@ class _Comparison:
         }
         if not own:
             return
-        predictors = shared_out(training.predictors, training.cache.candidates.jobs)
+        predictors = scored_in_workers(training.predictors, training.cache.candidates.jobs)
         lists = BatchedLists(
             [
                 CandidateList(labelled.query, labelled.candidates, predictors, self._fragment_ppm)

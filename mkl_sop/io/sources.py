@@ -56,8 +56,8 @@ class Source:
 
     @property
     def stem(self) -> str:
-        """The file's or member's name without its folder, a final `.gz` and its extension."""
-        return Path(Path(self.member or self.path).name.removesuffix(".gz")).stem
+        """The file's or member's name without its folder, its packer's suffix and its extension."""
+        return Path(re.sub(r"\.(?:gz|bz2|xz)$", "", Path(self.member or self.path).name)).stem
 
     @property
     def is_workbook(self) -> bool:

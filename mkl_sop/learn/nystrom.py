@@ -174,8 +174,10 @@ class _Contrasts:
         self._inputs[:, block] -= means
         spread = candidates.outputs.T @ (self._shares[:, None] * estimated - averaging.T @ means)
         self.spreads[:, block] = candidates.landmark_outputs @ spread
-        shared_out = averaging.T @ np.ascontiguousarray(self._inputs[:, block])
-        return np.asarray(spread - candidates.outputs.T @ shared_out + np.outer(mean, shared_out.sum(axis=0)))
+        scored_in_workers = averaging.T @ np.ascontiguousarray(self._inputs[:, block])
+        return np.asarray(
+            spread - candidates.outputs.T @ scored_in_workers + np.outer(mean, scored_in_workers.sum(axis=0))
+        )
 
     @cached_property
     def _shares(self) -> Array:

@@ -91,7 +91,7 @@ class ListConfidences:
         if calibration.is_capped:
             answer = min(answer, float(np.interp(hit.formula_ion.fit, _FITS, _CAPS)))
         # A listed candidate far from the precursor is no answer, even where it is the only one.
-        fits_precursor = math.exp(hit.candidate_ion.mass_penalty)
+        fits_precursor = math.exp(hit.candidate_ion.mass_log_odds)
         if not calibration.holds_close_isomer:
             return answer * fits_precursor, None
         isomer = (1 - answer) * _logistic(first, calibration.holds_close_isomer, unusual_error)

@@ -12,7 +12,7 @@ from mkl_sop.spectra.isotopes import LONGEST_PATTERN, Pattern
 from mkl_sop.support.arrays import Floats, Integers
 
 _SURELY_SEEN_HEIGHT = 0.25
-# Below this fit, more than one isotope peak is off, which an overlapping ion seldom explains.
+# Below this fit, an isotope peak is wholly off, or several are partly off.
 WRONG_ISOTOPES = -4.0
 
 

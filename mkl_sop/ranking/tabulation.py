@@ -55,7 +55,7 @@ def tabulate(
     if of_formulas:
         of_formulas["suggested"] = np.array([key in suggested for key in by_key], float)
         for formula_ion, candidate in dict(zip(of_each, candidates, strict=True)).items():
-            of_formulas["ion"][place_of[formula_ion]] += candidate.mass_penalty
+            of_formulas["ion"][place_of[formula_ion]] += candidate.mass_log_odds
     for name, values in of_formulas.items():
         least = _LEAST_FOR_UNTRIED.get(name)
         of_untried = np.nan if least is None else max(log_mean(values), least)

@@ -17,7 +17,7 @@ from mkl_sop.legacy.model_formats import completed_info
 from mkl_sop.model.model import Model
 from mkl_sop.report import benchmark_tables, model_card
 from mkl_sop.report.benchmark_figures import calibration_figure, comparison_figure, curves_figure
-from mkl_sop.report.figures import data_address
+from mkl_sop.report.figures import data_url
 from mkl_sop.report.page import write_page
 from mkl_sop.report.training import weights_figure
 from mkl_sop.results.files import BENCHMARK_MODEL, REPORT_FILE, RUN_FILES, own_files
@@ -191,7 +191,7 @@ class BenchmarkResults:
         comparisons = [
             (
                 benchmark_tables.comparison_table(title, rows, self.info, self.run),
-                data_address(self.comparison_figure(title, rows)),
+                data_url(self.comparison_figure(title, rows)),
             )
             for title, rows in self.comparisons()
         ]
@@ -202,14 +202,14 @@ class BenchmarkResults:
             headlines=self.headlines,
             accuracy=benchmark_tables.accuracy_tables(self.without_adducts(self.summary)),
             curves=[
-                data_address(curves_figure(queries, self.info["method"], name))
+                data_url(curves_figure(queries, self.info["method"], name))
                 for name, queries in self.headline_subsets.items()
             ],
             details=[*benchmark_tables.adduct_tables(self.adducts), *self.extra_tables],
             lists=benchmark_tables.list_table(self.without_adducts(self.lists)),
             comparisons=comparisons,
             calibration=benchmark_tables.calibration_table(self.calibration),
-            reliability=len(self.calibration) and data_address(calibration_figure(self.ranks)),
+            reliability=len(self.calibration) and data_url(calibration_figure(self.ranks)),
             model_tables=[model_card.settings_table(self.info), model_card.accuracy_table(self.info)],
-            weights_figure=data_address(weights_figure(self.info)),
+            weights_figure=data_url(weights_figure(self.info)),
         )

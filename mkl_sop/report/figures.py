@@ -57,7 +57,7 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
     return stream.getvalue()
 
 
-def data_address(figure: Figure) -> str:
+def data_url(figure: Figure) -> str:
     """Return the figure as an SVG data URL, to embed in a page."""
     return f"data:image/svg+xml;base64,{base64.b64encode(figure_bytes(figure, 'svg')).decode()}"
 

@@ -31,8 +31,8 @@ class NetworkFile:
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
         """Append a node for each compound whose main feature is in this part, and set its edges aside."""
         nodes = _nodes(part)
-        # Each link has a row for both ends. Keep the heavier end's, whose mass shift is not negative.
-        links = part.family_links.query("mass_shift >= 0")
+        # Each link has a row for both ends. Keep the heavier end's or, between isomers, that of the first id.
+        links = part.family_links.query("mass_shift > 0 or (mass_shift == 0 and feature_id < relative_id)")
         ends, edges = links[["feature_id", "relative_id"]], links.drop(columns=["feature_id", "relative_id"])
         if not self._path.exists():
             keys = [*_keys("node", nodes), *_keys("edge", edges)]

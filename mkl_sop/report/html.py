@@ -27,7 +27,15 @@ from mkl_sop.report.family_layout import family_layout
 from mkl_sop.report.feature_list import AREAS_PER_BLOCK, feature_list, packed_areas, warning_kinds
 from mkl_sop.report.methods_text import methods_paragraph
 from mkl_sop.report.page import write_page
-from mkl_sop.results.tables import ResultTables, Tally, by_feature, evidence_by_row, joined, only, records
+from mkl_sop.results.tables import (
+    ResultTables,
+    Tally,
+    by_feature,
+    concatenated,
+    evidence_by_row,
+    for_features,
+    records,
+)
 from mkl_sop.spectra.cleaning import CLEANING_STEPS
 from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.mass_calibration import describe_calibrations
@@ -61,11 +69,11 @@ class Report:
             self._room[has_spectrum] -= 1
             is_kept.append(self._room[has_spectrum] >= 0)
         if any(is_kept) or not self._parts:
-            self._parts.append(only(part, part.features.loc[is_kept]))
+            self._parts.append(for_features(part, part.features.loc[is_kept]))
 
     def write(self, path: Path, tally: Tally, notices: list[str], jobs: int | None) -> None:
         """Write report.html with the features that were kept. `tally` counts all features of the run."""
-        write_report(replace(joined(self._parts), notices=notices), tally, path, jobs)
+        write_report(replace(concatenated(self._parts), notices=notices), tally, path, jobs)
 
 
 def write_report(results: ResultTables, tally: Tally, path: Path, jobs: int | None) -> None:

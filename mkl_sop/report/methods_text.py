@@ -7,7 +7,7 @@ from mkl_sop.libraries.analogues import LEAST_PEAKS, LEAST_SIMILARITY
 from mkl_sop.ranking.levels import CREDIBLE, SURE_DESPITE_POOR_FIT
 from mkl_sop.ranking.ranking import POOR_FIT
 from mkl_sop.ranking.terms import TERMS
-from mkl_sop.results.files import has_network
+from mkl_sop.results.files import has_families
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ
 from mkl_sop.study.error_rates import describe_error_rate
 from mkl_sop.study.pair_evidence import LEAST_SAMPLES
@@ -147,7 +147,7 @@ def _about_the_study(run: dict[str, Any]) -> list[str]:
             "itself, by maximising its marginal likelihood, and added to the scores."
         )
         sentences += of_prior
-    if has_network(run):
+    if has_families(run):
         sentences.append(
             "Compounds were grouped into families by molecular networking, where a peak may carry the "
             f"precursors' shift. A link needed an entropy similarity of {LINKING_SIMILARITY:g} with "

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from mkl_sop.report.figures import BLUE, ORANGE, data_address, new_figure
+from mkl_sop.report.figures import BLUE, ORANGE, data_url, new_figure
 from mkl_sop.report.model_card import Info, model_card
 from mkl_sop.report.page import write_page
 
@@ -32,5 +32,5 @@ def weights_figure(info: Info) -> Figure:
 
 def write_training_report(info: Info, name: str, path: Path) -> None:
     """Write an HTML page with the tables and the kernel weights of the model that is called `name`."""
-    figure = data_address(weights_figure(info))
+    figure = data_url(weights_figure(info))
     write_page(path, "training.html", name=name, tables=model_card(info), weights_figure=figure)

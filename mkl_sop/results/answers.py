@@ -69,7 +69,7 @@ def answer_of(
     return answer | {"level": level_without_structure(of_class, supported)}
 
 
-def with_lipid(answer: dict[str, Any], ranking: Ranking, lipid: Lipid | None) -> dict[str, Any]:
+def with_lipid(answer: dict[str, Any], feature: Row, ranking: Ranking, lipid: Lipid | None) -> dict[str, Any]:
     """Return the answer with its lipid species, such as PC 34:2.
 
     The lipid's shorthand also replaces the name and the structure, unless a reference matches or the whole
@@ -86,7 +86,7 @@ def with_lipid(answer: dict[str, Any], ranking: Ranking, lipid: Lipid | None) ->
         return answer
     answer = answer | dict.fromkeys(_OF_A_STRUCTURE)
     if lipid is None:
-        of_class = answer["class_probability"] if answer["superclass"] else 0.0
+        of_class = feature["superclass_probability"] if answer["superclass"] else 0.0
         return answer | {"level": level_without_structure(of_class, answer["formula_probability"])}
     formula = next(own for own in ranking.formulas if own.formula_ion.key == lipid.formula_ion.key)
     return answer | {

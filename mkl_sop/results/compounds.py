@@ -38,7 +38,7 @@ def as_compound(
     hits = _named(columns.IDENTIFICATIONS, ranked_hits(main, islice(range(len(main.ranking.hits)), 2)))
     formulas = _named(columns.FORMULAS, kept_formulas(main))
     answer = answer_of(feature, hits, formulas, has_distribution=main.ranking.distribution is not None)
-    answer = with_lipid(answer, main.ranking, main.lipid)
+    answer = with_lipid(answer, feature, main.ranking, main.lipid)
     if answer["smiles"]:
         answer["database_ids"] = " | ".join(main.ranking.hits[0].candidate_ion.candidate.ids)
     joined = []

@@ -194,7 +194,7 @@ def has_evidence(run: dict[str, Any]) -> bool:
     return "model_info" in run and not run["settings"].get("tables_only")
 
 
-def has_network(run: dict[str, Any]) -> bool:
+def has_families(run: dict[str, Any]) -> bool:
     """Return whether the run built molecular families, and so has family_links.tsv and network.graphml."""
     return columns.FAMILY_LINKS.name in run.get("optional_tables", ())
 

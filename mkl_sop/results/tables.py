@@ -53,7 +53,7 @@ class ResultTables:
     family_links: pd.DataFrame = field(default_factory=_empty(columns.FAMILY_LINKS), kw_only=True)
 
 
-def joined(parts: Sequence[ResultTables]) -> ResultTables:
+def concatenated(parts: Sequence[ResultTables]) -> ResultTables:
     """Return the parts of one run as one `ResultTables`, in which each compound occurs once."""
     frames: dict[str, Any] = {
         table.name: pd.concat([getattr(part, table.name) for part in parts], ignore_index=True)
@@ -89,7 +89,7 @@ def tidied(results: ResultTables) -> ResultTables:
     return replace(results, **frames)
 
 
-def only(results: ResultTables, features: pd.DataFrame) -> ResultTables:
+def for_features(results: ResultTables, features: pd.DataFrame) -> ResultTables:
     """Return the tidied results of only these rows of the table `features`."""
     kept = tidied(replace(results, features=features))
     if results._evidence is None:

@@ -69,7 +69,7 @@ class CandidateIon:
     log_odds: float
 
     @property
-    def mass_penalty(self) -> float:
+    def mass_log_odds(self) -> float:
         """The log odds, 0 or negative, that a listed candidate gets for missing the precursor."""
         return self.log_odds - self.ion.log_odds
 
@@ -136,7 +136,7 @@ def match_listed(
 ) -> list[CandidateIon]:
     """Return every candidate as each ion that is within `ppm` of the precursor, or else as the nearest.
 
-    No candidate is dropped. One that misses the precursor gets a `mass_penalty`.
+    No candidate is dropped. One that misses the precursor gets a `mass_log_odds`.
     """
 
     def nearest(candidate: Candidate) -> list[CandidateIon]:

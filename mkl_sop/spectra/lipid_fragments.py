@@ -231,7 +231,7 @@ class _Spectrum:
         self._peaks, self._species, self._sign = peaks, species, adduct.sign
         self._tolerances = tolerances_at(peaks.mz, ppm)
         self._intact = protonated(adduct.sign).mz(species.formula.mass)
-        for_metal = [adduct.mz(species.formula.mass) - self._intact] * (str(adduct) in _METALS)
+        for_metal = [adduct.mz(species.formula.mass) - self._intact] * (str(adduct) in _METALS.split())
         self._shifts = np.array([0.0, *for_metal])
         self.is_intact = self._matches(np.array([[self._intact]]))[0]
 

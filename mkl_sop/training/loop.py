@@ -42,7 +42,7 @@ from mkl_sop.training.landmark_fit import LandmarkFit
 from mkl_sop.training.library_weight import index_of
 from mkl_sop.training.memory import most_network_ions, within_memory
 from mkl_sop.training.network import NetworkTraining, fragmentation_model, group_by_ion
-from mkl_sop.training.parallel_fragments import shared_out
+from mkl_sop.training.parallel_fragments import scored_in_workers
 from mkl_sop.training.selection import Selection, select_ridge
 from mkl_sop.training.settings import TrainingSettings
 from mkl_sop.training.simulated_fit import SimulatedFit
@@ -172,7 +172,7 @@ def _select(
     if len(validation.reported) < LEAST_QUERIES:
         return [Selection(method) for method in (control, *methods)]
     cache, ppm = KernelCache(fitted, candidates, network), main.fragment_ppm
-    predictors = shared_out(
+    predictors = scored_in_workers(
         _learn_predictors(fitted, network, ion_odds, ppm, candidates.jobs), candidates.jobs
     )
     queries = [(labelled.query, labelled.candidates) for labelled in validation.queries]

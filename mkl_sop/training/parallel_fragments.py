@@ -13,17 +13,17 @@ from mkl_sop.support.parallel import batches, map_tasks
 _SPECTRA_PER_TASK = 50
 
 
-def shared_out(predictors: Predictors, jobs: int | None) -> Predictors:
+def scored_in_workers(predictors: Predictors, jobs: int | None) -> Predictors:
     """Return the predictors with a fragmentation model that shares its scoring among `jobs` workers.
 
     They give the same scores. They are for this process alone, and must not be stored.
     """
     model = predictors.fragmentation
-    return replace(predictors, fragmentation=model and _SharedOutFragmentation(**vars(model), jobs=jobs))
+    return replace(predictors, fragmentation=model and _FragmentationInWorkers(**vars(model), jobs=jobs))
 
 
 @dataclass(frozen=True, eq=False)
-class _SharedOutFragmentation(FragmentationModel):
+class _FragmentationInWorkers(FragmentationModel):
     jobs: int | None
 
     def fragment_scores(self, asked: Sequence[Isomers]) -> list[Floats]:

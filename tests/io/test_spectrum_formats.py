@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -106,6 +108,14 @@ def test_a_bare_peak_list_takes_its_ion_from_options(write):
     )
     assert_is_caffeine(spectrum)
     assert spectrum.feature_id == "peaks"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"), {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}.items()
+)
+def test_a_packed_peak_list_is_named_as_the_plain_one(suffix, pack, tmp_path):
+    (path := tmp_path / f"peaks.txt.{suffix}").write_bytes(pack(LINES.encode()))
+    assert [spectrum.feature_id for spectrum in read_spectra(path, precursor_mz=CAFFEINE_MZ)] == ["peaks"]
 
 
 @pytest.mark.parametrize(

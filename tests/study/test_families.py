@@ -119,6 +119,12 @@ def test_an_unnamed_compound_is_described_by_the_named_one_that_is_most_like_it(
     assert relatives == [None, None, "near +O-HN", "near +14.016", "isomer of near", None]
 
 
+def test_two_isomers_have_one_edge_between_them(model, write, tmp_path):
+    spectra = write("a.mgf", ion(1, ONE, "[M+H]+", 60) + ion(2, ONE, "[M+H]+", 300))
+    mkl_sop.identify(spectra, model=model, db=[ONE], out=tmp_path / "out", tables_only=True)
+    assert nx.read_graphml(tmp_path / "out/network.graphml", force_multigraph=True).number_of_edges() == 1
+
+
 def test_a_study_gives_families_and_a_network_for_cytoscape(model, write, tmp_path, cli):
     spectra, folder = write("a.mgf", "".join(SPECTRA)), tmp_path / "out"
     db = write("a.tsv", f"name\tsmiles\n<b>&amp; amide\t{ONE}\n")

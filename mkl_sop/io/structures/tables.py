@@ -15,9 +15,9 @@ from mkl_sop.io.tables.rows import (
     InputTable,
     Row,
     find_table,
+    first_rows,
     layouts,
     report_other_sheets,
-    sample_rows,
     table_from,
 )
 from mkl_sop.io.values import is_blank, plain_key
@@ -119,7 +119,7 @@ def _table_by_content(source: Source) -> InputTable | None:
     """Return a table that has no known header, taking the column that parses as molecules as its SMILES."""
     best: tuple[tuple[int, int], str, list[Row], int] | None = None
     for layout in layouts(source):
-        sample = sample_rows(source, layout)
+        sample = first_rows(source, layout)
         for column in range(min(max((len(row.cells) for row in sample), default=0), 100)):
             readable = [row.cell(column) for row in sample if is_structure(row.cell(column))]
             # Length tells real structures from ids and flags such as "C1" or "N".

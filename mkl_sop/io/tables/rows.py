@@ -76,7 +76,7 @@ def find_table(source: Source, is_header: Callable[[Sequence[str]], bool]) -> In
     """
     best: tuple[tuple[float, int], Row, str, list[Row]] | None = None
     for layout in layouts(source):
-        sample = sample_rows(source, layout)
+        sample = first_rows(source, layout)
         for index, row in enumerate(sample):
             if is_header([plain_key(cell) for cell in row.cells]):
                 # A title can hold a column's name too, but the rows below do not have its width.
@@ -100,7 +100,7 @@ def layouts(source: Source) -> Sequence[str]:
     return [delimiter for delimiter in _DELIMITERS if delimiter in head] or ["\t"]
 
 
-def sample_rows(source: Source, layout: str) -> list[Row]:
+def first_rows(source: Source, layout: str) -> list[Row]:
     """Return the first rows in this layout, from which the header and the delimiter are guessed."""
     return list(islice(rows_of(source, layout), _SNIFFED_ROWS))
 
@@ -116,7 +116,7 @@ def table_from(source: Source, layout: str, header: list[str], first_line_number
 def report_other_sheets(source: Source, table: InputTable, monitor: Monitor) -> None:
     """Give a notice that names a workbook's sheets that have content but are not read."""
     others = [
-        name for name in layouts(source) if table.sheet not in (None, name) and sample_rows(source, name)
+        name for name in layouts(source) if table.sheet not in (None, name) and first_rows(source, name)
     ]
     if others:
         monitor.notice(f"{source}: only the sheet {table.sheet} is read, and not {some_of(others)}.")
