@@ -21,6 +21,14 @@ SHORT_NAME = 30
 COST_OF_SOURCE = {CHEBI: 1.1, LIPID_MAPS: 1.3, PUBCHEM: 2.2}
 COST_OF_CURATED = 1.0
 
+# Common metabolites whose rarer stereoisomer would otherwise give the name, as the drug cytarabine would to
+# cytidine. Chosen by judgement.
+USUAL_STEREOISOMERS = {
+    *("cytidine", "erythritol", "D-gluconic acid", "beta-D-glucuronic acid", "palmitoleic acid"),
+    *("N-acetyl-D-glucosamine", "UDP-N-acetyl-alpha-D-glucosamine", "alpha-D-glucosamine 6-phosphate"),
+    *("D-glucopyranose 6-phosphate", "sn-glycerol 3-phosphate"),
+}
+
 _ACIDS = (
     "(?:mono|di|tri|tetra|hemi|sesqui)?"
     "(?:hydro(?:chloride|bromide|iodide)|hcl|hydrate|mes[iy]late|tos[iy]late|maleate|fumarate|oxalate|tartrate)"
@@ -81,6 +89,7 @@ def best_name(records: Sequence[Record]) -> tuple[str, Record]:
         factor = COST_OF_CURATED if record.is_curated else COST_OF_SOURCE[record.source]
         return not name, fault, max(len(name), SHORT_NAME) * factor
 
+    records = [record for record in records if record.name in USUAL_STEREOISOMERS] or records
     _, name, record = min(((*min(_names(own), key=lambda pair: pair[0]), own) for own in records), key=cost)
     return name, record
 

@@ -59,6 +59,7 @@ def test_the_starter_database_has_lipids_and_the_names_that_chemists_use():
     assert {"in ChEBI", "in LIPID MAPS"} <= set(starter.origins["cholesterol"])
     assert "LMST01010001" in starter.other_ids["cholesterol"]
     assert not starter.index.str.contains(r"zwitterion$|ac1o5nsf|tea-laureth|\$l|&trade;|\[iso[0-9]").any()
+    assert "cytidine" in starter.index and "cytarabine" not in starter.index
 
 
 def test_a_database_may_be_a_dataframe_or_a_list_of_smiles(hits, write):
