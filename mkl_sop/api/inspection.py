@@ -1,5 +1,6 @@
 """The work of `inspect`: what is read from a file, before any merging or cleaning."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import tee
@@ -15,8 +16,10 @@ from mkl_sop.io.sources import find_sources
 from mkl_sop.io.spectra.features import name_features
 from mkl_sop.io.spectra.formats import spectrum_reader
 from mkl_sop.io.spectra.inputs import MetadataDefaults, blocks_from
+from mkl_sop.io.structures.formats import read_structures
+from mkl_sop.io.tables.quantities import read_quantities
 from mkl_sop.support.errors import InputError, place
-from mkl_sop.support.monitor import Monitor
+from mkl_sop.support.monitor import Monitor, SilentMonitor
 
 Item = dict[str, Any]
 
@@ -24,7 +27,7 @@ Item = dict[str, Any]
 def inspect_file(
     path: Path, metadata: MetadataDefaults, rt_tolerance: float, with_peaks: bool, monitor: Monitor
 ) -> tuple[str, Iterator[Item]]:
-    """Return what the file holds, "spectra" or "structures", and a dict for each MS2 spectrum or row.
+    """Return what the file holds, "spectra", "areas" or "structures", and a dict for each spectrum or row.
 
     The dicts are made lazily. Problems, such as a missing precursor, become notices as they are read.
     """
@@ -34,7 +37,33 @@ def inspect_file(
             with suppress(InputError):
                 if spectrum_reader(source):
                     return "spectra", _spectra(path, metadata, rt_tolerance, with_peaks, monitor)
+        if _is_table_of_areas(path):
+            return "areas", _areas(path, monitor)
     return "structures", _structures(path, monitor)
+
+
+def _is_table_of_areas(path: Path) -> bool:
+    """Return whether it has masses and times. With structures too, it is taken as a table of structures."""
+    with suppress(InputError):
+        next(read_structures(path, SilentMonitor()), None)
+        return False
+    with suppress(InputError):
+        return bool(read_quantities(path, SilentMonitor()).samples)
+    return False
+
+
+def _areas(path: Path, monitor: Monitor) -> Iterator[Item]:
+    table = read_quantities(path, monitor)
+    names = [sample.name for sample in table.samples]
+    for row in table.rows:
+        areas = [None if math.isnan(area) else area for area in row.areas.tolist()]
+        yield {
+            "id": row.id,
+            "mz": row.mz,
+            "retention_time": row.retention_time,
+            "samples": names,
+            "areas": areas,
+        }
 
 
 def _spectra(

@@ -64,7 +64,7 @@ def open_inputs(options: RunOptions, workers: Workers, scratch: ExitStack, monit
     model = options.model if isinstance(options.model, Model) else read_model(options.model or BUNDLED_MODEL)
     lists = CandidateLists(options.candidates) if options.candidates else None
     spectra = hashed.of_spectra(as_items(options.spectra))
-    count, features = read_features(spectra, options.metadata, settings.rt_tolerance, monitor)
+    count, features = read_features(spectra, options.spectrum_defaults, settings.rt_tolerance, monitor)
     with hashed.reading(options.tables_by_role):
         timed = _read_timed_inputs(options, features, model, scratch, monitor)
     paths = (
@@ -77,7 +77,7 @@ def open_inputs(options: RunOptions, workers: Workers, scratch: ExitStack, monit
         ion_odds_of(model._rankers),
         _candidate_sources(options, model, lists, timed, databases),
         settings,
-        options.metadata.parsed_adducts,
+        options.spectrum_defaults.parsed_adducts,
         timed.libraries,
         timed.suspects,
     )
@@ -153,7 +153,7 @@ def _describe(
         "version": version("mkl-sop"),
         "model": given.name if isinstance(given, Path) else "given in Python" if given else "bundled",
         "candidates": [*databases.names, *["PubChem"] * options.asks_pubchem, *lists],
-        "settings": asdict(options.settings) | options.metadata.described() | knowledge.described(),
+        "settings": asdict(options.settings) | options.spectrum_defaults.described() | knowledge.described(),
         "optional_terms": knowledge.terms,
         "optional_tables": options.optional_tables,
         "versions": versions(),

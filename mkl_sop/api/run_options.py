@@ -28,7 +28,8 @@ class RunOptions:
     model: Model | Path | None
     db: Sequence[Path]
     candidates: Path | None
-    metadata: MetadataDefaults
+    spectrum_defaults: MetadataDefaults
+    """The adduct, polarity and precursor of spectra that state none."""
     settings: SearchSettings
     jobs: int | None
     scheduler: str | None = None

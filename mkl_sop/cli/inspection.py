@@ -21,6 +21,7 @@ _COLUMNS = {
         "polarity": "Polarity",
         "n_peaks": "Peaks",
     },
+    "areas": {"id": "Id", "mz": "m/z", "retention_time": "RT (s)"},
     "structures": {"id": "Id", "name": "Name", "smiles": "SMILES", "status": "Status"},
 }
 
@@ -37,12 +38,15 @@ def show_inspection(kind: str, items: Iterator[dict[str, Any]], monitor: Monitor
         [round(value, 4) if isinstance(value := item[key], float) else value for key in columns]
         for item in shown
     ]
-    show_table(columns.values(), rows, numeric=(1, 2, 5) if kind == "spectra" else ())
+    show_table(columns.values(), rows, numeric=() if kind == "structures" else (1, 2, 5))
+    for item in shown[: kind == "areas"]:
+        pairs = zip(item["samples"], item["areas"], strict=True)
+        say(f"Areas of {item['id']}: " + ", ".join(f"{name} = {area}" for name, area in pairs))
     for item in shown:
         if "peaks" in item:
             say(f"{item['feature_id']}: " + ", ".join(f"{mz:.4f} {height:g}" for mz, height in item["peaks"]))
     say(
-        f"{kind.capitalize()}: {count:,}"
+        f"{'Rows' if kind == 'areas' else kind.capitalize()}: {count:,}"
         + (f"; the first {len(shown)} are shown." if count > len(shown) else ".")
     )
     for text in monitor.notices:

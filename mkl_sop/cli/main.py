@@ -153,7 +153,7 @@ def fetch(
 def inspect(
     file: Annotated[
         Path,
-        Argument(parser=options.path, help="A file or folder of spectra or structures, or a built database."),
+        Argument(parser=options.path, help="Spectra, a table of areas, structures or a built database."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print every item as JSON.")] = False,
     peaks: Annotated[bool, Option("--peaks", help="Add each spectrum's peaks.")] = False,

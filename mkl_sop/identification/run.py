@@ -17,7 +17,7 @@ from mkl_sop.ranking.coverage import PRIOR_SHARES, Coverage, Shares
 from mkl_sop.results.columns import COMPOUNDS
 from mkl_sop.spectra.spectrum import Feature
 from mkl_sop.spectra.warnings import COMMON
-from mkl_sop.study.across_runs import Ions, group_study
+from mkl_sop.study.across_runs import CalibratedMembers, group_study
 from mkl_sop.study.database_share import estimate_shares
 from mkl_sop.study.error_rates import NameCount, q_values
 from mkl_sop.study.mass_calibration import describe_calibrations
@@ -25,6 +25,7 @@ from mkl_sop.study.observations import Observations
 from mkl_sop.study.prior import MOST_FEATURES, StudyPrior, learn_prior
 from mkl_sop.support.monitor import Monitor
 from mkl_sop.support.scratch import Shelf
+from mkl_sop.support.text import counted
 
 _Relatives: TypeAlias = Mapping[int, Sequence[tuple[str, str]]]
 _CONFIDENCE, _Q_VALUE = map(list(COMPOUNDS.dtypes).index, ("confidence_close", "q_value"))
@@ -44,7 +45,7 @@ def annotate_features(
         features = scratch.enter_context(closing(RunFeatures(given)))
         finished = scratch.enter_context(closing(Shelf[int, FeatureRows]()))
         # Related ions need retention times, and the databases' share needs several rated features.
-        is_rated = runner.tasks.has_distribution
+        is_rated = runner.tasks.gives_confidences
         is_study = settings.study and (features.has_times or (len(features) > 1 and is_rated))
         if is_study:
             # 1. Rank each feature alone.
@@ -120,12 +121,12 @@ class _Study:
     shares: Shares
     prior: StudyPrior | None
 
-    def groups(self, compounds: Iterable[list[Ions]], relatives: _Relatives) -> Iterator[Group]:
+    def groups(self, compounds: Iterable[list[CalibratedMembers]], relatives: _Relatives) -> Iterator[Group]:
         """Yield each compound's features with their rankings."""
         for polarities in compounds:
             yield Group([self._grouped(ions, relatives) for ions in polarities], self.shares, self.prior)
 
-    def _grouped(self, ions: Ions, relatives: _Relatives) -> list[GroupedFeature]:
+    def _grouped(self, ions: CalibratedMembers, relatives: _Relatives) -> list[GroupedFeature]:
         members, calibration = ions
         return [
             GroupedFeature(
@@ -139,7 +140,7 @@ class _Study:
         ]
 
 
-def _has_relatives(polarities: list[Ions], relatives: _Relatives) -> bool:
+def _has_relatives(polarities: list[CalibratedMembers], relatives: _Relatives) -> bool:
     return any(member.position in relatives for members, _ in polarities for member in members)
 
 
@@ -156,17 +157,24 @@ def _count_names(features: RunFeatures, finished: Shelf[int, FeatureRows]) -> Na
 
 
 def _with_notices_shown(finished: Iterable[FeatureRows], monitor: Monitor) -> Iterator[FeatureRows]:
-    """Yield the rows, and show their notices. A warning is shown for its first feature, and then counted."""
-    counts = Counter[str]()
+    """Yield the rows, and show their notices.
+
+    A common warning is only counted. A rarer kind is shown for its first feature, and then counted.
+    """
+    common, rarer = Counter[tuple[str, str]](), Counter[str]()
     for rows in finished:
         for text, kind in rows["notices"]:
-            if not kind or kind in COMMON:
-                monitor.notice(text, kind or "candidate lists")
+            if not kind:
+                monitor.notice(text, "candidate lists")
+            elif kind in COMMON:
+                common[text, kind] += 1
             else:
-                counts[kind] += 1
-                if counts[kind] == 1:
+                rarer[kind] += 1
+                if rarer[kind] == 1:
                     monitor.notice(text)
         yield rows
-    for kind, count in counts.items():
+    for (text, kind), count in common.items():
+        monitor.notice(f"For {counted(count, 'feature')}: {text}", kind)
+    for kind, count in rarer.items():
         if count > 1:
             monitor.notice(f"{count:,} features have the warning {kind}. They are in warnings.tsv.")

@@ -68,7 +68,7 @@ class Tasks:
     """Whether hits that are far behind get their evidence too."""
 
     @property
-    def has_distribution(self) -> bool:
+    def gives_confidences(self) -> bool:
         """Whether the hits get confidences from the distribution over all hypotheses."""
         return any(ranker.is_calibrated for ranker in self.rankers.values()) and not self.search.settings.fast
 
@@ -93,7 +93,7 @@ class Tasks:
         rankers, concluded = with_optional_terms(self.rankers, STUDY_TERMS), list[tuple[int, FeatureRows]]()
         for group in groups:
             alone = {
-                own.member.position: self._restored(own, rankers, group) for own in chain(*group.by_polarity)
+                own.member.position: self._rescored(own, rankers, group) for own in chain(*group.by_polarity)
             }
             ions = [
                 [self._as_ion(own.member, alone[own.member.position]) for own in side]
@@ -126,7 +126,7 @@ class Tasks:
             ranking = next(rankings) if result.query else result.ranking
             yield replace(result, query=ranking.query, ranking=ranking)
 
-    def _restored(self, grouped: GroupedFeature, rankers: Rankers, group: Group) -> FeatureResult:
+    def _rescored(self, grouped: GroupedFeature, rankers: Rankers, group: Group) -> FeatureResult:
         feature = grouped.feature
         found, table = restore(grouped.ranking, feature, self.search)
         if table is None:

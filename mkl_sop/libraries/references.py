@@ -119,6 +119,8 @@ def read_references(
                 structure, adduct = found, resolve_ion(spectrum, found, altered)[0]
             except Unusable as why:
                 count(f"count by name only ({why.reason})", spectrum, why.detail)
+        else:
+            count("state no structure, so they raise no score (--annotations gives them one)", spectrum, "")
         try:
             references.spectra.append(_reference(block, structure, adduct))
         except Unusable as why:

@@ -25,7 +25,7 @@ def doubts_about(ranking: Ranking) -> list[FeatureWarning]:
     best = ranking.hits[0].formula_ion
     if len(best.query.peaks) and best.best_fit < POOR_FIT:
         causes = "low resolution, noise, or the compound is not a candidate"
-        text = f"the best formula explains little of the spectrum ({causes})"
+        text = f"the first hit's formula explains little of the spectrum ({causes})"
         warnings.append(FeatureWarning(WarningKind.POOR_FIT, text))
     if abs(best.ppm_error) > best.query.ppm:
         text = f"the best candidate misses the precursor by {best.ppm_error:.0f} ppm"

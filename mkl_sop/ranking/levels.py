@@ -120,16 +120,13 @@ def doubts_about_matches(ranking: Ranking) -> list[FeatureWarning]:
         and _is_ruled_out(match, matches)
         and not any(other.is_in_time for other in good)
     ]
-    warnings = [
-        FeatureWarning(
-            WarningKind.STANDARD_TIME,
-            f"the spectrum matches the standard {match.reference.label}, which elutes "
-            f"{abs(error := match.rt_error or 0):.0f} s {'earlier' if error > 0 else 'later'}",
-        )
-        for match in late[:1]
-    ]
+    warnings = [_other_time("the spectrum matches the standard", match) for match in late[:1]]
     for hit in ranking.hits[:1]:
         own, names = own_matches(hit), [hit.candidate_ion.candidate.name]
+        # The time speaks against the hit even where the spectra have too few peaks for a good match.
+        if not late and elutes_in_time(own) is False:
+            standard = next(match for match in own if match.is_in_time is False)
+            warnings.append(_other_time("the first hit is the standard", standard))
         least = max((match.similarity - _MARGIN for match in own), default=0)
         rivals = [
             match for match in _rivals(own, matches, names) if _is_good(match) and match.similarity >= least
@@ -142,6 +139,14 @@ def doubts_about_matches(ranking: Ranking) -> list[FeatureWarning]:
             for match in rivals[:1]
         ]
     return warnings
+
+
+def _other_time(subject: str, match: LibraryMatch) -> FeatureWarning:
+    error = match.rt_error or 0
+    offset = f"{abs(error):.0f} s {'earlier' if error > 0 else 'later'}"
+    return FeatureWarning(
+        WarningKind.STANDARD_TIME, f"{subject} {match.reference.label}, which elutes {offset}"
+    )
 
 
 def _best_first(own: Sequence[LibraryMatch]) -> list[LibraryMatch]:

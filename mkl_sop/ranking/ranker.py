@@ -49,7 +49,7 @@ class Ranker:
         return {Kind.CANDIDATE: self.score_weights, **self.unlisted_weights}
 
     @property
-    def has_distribution(self) -> bool:
+    def has_all_kinds(self) -> bool:
         """Whether all its hypotheses compete in one softmax, as they do from model format 4 on."""
         return Kind.UNTRIED_FORMULA in self.unlisted_weights
 
@@ -84,7 +84,7 @@ def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Ranker
             sign: replace(ranker, score_weights=scores, unlisted_weights=unlisted)
             for sign, ranker in rankers.items()
         }
-    if all(ranker.has_distribution for ranker in rankers.values()):
+    if all(ranker.has_all_kinds for ranker in rankers.values()):
         rankers = with_optional_terms(rankers, ["lipid"])
     if query.formula:
         rankers = {sign: _trusting_the_formula(ranker) for sign, ranker in rankers.items()}
@@ -97,7 +97,7 @@ def rankers_for(query: Query, rankers: Rankers, *, fast: bool = False) -> Ranker
 
 
 def _trusting_the_formula(ranker: Ranker) -> Ranker:
-    if not ranker.has_distribution:
+    if not ranker.has_all_kinds:
         return ranker
     weights = ranker.unlisted_weights[Kind.UNTRIED_FORMULA]
     untried = {**weights, "constant": weights["constant"] - _STATED_FORMULA_LOG_ODDS}
@@ -113,9 +113,12 @@ def with_optional_terms(rankers: Rankers, names: Collection[str]) -> Rankers:
         own = {name: ranker.optional_weights.get(name, weight) for name, weight in defaults.items()}
         unlisted = {}
         for kind, weights in ranker.unlisted_weights.items():
-            shares = _OPTIONAL_FOR_UNLISTED if ranker.has_distribution else _OPTIONAL_FOR_FORMULAS
-            shares = _OPTIONAL_FOR_ISOMERS if kind == Kind.CLOSE_ISOMER else shares
-            unlisted[kind] = {**weights, **{name: shares[name] * own[name] for name in own if name in shares}}
+            factors = _OPTIONAL_FOR_UNLISTED if ranker.has_all_kinds else _OPTIONAL_FOR_FORMULAS
+            factors = _OPTIONAL_FOR_ISOMERS if kind == Kind.CLOSE_ISOMER else factors
+            unlisted[kind] = {
+                **weights,
+                **{name: factors[name] * own[name] for name in own if name in factors},
+            }
         extended[sign] = replace(
             ranker, score_weights={**ranker.score_weights, **own}, unlisted_weights=unlisted
         )

@@ -50,7 +50,7 @@ class Ranking:
         ranker = rankers.get(ions[0].adduct.sign) if ions else None
         if ranker is None or not ranker.unlisted_weights or not len(scores):
             return cls(hits, [], None, rankers, table)
-        if ranker.has_distribution:
+        if ranker.has_all_kinds:
             distribution = Distribution(table, scores, shares, order)
             formulas = ranked_formulas(table, distribution.formula_scores, distribution.of_formulas)
             return cls(hits, formulas, distribution if ranker.is_calibrated else None, rankers, table)

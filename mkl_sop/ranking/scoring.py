@@ -9,7 +9,7 @@ import numpy as np
 
 from mkl_sop.chem.structures import Structure
 from mkl_sop.predictors.fingerprint import CandidateFingerprints, FingerprintPredictor
-from mkl_sop.ranking.contenders import contenders, estimated_shares, leaders
+from mkl_sop.ranking.contenders import contenders, estimated_fractions, leaders
 from mkl_sop.ranking.evidence import CandidateList, Evidence, FormulaIon
 from mkl_sop.ranking.terms import TERMS, Term, Weights, terms_of
 from mkl_sop.search.ions import CandidateIon
@@ -150,19 +150,19 @@ class _Shortlist:
 
     def add_contenders(self) -> None:
         if (ceilings := self._ceilings) is not None:
-            can_win = contenders(self._scores, self._weight * ceilings, self._shares(ceilings))
+            can_win = contenders(self._scores, self._weight * ceilings, self._fractions(ceilings))
             self.is_chosen = self.is_chosen | (self._is_allowed & can_win)
 
     def fill_in(self) -> None:
         """Give the table the term. Those beyond the shortlist get the lowest value, as in training."""
         others: Floats = self.values[self.is_chosen].min()
         if (ceilings := self._ceilings) is not None:
-            shares = estimated_shares(self._shares(ceilings), self.table.evidence.listed.formula_of)
-            others = np.where(self._is_allowed, ceilings * shares, others)
+            fractions = estimated_fractions(self._fractions(ceilings), self.table.evidence.listed.formula_of)
+            others = np.where(self._is_allowed, ceilings * fractions, others)
         self.table.columns[self._name] = np.where(self.is_chosen, self.values, others)
         self.table.is_shortlisted[~self.is_chosen] = False
 
-    def _shares(self, ceilings: Floats) -> Floats:
+    def _fractions(self, ceilings: Floats) -> Floats:
         return np.where(self.is_chosen, self.values / np.maximum(ceilings, 1e-9), np.nan)
 
 

@@ -31,30 +31,33 @@ def tabulate(
     its best ion, and the best comes first.
     """
     candidates = [candidate for own in scored for candidate in own.evidence.listed.candidates]
-    of_each = [formula_ion for own in scored for formula_ion in own.formula_ions]
+    their_ions = [formula_ion for own in scored for formula_ion in own.formula_ions]
     scores = np.concatenate([[], *(own.scores(rankers[own.sign].score_weights) for own in scored)])
     order = best_first(scores.tolist(), [candidate.candidate.structure for candidate in candidates])
-    candidates, of_each = [candidates[place] for place in order], [of_each[place] for place in order]
+    candidates, their_ions = [candidates[place] for place in order], [their_ions[place] for place in order]
 
+    # The formulas and ions are the candidates' own, and the most plausible others.
     kinds = [Kind.CANDIDATE, *next(iter(rankers.values())).unlisted_weights]
     predictors = {sign: ranker.predictors for sign, ranker in rankers.items()}
     suggested = plausible_formulas(query, predictors, fragment_ppm) if Kind.UNKNOWN_STRUCTURE in kinds else []
     if "lipid" in weighted_names(rankers):
         suggested += lipid_formulas(query, fragment_ppm)
-    by_key = {formula_ion.key: formula_ion for formula_ion in dict.fromkeys(of_each)}
+    by_key = {formula_ion.key: formula_ion for formula_ion in dict.fromkeys(their_ions)}
     by_key |= {key: FormulaIon(query, *key, fragment_ppm) for key in suggested if key not in by_key}
     place_of = {formula_ion: place for place, formula_ion in enumerate(by_key.values())}
-    table = blank_table(query, candidates, list(place_of), [place_of[own] for own in of_each], kinds)
+    table = blank_table(query, candidates, list(place_of), [place_of[own] for own in their_ions], kinds)
 
+    # A close isomer has its candidate's terms. Rows without a candidate get the NaN at the end.
     terms = {
         name: np.append(values[order], np.nan)[table.candidate_of] for name, values in _joined(scored).items()
     }
     if Kind.UNKNOWN_STRUCTURE not in kinds:
         return table.with_terms(terms)
+    # The unlisted hypotheses get their formula's terms. A candidate keeps its own value of a term.
     of_formulas = compute_formula_terms(table.formula_ions, predictors, weighted_names(rankers))
     if of_formulas:
         of_formulas["suggested"] = np.array([key in suggested for key in by_key], float)
-        for formula_ion, candidate in dict(zip(of_each, candidates, strict=True)).items():
+        for formula_ion, candidate in dict(zip(their_ions, candidates, strict=True)).items():
             of_formulas["ion"][place_of[formula_ion]] += candidate.mass_log_odds
     for name, values in of_formulas.items():
         least = _LEAST_FOR_UNTRIED.get(name)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mkl_sop.results.columns import SAMPLE_TABLE_HEADER
-from mkl_sop.results.tables import ResultTables, group_of
+from mkl_sop.results.tables import ResultTables, group_of, records
 from mkl_sop.results.tsv import inert
 from mkl_sop.support.arrays import Floats
 from mkl_sop.support.files import writing
@@ -26,15 +26,18 @@ class SampleTable:
         self._areas: list[Floats] = []
 
     def add(self, part: ResultTables, new_compounds: pd.DataFrame) -> None:
-        """Keep the new compounds' areas, each under a unique label. One without any area is left out."""
+        """Keep the new compounds' areas, each under a unique label. One without any area is left out.
+
+        The label of a compound that the blanks explain starts with blank_, as the table has no other place
+        for a flag.
+        """
         areas = new_compounds[[sample["name"] for sample in part._run["samples"]]].to_numpy(float)
         is_measured = ~np.isnan(areas).all(axis=1)
         self._areas.append(areas[is_measured])
-        for compound_id, name, formula in new_compounds.loc[
-            is_measured, ["compound_id", "name", "formula"]
-        ].to_numpy():
+        for compound in records(new_compounds[is_measured]):
+            name = _plain(compound["name"] or compound["formula"])[:_LONGEST_NAME].rstrip("_") or "unknown"
             label = (
-                f"{_plain(name or formula)[:_LONGEST_NAME].rstrip('_') or 'unknown'}_{_plain(compound_id)}"
+                f"{'blank_' * (compound.get('in_blanks') == 'yes')}{name}_{_plain(compound['compound_id'])}"
             )
             label = label if label[0].isalpha() else f"X{label}"
             while label in self._labels:

@@ -42,10 +42,13 @@ def answers(results: ResultTables) -> pd.DataFrame:
     """Return the table of annotated.tsv without the samples' areas."""
     compounds = {compound["compound_id"]: compound for compound in records(results.compounds)}
     warnings, rows = by_feature(results.warnings), []
+    first_hits = results.identifications.drop_duplicates("feature_id")
+    first_formulas = dict(zip(first_hits["feature_id"], first_hits["formula"], strict=True))
     for feature in records(results.features):
         name, time = feature["feature_id"], feature["retention_time"]
         compound = compounds[feature.get("compound_id", name)]
         mz = feature.get("stated_mz") or feature["precursor_mz"]
+        texts = {warning["kind"]: warning["warning"] for warning in warnings[name]}
         own = {
             "feature_id": name,
             "file": feature["source"],
@@ -53,9 +56,7 @@ def answers(results: ResultTables) -> pd.DataFrame:
             "mz": mz and round(mz, 5),
             "rt_min": time and round(time / 60, 4),
             "adduct": ion_label(feature.get("ion", compound["ions"]), feature.get("isotopologue") or 0),
-            "flags": "; ".join(
-                _flags(feature, compound, {own["kind"]: own["warning"] for own in warnings[name]})
-            ),
+            "flags": "; ".join(_flags(feature, compound, texts, first_formulas.get(name))),
         }
         rows.append(_BLANK_TEXTS | compound | own)
     dtypes = {
@@ -65,22 +66,29 @@ def answers(results: ResultTables) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
 
 
-def _flags(feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, str]) -> list[str]:
-    """Return the feature's flags, such as "blank" or "mass error". `texts` are its warnings, by kind."""
-    is_named, confidence = bool(compound["smiles"]), compound["confidence"]
-    of_warnings = _FLAGS_OF_WARNINGS | (_FLAGS_OF_A_NAME if is_named else {})
+def _flags(
+    feature: dict[str, Any], compound: dict[str, Any], texts: dict[str, str], first_formula: str | None
+) -> list[str]:
+    """Return the feature's flags, such as "blank" or "mass error".
+
+    `texts` are its warnings by kind, and `first_formula` is that of its first hit.
+    """
+    has_structure, confidence = bool(compound["smiles"]), compound["confidence"]
+    # A lipid's shorthand has no structure, but shares the mass error of a first hit of its formula.
+    names_first_hit = has_structure or (compound["name"] and compound["formula"] == first_formula)
+    of_warnings = _FLAGS_OF_WARNINGS | (_FLAGS_OF_A_NAME if names_first_hit else {})
     flags = {
         "isotopologue": feature.get("isotopologue"),
         "in-source fragment": feature.get("relation") == "fragment",
         "possible in-source fragment": compound.get("lipid_species", "").startswith(_OFTEN_FRAGMENTS)
         and all("-H2O]" in ion for ion in compound["ions"].split(" | ")),
         "no spectrum": not feature["n_spectra"],
-        "or a close isomer": is_named
+        "or a close isomer": has_structure
         and confidence is not None
         and confidence < _SURELY_THIS_ISOMER
         and compound["level"] == "3",
-        "no confidence": is_named and confidence is None,
-        "suspect": is_named and feature.get("suspect"),
+        "no confidence": has_structure and confidence is None,
+        "suspect": has_structure and feature.get("suspect"),
     }
     return [
         *dict.fromkeys(flag for kind, flag in of_warnings.items() if kind in texts),

@@ -77,12 +77,14 @@ def with_lipid(answer: dict[str, Any], feature: Row, ranking: Ranking, lipid: Li
     """
     if not ranking.distribution:
         return answer
-    listed = species_of(ranking.hits[0].structure) if answer["smiles"] else None
+    species_of_hit = species_of(ranking.hits[0].structure) if answer["smiles"] else None
     is_matched = answer["level"] in (STANDARD, LIBRARY_MATCH)
-    if lipid and (listed == lipid.species or not is_matched):
+    if lipid and (species_of_hit == lipid.species or not is_matched):
         answer = answer | {"lipid_species": str(lipid.species), "lipid_confidence": lipid.confidence}
-    is_settled = listed and not listed.leaves_positions_open and answer["confidence"] >= CREDIBLE
-    if is_matched or is_settled or not (lipid or listed):
+    keeps_structure = (
+        species_of_hit and not species_of_hit.leaves_positions_open and answer["confidence"] >= CREDIBLE
+    )
+    if is_matched or keeps_structure or not (lipid or species_of_hit):
         return answer
     answer = answer | dict.fromkeys(_OF_A_STRUCTURE)
     if lipid is None:

@@ -305,6 +305,7 @@ COMPOUNDS = OutputTable[dict[str, Any]](
         Column("database_ids", str, itemgetter("database_ids"), since=5),
         *(Column[dict[str, Any]](name, dtype, itemgetter(name), 5) for name, dtype in LIPID_DTYPES.items()),
         *(Column[dict[str, Any]](name, dtype, lambda _: None, 5) for name, dtype in FAMILY_DTYPES.items()),
+        Column("in_blanks", str, lambda compound: compound.get("in_blanks"), since=5),
     ],
 )
 # A column of areas for each sample follows these.

@@ -21,6 +21,7 @@ from mkl_sop.results.columns import OutputTable
 from mkl_sop.results.feature_result import FeatureResult, Membership
 from mkl_sop.results.rows import kept_formulas, ranked_hits
 from mkl_sop.results.tables import by_feature, records
+from mkl_sop.spectra.warnings import WarningKind
 from mkl_sop.study.grouping import Member, Relation
 
 
@@ -41,6 +42,7 @@ def as_compound(
     answer = with_lipid(answer, feature, main.ranking, main.lipid)
     if answer["smiles"]:
         answer["database_ids"] = " | ".join(main.ranking.hits[0].candidate_ion.candidate.ids)
+    answer["in_blanks"] = _in_blanks(results)
     joined = []
     for result, member in zip(results, members, strict=True):
         adduct = _adduct(result, member, answer, is_grouped=any(other.adduct for other in members))
@@ -82,6 +84,13 @@ def _is_a_loss(adduct: Adduct) -> bool:
     """
     lost = (symbol for symbol, count in (adduct.change or Formula()).atoms if count < 0 and symbol != "H")
     return any(lost) and adduct not in DEFAULT_ION_ODDS
+
+
+def _in_blanks(results: Sequence[FeatureResult]) -> str | None:
+    """Return "yes" if the blanks explain the first of the features that has areas, or else "no"."""
+    for feature in (result.feature for result in results if result.feature.areas is not None):
+        return "yes" if any(warning.kind == WarningKind.IN_BLANKS for warning in feature.warnings) else "no"
+    return None
 
 
 def _summed_areas(results: Sequence[FeatureResult]) -> list[float | None]:

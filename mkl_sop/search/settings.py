@@ -37,7 +37,7 @@ class SearchSettings:
     rt_window: float = defaults.RT_WINDOW
     """By how many seconds a feature may miss the time of a standard or suspect."""
     study: bool = True
-    """Whether features that have retention times are also judged together."""
+    """Whether the features are also judged together."""
     learn_prior: bool = True
     """Whether a study learns which kinds of candidate it holds."""
 

@@ -69,10 +69,13 @@ class FeatureWarning:
     text: str
 
     def notice(self, feature_id: str) -> str | None:
-        """Return the sentence that the run shows for this warning, or `None` if its kind gets no notice."""
+        """Return the sentence that the run shows for this warning, or `None` if its kind gets no notice.
+
+        That of a common warning has no subject, as the run puts the number of features before it.
+        """
         if self.kind in _WITHOUT_NOTICE:
             return None
         if self.kind not in COMMON:
             return f"Feature {feature_id}: {self.text}."
         # One notice serves for all the adducts that are hints.
-        return f"For some features: {_HINTED_ADDUCT.sub('', self.text)}."
+        return f"{_HINTED_ADDUCT.sub('', self.text)}."

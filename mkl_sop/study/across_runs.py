@@ -14,20 +14,20 @@ from mkl_sop.study.observations import Observations
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.study.polarities import GroupedRun, of_one_sample_set, pair_groups
 
-Ions: TypeAlias = tuple[list[Member], MassCalibration]
+CalibratedMembers: TypeAlias = tuple[list[Member], MassCalibration]
 """The ions of one compound in one run, with that run's mass calibration."""
 
 
 def group_study(
     observations: Observations, count: int, settings: SearchSettings, described: list[dict[str, Any]]
-) -> Iterator[list[Ions]]:
+) -> Iterator[list[CalibratedMembers]]:
     """Calibrate and group each run, and yield each compound's ions in one polarity or in both.
 
     `count` is the number of features. A feature that is in no run is yielded as a compound of its own. What
     run.json says about each run's calibration is appended to `described`.
     """
     runs, grouped, is_left = list(observations.runs()), list[GroupedRun](), np.ones(count, bool)
-    compounds: list[dict[int, list[Ions]]] = []
+    compounds: list[dict[int, list[CalibratedMembers]]] = []
     for run in runs:
         calibration = MassCalibration.of(run.errors)
         described.append(

@@ -1,8 +1,8 @@
 """From likely pairs to groups of features that are each one compound.
 
 Isotopologues are assigned first, then adducts, and then in-source fragments. Two features of the same ion
-stay apart, as they may be isomers. A row is a feature's index in its `Run`, and a position is its index among
-all features of the input.
+stay apart, as they may be isomers. A row is a feature's index in its `FileRun`, and a position is its index
+among all features of the input.
 """
 
 import heapq

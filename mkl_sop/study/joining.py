@@ -22,7 +22,7 @@ from mkl_sop.support.scratch import Shelf
 from mkl_sop.support.text import counted, one_line, some_of
 
 _NOT_IN_TABLE = FeatureWarning(WarningKind.NOT_IN_TABLE, "the quantification table has no row for it")
-_Run: TypeAlias = tuple[str | None, int | None]
+_FileAndSign: TypeAlias = tuple[str | None, int | None]
 """A file of spectra, and a sign."""
 
 
@@ -44,7 +44,7 @@ def join_tables(
     A row without a spectrum becomes a feature too. So does a row whose m/z or time contradicts the spectrum
     of its id. It then gets an id such as `12_2`, and a notice names both.
     """
-    by_run, ids = defaultdict[_Run, list[Entry]](list), list[str]()
+    by_run, ids = defaultdict[_FileAndSign, list[Entry]](list), list[str]()
     for number, feature in enumerate(features):
         first = feature.blocks[0]
         ids.append(one_line(feature.id))
@@ -78,18 +78,18 @@ def _entry(number: int, row: QuantityRow) -> Entry:
     return Entry(number, (row.id,), row.mz, row.retention_time, None, row.neutral_mass)
 
 
-def _only_sign(runs: Sequence[_Run]) -> int | None:
+def _only_sign(runs: Sequence[_FileAndSign]) -> int | None:
     signs = {sign for _, sign in runs} - {None}
     return signs.pop() if len(signs) == 1 else None
 
 
 def _runs_of_tables(
-    tables: Sequence[AreaTable], rows: Sequence[Sequence[Entry]], by_run: dict[_Run, list[Entry]]
-) -> list[list[_Run]]:
+    tables: Sequence[AreaTable], rows: Sequence[Sequence[Entry]], by_run: dict[_FileAndSign, list[Entry]]
+) -> list[list[_FileAndSign]]:
     """Return each table's runs. A run goes to the table that matches most of its features, in any order."""
     if len(tables) == 1:
         return [list(by_run)]
-    runs: list[list[_Run]] = [[] for _ in tables]
+    runs: list[list[_FileAndSign]] = [[] for _ in tables]
     for run, entries in by_run.items():
         runs[int(np.argmax([len(match(own, entries, run[1]).feature_of) for own in rows]))].append(run)
     for table in (table for table, own in zip(tables, runs, strict=True) if not own):
@@ -102,7 +102,7 @@ def _features_of_rows(
     table: AreaTable,
     matching: Matching,
     features: Shelf[int, Feature],
-    runs: Sequence[_Run],
+    runs: Sequence[_FileAndSign],
     samples: Sequence[Sample],
     taken: set[str],
     monitor: Monitor,
@@ -123,7 +123,7 @@ def _features_of_rows(
         yield replace(feature, areas=areas, table_fields=row.fields, row_id=row.id, warnings=warnings)
 
 
-def _without_spectrum(row: QuantityRow, taken: set[str], runs: Sequence[_Run]) -> Feature:
+def _without_spectrum(row: QuantityRow, taken: set[str], runs: Sequence[_FileAndSign]) -> Feature:
     """Return a feature for a row without a spectrum, in the spectra's run and polarity if there is one."""
     name, uses = row.id, 1
     while one_line(name) in taken:

@@ -93,7 +93,7 @@ def _ion_probabilities(ranking: Ranking, ions: Sequence[Ion]) -> dict[str, float
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class FileRun:
     """The features of one run and polarity, in order of time. A feature's row is its place here."""
 
     name: str
@@ -187,8 +187,8 @@ class Observations:
         if (own_id := feature.blocks[0].own_id) not in (None, feature.id):
             self._own_ids[position] = str(own_id)
 
-    def runs(self) -> Iterator[Run]:
-        """Yield a `Run` for each input file and polarity.
+    def runs(self) -> Iterator[FileRun]:
+        """Yield a `FileRun` for each input file and polarity.
 
         Files of one feature each, as SIRIUS keeps them, form one run with the others of their folder.
         """
@@ -205,14 +205,14 @@ class Observations:
             members.sort(key=lambda position: (*self._values[position].tolist(), self._ids[position]))
             yield self._run(name, sign, np.array(members))
 
-    def _run(self, name: str, sign: int, positions: Integers) -> Run:
+    def _run(self, name: str, sign: int, positions: Integers) -> FileRun:
         starts = np.asarray(self._ion_starts)
         counts = starts[positions + 1] - starts[positions]
         ions = np.repeat(starts[positions] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         weights = np.sqrt(self._peaks[positions, 1])
         times, mz, isolated_mz = self._values[positions].T
         partners = self._pairs(positions.tolist(), self._partners)
-        return Run(
+        return FileRun(
             name,
             sign,
             positions,

@@ -8,7 +8,7 @@ Each kind of evidence is a likelihood ratio in natural-log odds, whose weight ea
 - its areas correlate, over three samples or more;
 - the exporter links it, by MZmine's ion identities, MS-DIAL's comments or one correlation group.
 
-The arguments `one` and `other` are arrays of rows of a `Run`, with one entry for each pair.
+The arguments `one` and `other` are arrays of rows of a `FileRun`, with one entry for each pair.
 """
 
 import math
@@ -21,7 +21,7 @@ import scipy
 from mkl_sop.spectra.annotation import TOLERANCE_FLOOR_MZ, tolerances_at
 from mkl_sop.study.evidence_weights import JoinEvidence
 from mkl_sop.study.mass_calibration import error_log_density
-from mkl_sop.study.observations import PEAKS, Run
+from mkl_sop.study.observations import PEAKS, FileRun
 from mkl_sop.support.arrays import Floats, Integers
 
 # Features that elute further apart are never paired.
@@ -58,7 +58,7 @@ class PairEvidence:
     `sigma_ppm` is the σ of the precursors' errors, and `fragment_ppm` the tolerance for fragments.
     """
 
-    def __init__(self, run: Run, sigma_ppm: float, fragment_ppm: float) -> None:
+    def __init__(self, run: FileRun, sigma_ppm: float, fragment_ppm: float) -> None:
         self.run, self.sigma_ppm, self.fragment_ppm = run, sigma_ppm, fragment_ppm
         self.reach_ppm = _MOST_SIGMAS * math.sqrt(2) * sigma_ppm
         self.time_scale, self._shift = _DEFAULT_TIME_SCALE, 0.0

@@ -14,7 +14,7 @@ from mkl_sop.chem.common_adducts import DEFAULT_ION_ODDS
 from mkl_sop.spectra.annotation import tolerances_at
 from mkl_sop.study.grouping import Join, Member, Relation
 from mkl_sop.study.links import LEAST_LOG_ODDS, Links, adduct_links, likely_links
-from mkl_sop.study.observations import PEAKS, Run
+from mkl_sop.study.observations import PEAKS, FileRun
 from mkl_sop.study.pair_evidence import PairEvidence
 from mkl_sop.study.samples import without_polarity
 from mkl_sop.support.arrays import Floats, Integers
@@ -29,13 +29,13 @@ _USUAL_SCATTER, _MOST_SCATTER = 2.0, 12.0
 class GroupedRun:
     """A run with its groups of related ions, and the offset and σ of its precursors' mass errors."""
 
-    run: Run
+    run: FileRun
     groups: list[list[Member]]
     offset_ppm: float
     sigma_ppm: float
 
 
-def of_one_sample_set(runs: Sequence[Run]) -> list[tuple[int, int]]:
+def of_one_sample_set(runs: Sequence[FileRun]) -> list[tuple[int, int]]:
     """Return the index pairs of a positive and a negative run that measured the same samples.
 
     They are the only run of each polarity, or their paths differ only in words such as pos and neg.
@@ -140,7 +140,7 @@ def _drift(positive: _Heads, negative: _Heads, sigma_ppm: float) -> tuple[float,
     return drift, float(np.clip(1.25 * np.median(np.abs(lags - drift)), _USUAL_SCATTER, _MOST_SCATTER))
 
 
-def _as_one_run(positive: _Heads, negative: _Heads, times: Floats, order: Integers) -> Run:
+def _as_one_run(positive: _Heads, negative: _Heads, times: Floats, order: Integers) -> FileRun:
     """Return both sides' heads as one run in this `order`.
 
     It has no peaks and no exporter's links, as those do not span polarities.

@@ -69,7 +69,7 @@ def learn_prior(tallies: Iterable[TraitTally]) -> tuple[StudyPrior, Shares]:
     They maximise Σ log Σ p(h) · odds(h) · share(h) / prior share(h), over the features and their hypotheses
     h, less a Gaussian penalty on the weights and the Dirichlet penalty of `estimate_shares`.
     """
-    run = _Run(tallies)
+    run = _TallyMatrices(tallies)
     if not run.features:
         return StudyPrior({}, {}, 0), PRIOR_SHARES
     start = np.concatenate([np.log(PRIOR_SHARES), np.zeros(len(run.traits))])
@@ -84,7 +84,7 @@ def learn_prior(tallies: Iterable[TraitTally]) -> tuple[StudyPrior, Shares]:
     return prior, rounded_shares(softmax(logits))
 
 
-class _Run:
+class _TallyMatrices:
     """The features' tallies as matrices."""
 
     def __init__(self, tallies: Iterable[TraitTally]) -> None:

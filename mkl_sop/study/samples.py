@@ -73,6 +73,8 @@ def describe_samples(
     if groups := Counter(sample.group for sample in samples if sample.group and grouping):
         sizes = [f"{group} ({size})" for group, size in groups.items()]
         monitor.notice(f"Samples are grouped by {grouping}: {some_of(sizes)}.")
+        if ungrouped := [sample.name for sample in samples if not (sample.group or sample.is_blank)]:
+            monitor.notice(f"These samples have no {grouping}, and are no blanks: {some_of(ungrouped)}.")
     return samples, places
 
 

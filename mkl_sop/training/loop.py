@@ -110,13 +110,20 @@ def train_model(
     ions = group_by_ion(library.records)[: most_network_ions(settings, library)]
     networks = NetworkTraining(ions, held_out, start, monitor, jobs)
     # Both networks are trained now, before the kernel matrices take up the memory.
-    network, unbiased = networks.final, networks.for_validation.network
+    validation_network, network = networks.for_validation.network, networks.final
     rankers, described, references = {}, {}, index_of(library.records)
     for sign, examples in by_sign.items():
         name, ion_odds = polarity_of(sign), learn_ion_odds(examples)
         with monitor.step(f"Selecting settings on held-out {name} ions"):
             control, main, *others = _select(
-                examples, held_out, planned[sign], candidates, unbiased, ion_odds, references, threads
+                examples,
+                held_out,
+                planned[sign],
+                candidates,
+                validation_network,
+                ion_odds,
+                references,
+                threads,
             )
         _report_defaults(main, name, monitor)
         with monitor.step(f"Fitting {len(examples):,} compounds as {name} ions"):

@@ -151,5 +151,6 @@ def test_hinted_adducts_share_one_notice(rank):
         for name, mz, adduct in ((1, 195.0877, "[M+H]+"), (2, 217.0696, "[M+Na]+"))
     )
     results = rank("".join(blocks), [CAFFEINE], ignore_adduct=True)
-    assert sum("only a hint" in notice for notice in results.notices) == 1
+    (notice,) = (notice for notice in results.notices if "only a hint" in notice)
+    assert notice.startswith("For 2 features: the file's adduct is only a hint")
     assert "[M+Na]+ is only a hint" in results.features.reason[1]

@@ -125,6 +125,17 @@ def test_a_standard_at_another_time_or_without_one_gives_no_level_1(search, writ
     assert "state no retention time" in untimed.notices[0]
 
 
+def test_a_first_hit_apart_from_its_standard_is_flagged_whatever_the_spectrum(search):
+    results = search(reference(PARA, "A", PEAKS[-1:], rtinseconds=400), "standards", molecules=[PARA])
+    assert "the first hit is the standard A, which elutes 100 s later" in results.features.reason.item()
+    assert "other time than standard" in results.annotated["flags"].item()
+
+
+def test_references_without_structures_get_a_note(search):
+    notices = search(reference(None, "A", rtinseconds=300), "standards").notices
+    assert any("1 state no structure" in notice and "--annotations" in notice for notice in notices)
+
+
 def test_analogues_come_with_the_formula_of_their_shift(search):
     shorter = [(mz - 14.01565 * (mz in (109.1012, 127.1117)), height) for mz, height in PEAKS]
     references = reference(PARA[1:], "homologue", shorter, pepmass=240.115) + reference(PARA, "itself")

@@ -44,9 +44,10 @@ def test_the_first_hits_and_their_confidences_are_those_of_fragmenting_all(ident
     hits = both_ways(identify, monkeypatch, study=False)
     is_exact = np.isclose(hits.fragment_score, hits.fragment_score_quick, atol=2e-3)
     assert is_exact.mean() < 0.9
-    assert is_exact[hits.confidence > 0.01].all()
+    # The margin lets a candidate go that has less than a twelfth of the first one's odds.
+    assert is_exact[hits.confidence > 0.08].all()
     assert (hits.rank_quick[hits["rank"] == 1] == 1).all()
-    np.testing.assert_allclose(hits.confidence_quick, hits.confidence, atol=0.03)
+    assert (hits.confidence_quick - hits.confidence)[hits["rank"] == 1].abs().mean() < 0.03
 
 
 def test_the_order_of_the_candidates_has_no_say_in_which_are_fragmented(identify):

@@ -1,5 +1,8 @@
 """Lipids in annotated.tsv, from spectra that are composed of their textbook fragments."""
 
+from dataclasses import replace
+
+import pandas as pd
 import pytest
 
 import mkl_sop
@@ -74,6 +77,13 @@ def test_a_species_is_surer_than_any_of_its_candidates(write):
     hits = results.identifications.query("name.str.match('PC.*[0-9]:[0-9]') and adduct == '[M+H]+'")
     assert hits.confidence.max() < 0.5
     assert results.annotated.lipid_confidence.item() > max(0.9, hits.confidence.sum())
+
+
+def test_a_lipids_shorthand_is_flagged_for_its_mass_error(write):
+    results = mkl_sop.identify(write("a.mgf", spectrum(1, *CASES["an isomer of a PC"][:3])))
+    doubt = pd.DataFrame([{"feature_id": "1", "kind": "unusual_mass_error", "warning": "far off"}])
+    flagged = replace(results, warnings=doubt).annotated
+    assert flagged.loc[0, ["name", "flags"]].tolist() == ["PE 34:1", "mass error"]
 
 
 def test_a_lipid_without_open_positions_keeps_its_structure(write):

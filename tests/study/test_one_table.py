@@ -1,5 +1,6 @@
 """A study's positive and negative exports give one table of compounds."""
 
+import json
 import tracemalloc
 
 import pandas as pd
@@ -82,6 +83,26 @@ def test_the_areas_by_sample_are_in_the_form_of_metaboanalyst_and_r(annotate, wr
     assert table.iloc[:, 2:].to_numpy().T.tolist() == compounds[SAMPLES].to_numpy().tolist()
     assert table.columns.str.fullmatch("[A-Za-z][A-Za-z0-9_]*").all()
     assert [name.rpartition("_")[2] for name in table.columns[2:]] == compounds.compound_id.tolist()
+    in_blanks = compounds.in_blanks == "yes"
+    assert compounds.compound_id[in_blanks].tolist() == ["7"]
+    assert table.columns[2:].str.startswith("blank_").tolist() == in_blanks.tolist()
+
+
+def test_a_sample_without_a_group_is_named_in_a_note(annotate, write):
+    metadata = write("samples.tsv", METADATA.replace("a_2.mzML\ta", "a_2.mzML\t"))
+    notices = annotate(SPECTRA, quant=write("quant.csv", mzmine_table(ROWS)), metadata=metadata).notices
+    assert "These samples have no diet, and are no blanks: a_2.mzML." in notices
+
+
+def test_inspect_shows_a_table_of_areas(cli, write):
+    path = write("quant.csv", mzmine_table(ROWS))
+    seen = json.loads(cli("inspect", path, "--json").out)
+    assert (seen["kind"], seen["count"]) == ("areas", len(ROWS))
+    assert seen["items"][-1] == {
+        **{"id": "9", "mz": 432.1234, "retention_time": 300},
+        **{"samples": SAMPLES, "areas": [1000, 1000, 1000, 1000, 3000, 1000]},
+    }
+    assert "a_2.mzML = 2000.0" in cli("inspect", path).out
 
 
 def test_a_fragment_has_its_ion_but_no_adduct(annotate, write):

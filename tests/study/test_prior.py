@@ -11,7 +11,7 @@ import scipy
 import mkl_sop
 from mkl_sop.ranking.coverage import PRIOR_SHARES
 from mkl_sop.study.database_share import PRIOR_FEATURES, estimate_shares
-from mkl_sop.study.prior import StudyPrior, _Run, describe_prior, learn_prior
+from mkl_sop.study.prior import StudyPrior, _TallyMatrices, describe_prior, learn_prior
 from mkl_sop.study.traits import Profile
 from tests import composed
 from tests.study.composed_study import SPECTRA, with_confidence
@@ -68,7 +68,7 @@ def test_the_loss_and_its_gradient_are_those_of_the_plain_formula():
     penalty = (1 + 200 / 12) / 2 * sum(parameters[3:] ** 2) - PRIOR_FEATURES * np.dot(
         PRIOR_SHARES, np.log(shares)
     )
-    run = _Run(tallies)
+    run = _TallyMatrices(tallies)
     loss, gradient = run.loss(parameters)
     assert loss == pytest.approx(penalty - np.log(likelihoods).sum())
     numerical = scipy.optimize.approx_fprime(parameters, lambda own: run.loss(own)[0], 1e-7)

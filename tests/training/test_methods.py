@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass
+from operator import attrgetter, methodcaller
 
 import numpy as np
 import pandas as pd
@@ -110,8 +111,8 @@ def test_an_unpruned_fit_gives_the_evidence_that_a_stored_model_would(
         predictor = fit.predictor(ridge)
         for evidence in batched:
             expected = gather_evidence(evidence.listed, predictor).fingerprints
-            for name, values in vars(evidence.fingerprints).items():
-                np.testing.assert_allclose(values, getattr(expected, name), atol=3e-3)
+            for values_of in (attrgetter("kernel"), attrgetter("prediction_norms"), methodcaller("novelty")):
+                np.testing.assert_allclose(values_of(evidence.fingerprints), values_of(expected), atol=3e-3)
 
 
 def test_the_recorded_risks_are_those_of_the_stored_weights(cache_and_queries, monkeypatch):

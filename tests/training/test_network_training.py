@@ -49,7 +49,7 @@ def test_no_compound_that_the_starting_network_has_seen_is_held_out(world, libra
     )
     monkeypatch.setattr("mkl_sop.api.training.bundled_start", lambda: start)
     mkl_sop.train(library, db=world / "structures.tsv")
-    (every, start_of_final, _), (fitted, start_of_validated, _) = trainings
+    (fitted, start_of_validated, _), (every, start_of_final, _) = trainings
     assert (start_of_final, start_of_validated) == (start.final, start.for_validation.network)
     assert len(every - fitted) == len(usual)
     assert usual <= fitted
