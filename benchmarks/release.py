@@ -1,13 +1,12 @@
 """This version beside an earlier release, as ratios of processor time. Linux only, with two cores.
 
-The two run at once, each on a core of its own, as a shared machine's speed drifts within minutes. The quicker
-one runs again until the other has finished. Install both alike, with compiled bytecode. Otherwise that
-decides the time of a short run.
+The two run at once, each on a core of its own, as a shared machine's speed drifts within minutes. Install
+both alike, with compiled bytecode. Otherwise that decides the time of a short run.
 """
 
 import argparse
 import gzip
-import statistics
+import re
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -38,8 +37,10 @@ class Bench:
 
     def raw_lists(self) -> None:
         folder = self.given.data / "casmi2016_training"
+        blocks = re.findall(r"BEGIN IONS.*?END IONS\n", (folder / "spectra.mgf").read_text(), re.S)
+        (some := self.work / "some.mgf").write_text("".join(blocks[::4]))
         options = "--candidates", folder / "candidates"
-        self._compare("CASMI 2016's raw lists", "identify", folder / "spectra.mgf", *options)
+        self._compare("Every fourth of CASMI 2016's raw lists", "identify", some, *options)
 
     def prediction(self) -> None:
         with gzip.open(self.given.data / "casmi2022/structures.tsv.gz", "rt") as table:
@@ -79,24 +80,21 @@ class Bench:
 
     def _compare(self, name: str, *arguments: object, is_first: bool = False) -> None:
         databases = [own for pair in pairwise(arguments) if pair[0] == "--db" for own in pair]
-        queries, ready, finished = self._queries(20), threading.Barrier(2), list[Cost]()
+        queries, ready = self._queries(20), threading.Barrier(2)
 
-        def costs(program: tuple[object, ...], core: str) -> list[Cost]:
-            if not is_first:
+        def cost(program: tuple[object, ...], core: str) -> Cost:
+            if is_first:
+                program = "env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=self.work)}", *program
+            else:
                 # Compiles the loops, and builds the databases into the cache, if no earlier run has.
                 self._run(program, core, "identify", queries, *databases)
             ready.wait()
-            own: list[Cost] = []
-            while len(finished) < 2:
-                empty = ["env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=self.work)}"] * is_first
-                own.append(self._run((*empty, *program), core, *arguments))
-                finished.extend(own * (len(own) == 1))
-            return own
+            return self._run(program, core, *arguments)
 
         with ThreadPoolExecutor(2) as threads:
-            both = list(threads.map(costs, [MKL_SOP, (self.given.release,)], "01"))
-        own, earlier = (statistics.mean(cost.processor_seconds for cost in some) for some in both)
-        memory = " against ".join(f"{some[0].megabytes:,.0f} MB" for some in both)
+            both = list(threads.map(cost, [MKL_SOP, (self.given.release,)], "01"))
+        own, earlier = (one.processor_seconds for one in both)
+        memory = " against ".join(f"{one.megabytes:,.0f} MB" for one in both)
         print(
             f"{name}: {own:.1f} s against {earlier:.1f} s, {earlier / own:.2f} times as fast; {memory}",
             flush=True,

@@ -77,10 +77,11 @@ def on_adducts(model, database, folder):
             results, answers, mkl_sop.load_model(model)._definition
         )
         if method == "study":
-            standards = solutions["inchikey"].str[:14] + solutions["adduct"].str[-1]
-            true = pairs_within(solutions.groupby(standards)["feature_id"])
+            true = pairs_within(solutions.groupby(solutions["inchikey"].str[:14])["feature_id"])
             found = pairs_within(results.features.groupby("compound_id")["feature_id"])
             row |= {"pairs_true": len(true), "pairs_found": len(found), "pairs_right": len(true & found)}
+            alike = pairs_within(solutions.groupby(solutions["adduct"].str[-1])["feature_id"])
+            row |= {"across_polarities": len(found - alike), "across_right": len((found - alike) & true)}
         yield row
 
 
@@ -103,11 +104,13 @@ def on_adducts_with_answers_removed(model, database, folder):
         building = [sys.executable, "-m", "mkl_sop", "db", "build", listed, "--out", whole]
         subprocess.run(building, check=True, capture_output=True)
         table = parquet.read_table(whole)
+        # A database stores no tautomer key that equals the InChIKey's first block.
+        of_rows = [row["tautomer_key"] or row["inchikey"][:14] for row in table.to_pylist()]
         for share in SHARES_PRESENT:
             counts = []
             for draw in range(DRAWS):
                 removed = np.roll(keys, draw * len(keys) // DRAWS)[round(share * len(keys)) :]
-                kept = table.filter(~table["tautomer_key"].to_pandas().isin(removed).to_numpy())
+                kept = table.filter(~np.isin(of_rows, removed))
                 parquet.write_table(kept, partial, row_group_size=2048)
                 named = mkl_sop.identify(spectra, db=partial, **options).compounds.query("smiles != ''")
                 is_wrong = ~np.array(
