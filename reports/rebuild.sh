@@ -47,4 +47,5 @@ python "$scripts/real_studies.py" "$model" "$data" >"$tables/real_studies.tsv"
 python "$here/../datasets/fit_isotopes.py" "$data/isotope_patterns.msp.gz" --model "$model" >"$tables/isotopes.tsv"
 python "$scripts/tree_gap.py" "$massbank" >"$tables/tree_gap.txt"
 
+python "$scripts/error_figure.py" "$tables/error_rates.tsv" "$here/../docs/error_rates.png"
 (cd "$here/.." && mkl-sop identify mkl_sop/bundled/example.mgf --top-k 5 --out reports/example --force)
