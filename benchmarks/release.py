@@ -8,7 +8,6 @@ import argparse
 import gzip
 import re
 import tempfile
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -80,19 +79,20 @@ class Bench:
 
     def _compare(self, name: str, *arguments: object, is_first: bool = False) -> None:
         databases = [own for pair in pairwise(arguments) if pair[0] == "--db" for own in pair]
-        queries, ready = self._queries(20), threading.Barrier(2)
+        queries, programs = self._queries(20), [MKL_SOP, (self.given.release,)]
+
+        def warm_up(program: tuple[object, ...], core: str) -> None:
+            """Compile the loops, and build the databases into the cache, if no earlier run has."""
+            self._run(program, core, "identify", queries, *databases)
 
         def cost(program: tuple[object, ...], core: str) -> Cost:
-            if is_first:
-                program = "env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=self.work)}", *program
-            else:
-                # Compiles the loops, and builds the databases into the cache, if no earlier run has.
-                self._run(program, core, "identify", queries, *databases)
-            ready.wait()
-            return self._run(program, core, *arguments)
+            empty = ["env", f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=self.work)}"] * is_first
+            return self._run((*empty, *program), core, *arguments)
 
         with ThreadPoolExecutor(2) as threads:
-            both = list(threads.map(cost, [MKL_SOP, (self.given.release,)], "01"))
+            if not is_first:
+                list(threads.map(warm_up, programs, "01"))
+            both = list(threads.map(cost, programs, "01"))
         own, earlier = (one.processor_seconds for one in both)
         memory = " against ".join(f"{one.megabytes:,.0f} MB" for one in both)
         print(
